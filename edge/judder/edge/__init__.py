@@ -1,0 +1,1 @@
+"""The monitor that runs beside the machine."""

@@ -1,0 +1,1 @@
+"""The site config: its schema, by section, and its loader."""

@@ -1,0 +1,1 @@
+"""From a torch module and its prototypes to one ONNX file."""

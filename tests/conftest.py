@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings."""
+    if not os.environ.get("JUDDER_DATA"):
+        pytest.skip("needs real recordings: set JUDDER_DATA to their folder")
+    return Path(os.environ["JUDDER_DATA"]).resolve()
