@@ -1,0 +1,51 @@
+"""Units of acceleration, as instruments and people spell them."""
+
+import math
+import re
+import unicodedata
+
+from judder.core.errors import JudderError
+from judder.core.signal import STANDARD_GRAVITY_M_S2
+
+_G_PER_M_S2 = 1 / STANDARD_GRAVITY_M_S2
+_G_PER_UNIT = {
+    "g": 1.0,
+    "gs": 1.0,
+    "gn": 1.0,
+    "mg": 1e-3,
+    "m/s2": _G_PER_M_S2,
+    "cm/s2": 1e-2 * _G_PER_M_S2,
+    "mm/s2": 1e-3 * _G_PER_M_S2,
+    "in/s2": 0.0254 * _G_PER_M_S2,
+    "ft/s2": 0.3048 * _G_PER_M_S2,
+}
+_MV_PER_UNIT = {"v": 1e3, "volt": 1e3, "volts": 1e3, "mv": 1.0}
+
+
+def _plain(unit: str) -> str:
+    """`M/s²`, `m/s^2`, `m s-2` and `(m/sec/sec)` all become `m/s2`."""
+    text = re.sub(r"[\s^*·.'()\[\]]", "", unicodedata.normalize("NFKC", unit).lower())
+    return re.sub(r"(/s/s|s[-\N{MINUS SIGN}]2|_s2|ps2)$", "/s2", text.replace("sec", "s"))
+
+
+def is_known(unit: str) -> bool:
+    """Whether the unit is an acceleration, or a voltage that a sensitivity turns into one."""
+    return _plain(unit) in _G_PER_UNIT or _plain(unit) in _MV_PER_UNIT
+
+
+def g_per_unit(unit: str, sensitivity_mv_per_g: float | None = None) -> float:
+    """The factor that turns values in `unit` into g. Only a voltage needs the sensitivity."""
+    plain = _plain(unit)
+    if plain in _G_PER_UNIT:
+        return _G_PER_UNIT[plain]
+    if plain not in _MV_PER_UNIT:
+        raise JudderError(
+            f"the unit {unit!r} is not an acceleration; "
+            "if the values are one, give their unit (--unit, or unit:) as g, mg, m/s2, V or mV"
+        )
+    if sensitivity_mv_per_g is None or not 0 < sensitivity_mv_per_g < math.inf:
+        raise JudderError(
+            f"the values are a voltage ({unit}); give the sensor's sensitivity in mV/g, above 0 "
+            "(--sensitivity, or sensitivity_mv_per_g:)"
+        )
+    return _MV_PER_UNIT[plain] / sensitivity_mv_per_g
