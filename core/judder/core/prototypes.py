@@ -1,0 +1,66 @@
+"""Attention-weighted prototypes, and the rejection of what matches none of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from judder.core.signal import Floats
+
+HEALTHY = "healthy"
+UNKNOWN = "unknown"
+
+# A verdict rests on the mean of many windows, which lies well inside the scatter of single ones.
+_RADIUS_PER_SCATTER = 1.5
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    label: str
+    distance: float
+    """In units of the prototype's radius: a match is 1 or less."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    """Points in embedding space. A label may have several."""
+
+    labels: tuple[str, ...]
+    centres: Floats
+    """(prototypes, D)"""
+    radii: Floats
+    """(prototypes,): a query farther than this from its nearest prototype is unknown."""
+
+    def neighbours(self, embedding: Floats) -> list[Neighbour]:
+        """Every prototype, nearest to the (D,) embedding first."""
+        distances = np.linalg.norm(self.centres - embedding, axis=-1)
+        return [
+            Neighbour(self.labels[i], float(distances[i] / self.radii[i]))
+            for i in np.argsort(distances)
+        ]
+
+    def classify(self, embedding: Floats) -> str:
+        """The nearest prototype's label, or UNKNOWN if the embedding lies outside its radius."""
+        nearest = self.neighbours(embedding)
+        return nearest[0].label if nearest and nearest[0].distance <= 1 else UNKNOWN
+
+
+def weighted_centre(embeddings: Floats, scores: Floats) -> Floats:
+    """(K, D) embeddings and their (K,) attention scores to a (D,) prototype: TS-SSML eq. 12-13."""
+    weights = np.exp(scores - scores.max())
+    centre: Floats = weights @ embeddings / weights.sum()
+    return centre
+
+
+def enrol(embeddings: Floats, scores: Floats, labels: Sequence[str], reach: float) -> Prototypes:
+    """One prototype per label from (N, D) embeddings, no smaller in radius than `reach`."""
+    names = tuple(dict.fromkeys(labels))
+    of_row = np.asarray(labels)
+    centres = np.empty((len(names), embeddings.shape[-1]), np.float32)
+    radii = np.empty(len(names), np.float32)
+    for i, name in enumerate(names):
+        members = embeddings[of_row == name]
+        centres[i] = weighted_centre(members, scores[of_row == name])
+        scatter = np.median(np.linalg.norm(members - centres[i], axis=-1))
+        radii[i] = max(reach, _RADIUS_PER_SCATTER * scatter)
+    return Prototypes(names, centres, radii)

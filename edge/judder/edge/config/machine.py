@@ -1,0 +1,201 @@
+"""The `machines:` section."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+
+from judder.core.bearings import Orders, catalogue_orders
+from judder.edge.config.section import ConfigPath, Label, Section
+
+Rpm = Annotated[float, Field(ge=30, le=120_000)]
+Positive = Annotated[float, Field(gt=0)]
+
+# Velocity RMS in mm/s at the zone boundaries A/B, B/C and C/D, per ISO 20816-3.
+ZONES_MM_S = {
+    "medium_rigid": (1.4, 2.8, 4.5),
+    "medium_flexible": (2.3, 4.5, 7.1),
+    "large_rigid": (2.3, 4.5, 7.1),
+    "large_flexible": (3.5, 7.1, 11.0),
+}
+
+
+class Geometry(Section):
+    rollers: int = Field(ge=3)
+    roller_mm: Positive
+    pitch_mm: Positive
+    contact_deg: float = Field(0.0, ge=0, lt=90)
+
+
+class PointConfig(Section):
+    source: str
+    channel: int = Field(0, ge=0)
+    """The source's channel, counted from 0."""
+    bearing: str | None = None
+    """A built-in bearing number. Give one of `bearing`, `orders` and `geometry`, or none."""
+    orders: tuple[float, float, float, float] | None = None
+    """BPFO, BPFI, BSF (not doubled) and FTF, in multiples of shaft speed."""
+    geometry: Geometry | None = None
+
+    @model_validator(mode="after")
+    def _one_bearing(self) -> Self:
+        if sum(way is not None for way in (self.bearing, self.orders, self.geometry)) > 1:
+            raise ValueError("give only one of bearing, orders and geometry")
+        self.defect_orders()
+        return self
+
+    def defect_orders(self) -> Orders | None:
+        if self.bearing is not None:
+            return catalogue_orders(self.bearing)
+        if self.geometry is not None:
+            return Orders.from_geometry(**self.geometry.model_dump()).checked()
+        return None if self.orders is None else Orders(*self.orders).checked()
+
+
+class Tacho(Section):
+    """Speed from pulses on a channel."""
+
+    source: str
+    channel: int = Field(ge=0)
+    pulses_per_rev: int = Field(1, ge=1)
+
+
+class Topic(Section):
+    """A number or a boolean that the plant's controller publishes."""
+
+    topic: str = Field(min_length=1)
+    key: str | None = None
+    """The field that holds the value, if the payload is a JSON object."""
+    max_age_s: Positive | None = None
+    """Forget a value this old. By default it holds, since many controllers send changes only."""
+
+
+class SpeedRange(Section):
+    """Speed found in the signal, between two limits."""
+
+    min: Rpm
+    max: Rpm
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min >= self.max:
+            raise ValueError("min must be below max")
+        return self
+
+
+def _speed_form(value: object) -> str:
+    if isinstance(value, Section):
+        value = value.model_dump()
+    if not isinstance(value, dict):
+        return "fixed"
+    if "topic" in value:
+        return "mqtt"
+    return "tacho" if {"source", "channel"} & value.keys() else "range"
+
+
+Speed = Annotated[
+    Annotated[Rpm, Tag("fixed")]
+    | Annotated[Tacho, Tag("tacho")]
+    | Annotated[Topic, Tag("mqtt")]
+    | Annotated[SpeedRange, Tag("range")],
+    Discriminator(_speed_form),
+]
+
+
+class Limit(Section):
+    warning: Positive | None = None
+    alarm: Positive | None = None
+
+
+class Limits(Section):
+    """Limits on the levels. They apply whether or not the machine is steady or learned."""
+
+    zones: (
+        Literal["medium_rigid", "medium_flexible", "large_rigid", "large_flexible"]
+        | tuple[Positive, Positive, Positive]
+    ) = "medium_flexible"
+    """A machine class, or the boundaries A/B, B/C and C/D in mm/s. Zone C warns; zone D alarms."""
+    acc_rms_g: Limit = Limit()
+    acc_peak_g: Limit = Limit()
+    crest_factor: Limit = Limit()
+    kurtosis: Limit = Limit()
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if sorted(self.zones_mm_s) != list(self.zones_mm_s):
+            raise ValueError("zones must rise: A/B, B/C, C/D")
+        return self
+
+    @property
+    def zones_mm_s(self) -> tuple[float, float, float]:
+        return ZONES_MM_S[self.zones] if isinstance(self.zones, str) else self.zones
+
+
+class GateConfig(Section):
+    stopped_below_g: Positive = 0.004
+    """Under this RMS the machine is stopped. So is one that gives only sensor noise."""
+    settle_s: float = Field(4.0, ge=0)
+    """How long level and speed must hold after a start or a change."""
+    unsettled_s: Positive = 900.0
+    """Warn of a machine that runs this long without settling."""
+
+
+class AlarmConfig(Section):
+    raise_after: int = Field(4, ge=1)
+    """Bad verdicts, one per 2 s frame or snapshot, that raise an alarm or make it worse."""
+    clear_after: int = Field(30, ge=1)
+    """Healthy verdicts in a row that clear it."""
+
+
+class Taught(Section):
+    label: Label
+
+    @field_validator("label")
+    @classmethod
+    def _reserved_words(cls, label: str) -> str:
+        if label.lower() == "unknown":
+            raise ValueError("`unknown` is what judder says when nothing matches; name the fault")
+        return "healthy" if label.lower() == "healthy" else label
+
+
+class SupportConfig(Taught):
+    """Recordings of one known condition."""
+
+    files: list[ConfigPath] = Field(min_length=1)
+    point: str | None = None
+    """The one point that the files show. By default a file's channels go to the points in order."""
+    rpm: Rpm | None = None
+    rate_hz: Positive | None = None
+    unit: str | None = None
+
+
+class CaptureConfig(Taught):
+    """A condition to record once, at the next steady running, and then enrol."""
+
+    seconds: float = Field(60.0, gt=0, le=600)
+
+
+class MachineConfig(Section):
+    points: dict[str, PointConfig] = Field(min_length=1)
+    rpm: Speed | None = None
+    """A number, `{source, channel}` of a tacho, `{topic}`, or `{min, max}` to search."""
+    running: Topic | None = None
+    """False or 0 while the controller has the machine stopped."""
+    load: Topic | None = None
+    """Load in per cent; each band of `load_step` gets a baseline of its own."""
+    load_step: Positive = 25.0
+    pair: tuple[str, str] | None = None
+    """The two points of one source that a two-sensor model takes; by default the first two."""
+    learn_s: Positive = 86_400.0
+    """Seconds of steady signal that a baseline is learned from."""
+    limits: Limits = Limits()
+    gate: GateConfig = GateConfig()
+    alarm: AlarmConfig = AlarmConfig()
+    support: list[SupportConfig] = Field(default_factory=list)
+    capture: list[CaptureConfig] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _names_are_points(self) -> Self:
+        for name in [*(self.pair or ()), *(s.point for s in self.support if s.point)]:
+            if name not in self.points:
+                raise ValueError(f"no point is called {name!r}; use {' or '.join(self.points)}")
+        return self
