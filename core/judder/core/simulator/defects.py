@@ -1,0 +1,46 @@
+"""How a damaged bearing strikes."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from judder.core.bearings import Orders
+from judder.core.simulator.parts import Impacts, Path, Swell, log_uniform
+
+DEFECTS = ("outer_race", "inner_race", "ball", "cage")
+
+
+def defect_impacts(rng: Generator, kind: str, orders: Orders, rms_g: float, path: Path) -> Impacts:
+    """The blows of one defect, with its own slip, width and load zone."""
+    rollers = round(orders.bpfo + orders.bpfi)
+    # The cage lags or, under thrust, leads: that moves the two races' rates in opposite ways.
+    lag = float(np.clip(rng.normal(0.001, log_uniform(rng, 0.001, 0.012)), -0.02, 0.02))
+    cage = orders.ftf * (1 - lag)
+
+    def swell(order: float, low: float, high: float) -> Swell:
+        return Swell(order, log_uniform(rng, low, high), rng.uniform(0, 2 * np.pi))
+
+    blows = Impacts(
+        rms_g,
+        path,
+        jitter=log_uniform(rng, 0.001, 0.025),
+        scatter=log_uniform(rng, 0.05, 0.8),
+        pattern=tuple(rng.lognormal(0, log_uniform(rng, 0.02, 0.5), rollers)),
+        fading=log_uniform(rng, 0.02, 0.4),
+        width=rng.uniform(0.02, 0.6) if rng.random() < 0.5 else 0.0,
+        rough=rng.random() < 0.4,
+    )
+    if kind == "outer_race":  # still in the load zone, unless unbalance makes the load turn
+        return replace(blows, order=rollers * cage, swells=(swell(1, 0.02, 1.0),))
+    if kind == "inner_race":  # through the load zone once a turn
+        return replace(blows, order=rollers * (1 - cage), swells=(swell(1, 0.2, 3.0),))
+    if kind == "ball":  # on each race in turn, and through the load zone with the cage
+        return replace(
+            blows,
+            order=2 * orders.bsf * (1 - lag),
+            pattern=(1.0, rng.uniform(0.2, 1.0)),
+            swells=(swell(cage, 0.2, 3.0), swell(1, 0.02, 0.4)),
+            fading=log_uniform(rng, 0.1, 1.5),
+        )
+    return replace(blows, order=cage, pattern=(1.0,), rough=True, width=rng.uniform(0.01, 0.4))
