@@ -1,0 +1,87 @@
+"""Recordings, replayed as a stream."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from judder.core.errors import JudderError
+from judder.core.recordings import ReadOptions, Recording, open_recording
+from judder.edge.config.sources import FileSourceConfig
+from judder.edge.sources.base import Block
+from judder.edge.sources.timeline import BLOCK_S, WAIT_S
+
+LONGEST_BLOCK_S = 2.0  # keeps a queue of blocks small, and a fast replay quick to stop
+
+
+class FileSource:
+    """Never drops a sample. A bad file raises a plain JudderError, since no retry can mend it."""
+
+    live = False
+
+    def __init__(self, config: FileSourceConfig) -> None:
+        self._config = config
+        self._speed = math.inf if config.speed == "max" else config.speed
+        self._options = ReadOptions(
+            rate_hz=config.rate_hz,
+            unit=config.unit,
+            sensitivity_mv_per_g=config.sensitivity_mv_per_g,
+            channels=config.channels,
+            count=None,
+        )
+        self._blocks: Iterator[Block] | None = None
+        self._waiting: Block | None = None
+        self._origin = 0.0  # the host's time at the stream's time zero
+        self._delivered_s = 0.0
+
+    def open(self) -> None:
+        for path in self._config.paths:
+            if not path.is_file():
+                raise JudderError(f"{path}: no such file; correct the source's paths")
+        if self._blocks is None:
+            self._blocks = self._replay(open_recording(self._config.paths[0], self._options))
+        self._origin = time.monotonic() - self._delivered_s / self._speed
+
+    def read(self) -> Block | None:
+        assert self._blocks is not None, "open() comes first"
+        block = self._waiting or next(self._blocks, None)
+        if block is None:
+            raise EOFError
+        wait_s = self._origin + _end_s(block) / self._speed - time.monotonic()
+        if wait_s > 0:
+            time.sleep(min(wait_s, WAIT_S))
+        if wait_s > WAIT_S:
+            self._waiting = block
+            return None
+        self._waiting, self._delivered_s = None, _end_s(block)
+        return block
+
+    def close(self) -> None:
+        """Nothing to release: the replay keeps its place, and its file closes with it."""
+
+    def _replay(self, recording: Recording) -> Iterator[Block]:
+        start_s = 0.0
+        for index, path in enumerate(self._config.paths):
+            if index:
+                recording = open_recording(path, self._options)
+            # A snapshot longer than `every_s` delays the next, since time never runs backwards.
+            start_s = max(start_s, index * (self._config.every_s or 0.0))
+            blocks = self._cut(recording, start_s)
+            block = next(blocks)
+            for following in blocks:
+                yield block
+                block = following
+            yield replace(block, last=True)
+            start_s = _end_s(block)
+
+    def _cut(self, recording: Recording, start_s: float) -> Iterator[Block]:
+        rate_hz, done = recording.rate_hz, 0
+        size = math.ceil(min(LONGEST_BLOCK_S, BLOCK_S * self._speed) * rate_hz)
+        for samples in recording.blocks():
+            for at in range(0, samples.shape[1], size):
+                yield Block(samples[:, at : at + size], rate_hz, start_s + (done + at) / rate_hz)
+            done += samples.shape[1]
+
+
+def _end_s(block: Block) -> float:
+    return float(block.start_s + block.samples.shape[1] / block.rate_hz)

@@ -1,0 +1,144 @@
+"""Hardware-timed accelerometer inputs through NI-DAQmx."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from judder.core.errors import JudderError
+from judder.edge.config.sources import NidaqSourceConfig
+from judder.edge.sources.base import Block, SourceError
+from judder.edge.sources.timeline import BLOCK_S, WAIT_S, Timeline
+
+BUFFER_S = 10.0  # the default holds 2 s at 51.2 kHz, less than a busy host may stall
+TIMEOUT_S = 3.0  # an Ethernet chassis sends in bursts
+
+OVERRUNS = (-200279, -200361)
+_REMEDIES = {
+    (-200220, -200170): "check the source's channels against `nilsdev` or NI MAX",
+    (-200077,): "check rate_hz, range_v and excitation_ma against the module's data sheet",
+    (-50103, -200022): "stop the other program that uses the device",
+}
+
+
+class NidaqSource:
+    live = True
+
+    def __init__(self, config: NidaqSourceConfig) -> None:
+        self._config = config
+        self._timeline = Timeline()
+        self._sensitivity = np.broadcast_to(config.sensitivity_mv_per_g, len(config.channels))
+        self._task: Any = None
+        self._reader: Any = None
+        self._rate_hz = config.rate_hz
+        self._buffer = np.empty((0, 0))
+        self._unsettled_s = 0.0
+
+    def open(self) -> None:
+        try:
+            import nidaqmx
+            from nidaqmx.stream_readers import AnalogMultiChannelReader
+        except ImportError:
+            raise JudderError(
+                "a nidaq source needs the nidaqmx package; install judder with its `ni` extra"
+            ) from None
+        self.close()
+        config = self._config
+        with self._explained():
+            self._task = task = nidaqmx.Task()
+            for name, sensitivity in zip(config.channels, self._sensitivity, strict=True):
+                self._add_channel(name, float(sensitivity))
+            task.timing.cfg_samp_clk_timing(
+                config.rate_hz,
+                sample_mode=nidaqmx.constants.AcquisitionType.CONTINUOUS,
+                samps_per_chan=round(BUFFER_S * config.rate_hz),  # here, the buffer's size
+            )
+            self._reader = AnalogMultiChannelReader(task.in_stream)
+            self._reader.verify_array_shape = False  # it asks the driver anew at every read
+            task.start()
+            self._rate_hz = float(task.timing.samp_clk_rate)
+        self._buffer = np.empty((len(config.channels), round(BLOCK_S * self._rate_hz)))
+        self._unsettled_s = config.settle_s if config.input == "iepe" else 0.0
+        self._timeline.interrupt()
+
+    def read(self) -> Block | None:
+        give_up = time.monotonic() + WAIT_S
+        with self._explained():
+            while time.monotonic() < give_up:
+                if not self._fill_buffer():
+                    continue
+                if self._unsettled_s <= 0:
+                    return self._timeline.block(self._in_g(), self._rate_hz)
+                self._unsettled_s -= self._buffer.shape[1] / self._rate_hz
+        return None
+
+    def close(self) -> None:
+        task, self._task = self._task, None
+        if task is not None:
+            from nidaqmx.errors import Error
+
+            with suppress(Error):  # a device that is gone cannot be told to stop
+                task.close()
+
+    def _add_channel(self, name: str, sensitivity_mv_per_g: float) -> None:
+        """Passes every setting, since the defaults are 1,000 mV/g, 5 g and 4 mA."""
+        from nidaqmx.constants import AccelSensitivityUnits, AccelUnits, ExcitationSource
+
+        channels, range_v = self._task.ai_channels, self._config.range_v
+        if self._config.input == "voltage":
+            channels.add_ai_voltage_chan(name, min_val=-range_v, max_val=range_v)
+            return
+        range_g = 1000 * range_v / sensitivity_mv_per_g
+        channels.add_ai_accel_chan(
+            name,
+            min_val=-range_g,
+            max_val=range_g,
+            units=AccelUnits.G,
+            sensitivity=sensitivity_mv_per_g,
+            sensitivity_units=AccelSensitivityUnits.MILLIVOLTS_PER_G,
+            current_excit_source=ExcitationSource.INTERNAL,
+            current_excit_val=self._config.excitation_ma / 1000,
+        )
+
+    def _fill_buffer(self) -> bool:
+        """Reads one block. After an overrun the task starts again, behind a gap."""
+        from nidaqmx.errors import DaqError
+
+        wanted = self._buffer.shape[1]
+        try:
+            count = self._reader.read_many_sample(self._buffer, wanted, timeout=TIMEOUT_S)
+        except DaqError as error:
+            if error.error_code not in OVERRUNS:
+                raise
+            self._task.stop()
+            self._task.start()
+            count = 0
+        if count < wanted:
+            self._timeline.interrupt()
+        return bool(count == wanted)
+
+    def _in_g(self) -> np.ndarray:
+        values = self._buffer
+        if self._config.input == "voltage":
+            values = (values - self._config.zero_v) * (1000 / self._sensitivity[:, None])
+        return values.astype(np.float32)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Any error ends the task: which code an unplugged device gives is not documented."""
+        from nidaqmx.errors import DaqError, Error
+
+        try:
+            yield
+        except Error as error:
+            self.close()
+            cause = str(error).strip().split("\n")[0].rstrip(".")
+            if not isinstance(error, DaqError):
+                raise SourceError(f"{cause}; install the NI-DAQmx driver") from error
+            remedy = next(
+                (text for codes, text in _REMEDIES.items() if error.error_code in codes),
+                "check the device's power and cable",
+            )
+            raise SourceError(f"NI-DAQmx error {error.error_code}: {cause}; {remedy}") from error

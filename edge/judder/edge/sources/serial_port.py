@@ -1,0 +1,185 @@
+"""A board on a serial port."""
+
+import errno
+import time
+from collections import deque
+from contextlib import suppress
+
+import numpy as np
+import serial
+
+from judder.core.units import g_per_unit
+from judder.edge.config.sources import SerialSourceConfig
+from judder.edge.sources.base import Block, SourceError
+from judder.edge.sources.binary import FrameDecoder
+from judder.edge.sources.decoder import Decoder, Run
+from judder.edge.sources.port_finder import PortFinder
+from judder.edge.sources.rate import RateMeter
+from judder.edge.sources.text import LineDecoder
+from judder.edge.sources.timeline import BLOCK_S, WAIT_S, Timeline
+
+DEFAULT_BAUD = 115_200  # native USB ignores it, but 1,200 would reset an Arduino into its loader
+# Linux holds 4,095 bytes for a reader and then throttles the board, so poll before that.
+TTY_BYTES = 4095
+POLL_BYTES = 3000
+MAX_BATCH_BYTES = 1 << 18
+
+SHORTEST_RUN = 64  # crumbs between two gaps are of no use, and each would cost a block
+MAX_COUNTED_LOSS_S = 60.0  # a larger jump of the counter is a restart, not a loss
+TALLY_S = 4.0  # of signal
+MAX_LOSS_EVENTS = 4  # per tally: one outage is a gap, and more than this is a bad link
+MAX_LOST_SHARE = 0.02
+
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOENT: "no such port; check the cable, and the port in the config",
+    errno.EACCES: "permission denied; add this user to the group dialout",
+    errno.EAGAIN: "in use; stop the other judder or program that holds it",
+    errno.EBUSY: "in use; stop the other program that holds it",
+}
+
+
+class SerialSource:
+    live = True
+
+    def __init__(self, config: SerialSourceConfig) -> None:
+        self._config = config
+        self._g_per_value = g_per_unit(config.unit, config.sensitivity_mv_per_g) / (
+            config.counts_per_g or 1.0
+        )
+        self._finder = PortFinder(config.port)
+        self._timeline = Timeline()
+        self._meter = RateMeter(config.rate_hz)
+        self._port = serial.Serial(baudrate=config.baud or DEFAULT_BAUD, timeout=0, exclusive=True)
+        self._blocks: deque[Block] = deque()
+        self._nap_s = 0.0
+        self._start_stream()
+
+    def open(self) -> None:
+        self.close()
+        self._port.port = self._finder.find()
+        try:
+            self._port.open()
+        except Exception as error:  # OSError, ValueError for a bad baud, and termios.error
+            remedy = _REMEDIES.get(getattr(error, "errno", None))
+            remedy = remedy or f"cannot open it as a serial port ({error}); check port and baud"
+            raise SourceError(f"{self._port.port}: {remedy}") from error
+        self._start_stream()
+
+    def read(self) -> Block | None:
+        give_up = time.monotonic() + WAIT_S - BLOCK_S
+        while not self._blocks:
+            if time.monotonic() > give_up:
+                return None
+            data = self._gather()
+            runs = self._decoder.feed(data) if data else []
+            self._unread_bytes += len(data)
+            if runs:
+                self._accept(runs)
+            elif time.monotonic() - self._heard_at > self._config.silence_s:
+                raise SourceError(self._why_silent())
+        return self._blocks.popleft()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._port.close()
+
+    def _start_stream(self) -> None:
+        config = self._config
+        self._decoder: Decoder = (
+            FrameDecoder() if config.format == "frames" else LineDecoder(config.counter_column)
+        )
+        self._link = _LinkQuality(config)
+        self._heard_at = self._polled_at = time.monotonic()
+        self._unread_bytes = 0  # since the last that gave samples
+        self._timeline.interrupt()
+        self._meter.restart()
+
+    def _gather(self) -> bytes:
+        """About one block's worth of bytes. Sleeping is far cheaper than waking for each packet."""
+        data, due = b"", self._polled_at + BLOCK_S
+        while len(data) < MAX_BATCH_BYTES:
+            wait_s = min(self._polled_at + self._nap_s, due) - time.monotonic()
+            if wait_s > 0:
+                time.sleep(wait_s)
+            try:
+                chunk: bytes = self._port.read(TTY_BYTES + 1)
+            except OSError as error:
+                if data:  # the next call fails again, after these are delivered
+                    break
+                raise SourceError(f"{self._port.port}: disconnected; check the cable") from error
+            now = time.monotonic()
+            if len(chunk) >= TTY_BYTES:
+                self._nap_s = 0.0
+            else:
+                filling_s = (now - self._polled_at) * POLL_BYTES / max(len(chunk), 1)
+                self._nap_s = min(filling_s, 2 * self._nap_s + 1e-3, BLOCK_S)
+            data, self._polled_at = data + chunk, now
+            if now + self._nap_s / 2 >= due and self._nap_s:
+                break
+        return data
+
+    def _accept(self, runs: list[Run]) -> None:
+        config, meter = self._config, self._meter
+        self._heard_at = self._polled_at
+        passed = 0
+        for run in runs:
+            if config.counter_column is not None and config.counter_column >= len(run.values):
+                raise SourceError(
+                    f"{self._port.port}: lines have {len(run.values)} columns, counted from 0; "
+                    "correct counter_column"
+                )
+            count, lost = run.values.shape[1], run.lost
+            if lost is None or lost > MAX_COUNTED_LOSS_S * meter.rate_hz:
+                lost = None
+                meter.restart()
+            self._link.add(count, lost)
+            passed += count + (lost or 0)
+            if lost != 0:
+                self._timeline.skip((lost or 0) / meter.rate_hz)
+            if lost != 0 and count < SHORTEST_RUN and run is not runs[-1]:
+                self._timeline.skip(count / meter.rate_hz)
+                continue
+            with np.errstate(over="ignore"):
+                in_g = ((run.values - config.zero) * self._g_per_value).astype(np.float32, "C")
+            concern = self._link.concern or meter.concern
+            self._blocks.append(self._timeline.block(in_g, meter.rate_hz, concern))
+        meter.add(self._polled_at, passed)
+        self._link.review(self._unread_bytes, self._decoder.damaged)
+        self._unread_bytes = self._decoder.damaged = 0
+
+    def _why_silent(self) -> str:
+        config = self._config
+        if self._unread_bytes < TTY_BYTES:
+            return f"{self._port.port}: silent for {config.silence_s:g} s; check the board"
+        return (
+            f"{self._port.port}: bytes arrive, but no samples in the format {config.format}; "
+            "check the source's format and baud"
+        )
+
+
+class _LinkQuality:
+    """Whether the link loses samples again and again, or is too slow for the rate."""
+
+    def __init__(self, config: SerialSourceConfig) -> None:
+        self.concern = ""
+        self._config = config
+        self._samples = self._lost = self._events = self._bytes = 0
+
+    def add(self, count: int, lost: int | None) -> None:
+        self._samples += count
+        self._lost += lost or 0
+        self._events += lost != 0
+
+    def review(self, byte_count: int, damaged: int) -> None:
+        self._bytes += byte_count
+        self._lost += damaged
+        total = self._samples + self._lost
+        if total < TALLY_S * self._config.rate_hz:
+            return
+        share = self._lost / total
+        self.concern = self._config.baud_problem(self._bytes / total)
+        if self._events > MAX_LOSS_EVENTS or (not self._events and share > MAX_LOST_SHARE):
+            self.concern = self.concern or (
+                f"samples keep going missing ({share:.1%}); check the cable and the board's buffers"
+            )
+        self._samples = self._lost = self._events = self._bytes = 0

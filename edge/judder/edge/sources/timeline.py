@@ -1,0 +1,37 @@
+"""Where a live source's samples lie in its stream, across gaps and restarts."""
+
+import time
+
+from judder.core.signal import Floats
+from judder.edge.sources.base import Block
+
+BLOCK_S = 0.045  # under half of the 100 ms from a sample to its alarm; shorter costs idle CPU
+WAIT_S = 0.5  # the longest that `Source.read` keeps its caller
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._next_s = 0.0
+        self._gap = False
+        self._delivered_at: float | None = None
+        self._interrupted = False
+
+    def skip(self, lost_s: float) -> None:
+        """This much signal was lost."""
+        self._next_s += lost_s
+        self._gap = True
+
+    def interrupt(self) -> None:
+        """The stream stopped, so only the host's clock can tell how much is lost."""
+        self._interrupted = True
+
+    def block(self, samples: Floats, rate_hz: float, concern: str = "") -> Block:
+        """The next block of the stream, of (channels, n) samples."""
+        now, duration_s = time.monotonic(), samples.shape[1] / rate_hz
+        if self._interrupted and self._delivered_at is not None:
+            self.skip(max(0.0, now - self._delivered_at - duration_s))
+        block = Block(samples, rate_hz, self._next_s, gap=self._gap, concern=concern)
+        self._next_s += duration_s
+        self._gap = self._interrupted = False
+        self._delivered_at = now
+        return block
