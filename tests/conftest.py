@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.mosquitto import Broker
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -16,3 +18,10 @@ def data():
     if not os.environ.get("JUDDER_DATA"):
         pytest.skip("needs real recordings: set JUDDER_DATA to their folder")
     return Path(os.environ["JUDDER_DATA"]).resolve()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    """A running Mosquitto of this test's own."""
+    with Broker(tmp_path / "broker") as running:
+        yield running

@@ -1,0 +1,116 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judder.edge.alarms import AlarmTracker
+from judder.edge.config.machine import AlarmConfig
+from judder.edge.instrument import Health, Status
+from tests.readings import reading
+
+CONFIG = AlarmConfig(raise_after=4, clear_after=6)
+# One letter a frame.
+VERDICTS = {
+    ".": {"condition": "healthy", "diagnosis": "healthy"},
+    "l": {"condition": "learning", "op_state": "unlearned"},
+    "_": {"condition": "unavailable", "op_state": "stopped"},
+    "w": {"condition": "warning"},
+    "A": {"condition": "alarm"},
+    "o": {"condition": "warning", "diagnosis": "outer_race"},
+    "i": {"condition": "warning", "diagnosis": "inner_race"},
+    "O": {"condition": "alarm", "diagnosis": "outer_race"},
+    "x": {"condition": "unavailable", "instrument": Health(Status.FAILURE, "flat line")},
+    "c": {"condition": "unavailable", "instrument": Health(Status.OUT_OF_SPEC, "clipping")},
+}
+
+
+def play(*points, step_s=2.0, tracker=None):
+    tracker = tracker or AlarmTracker(CONFIG)
+    return [
+        event
+        for k, letters in enumerate(zip(*points, strict=True))
+        for event in tracker.observe(
+            [reading(f"p{i}", (k + 1) * step_s, **VERDICTS[c]) for i, c in enumerate(letters)]
+        )
+    ]
+
+
+def story(events):
+    return [f"{e.event} {e.alarm.severity} {e.alarm.diagnosis}" for e in events]
+
+
+def test_persistence_then_hysteresis():
+    events = play("..oooo.....o......")
+    assert story(events) == ["raised warning outer_race", "cleared warning outer_race"]
+    assert [e.t_s for e in events] == [12, 36]
+    assert events[0].alarm.alarm_id == events[1].alarm.alarm_id
+
+
+def test_scattered_verdicts_never_add_up_but_an_intermittent_fault_does():
+    assert not play("A.." * 200)
+    assert not play(("A" + "_" * 3600) * 6)
+    assert len(play("ww." * 50)) == 1
+    assert len(play(("w" + "_" * 100) * 4)) == 1, "a machine that runs in bursts"
+    assert len(play("wwww", step_s=86400)) == 1, "daily snapshots"
+
+
+def test_a_stop_or_a_failed_sensor_clears_nothing_and_learning_does():
+    assert story(play("AAAA" + "_" * 50)) == ["raised alarm unknown"]
+    events = play("AAAA" + "x" * 50, "." * 54)
+    assert [(e.event, e.alarm.kind) for e in events] == [
+        ("raised", "machine"),
+        ("raised", "instrument"),
+    ]
+    assert play("AAAA" + "l" * 6)[-1].event == "cleared"
+
+
+def test_one_episode_whatever_the_number_of_points():
+    assert story(play("oooooooo" * 9, "..wwwwww" * 9)) == ["raised warning outer_race"]
+    assert not play("w..w..w..w..", ".w..w..w..w.")
+
+
+def test_a_name_beats_unknown_and_is_never_given_up_for_it():
+    assert story(play("wwow" + "w" * 50)) == ["raised warning outer_race"]
+    assert story(play("wwww" + "oww" * 4)) == [
+        "raised warning unknown",
+        "updated warning outer_race",
+    ]
+
+
+def test_names_do_not_flap():
+    assert len(play("oooo" + "iio" * 100)) == 1
+    assert len(play("ooooiiiii" * 100)) == 2
+
+
+def test_only_lasting_worsening_is_announced():
+    assert len(play("oooo" + "Ooo" * 30)) == 1
+    events = play("ooooOOOO" + "o" * 50)
+    assert story(events) == ["raised warning outer_race", "updated alarm outer_race"]
+    assert events[1].worse
+
+
+def test_instrument_alarms_are_per_point_and_name_no_fault():
+    events = play("c.ccxxx" + "." * 10, "x" + "." * 16)
+    assert story(events) == [
+        "raised warning unknown",
+        "updated alarm unknown",
+        "cleared alarm unknown",
+    ]
+    assert {(e.alarm.kind, e.alarm.point) for e in events} == {("instrument", "p0")}
+
+
+def test_a_lost_source_raises_once():
+    tracker = AlarmTracker(CONFIG)
+    assert story(tracker.blind("p0", 5, "unplugged")) == ["raised alarm unknown"]
+    assert not tracker.blind("p0", 5, "unplugged")
+    assert not tracker.machine_alarm_open
+    assert story(tracker.keep_points(["p1"], 5)) == ["cleared alarm unknown"]
+
+
+@given(st.lists(st.text("".join(VERDICTS), max_size=8).map(lambda s: s * 4), max_size=12))
+def test_restarts_never_raise_an_open_alarm_again(runs):
+    tracker, open_kinds = AlarmTracker(CONFIG), {}
+    for letters in runs:
+        tracker = AlarmTracker(CONFIG, tracker.open_alarms)
+        for event in play(letters, tracker=tracker):
+            kind, alarm_id = event.alarm.kind, event.alarm.alarm_id
+            assert open_kinds.get(kind) == (None if event.event == "raised" else alarm_id)
+            open_kinds[kind] = None if event.event == "cleared" else alarm_id

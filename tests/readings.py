@@ -1,0 +1,27 @@
+"""Readings made to order, for testing what follows the pipeline."""
+
+import numpy as np
+
+from judder.core.levels import Levels
+from judder.core.signal import Signal
+from judder.edge.instrument import Health
+from judder.edge.readings import Condition, OpState, Reading, Verdict
+
+FRAME = Signal(np.sin(np.arange(2000, dtype=np.float32))[None], 1000.0)
+
+
+def reading(point="de", t_s=2.0, condition="healthy", diagnosis="unknown", **fields):
+    defaults = {
+        "signal": FRAME,
+        "contiguous": True,
+        "levels": Levels(0.7, 1.0, 1.4, 1.5, 1.0),
+        "instrument": Health(),
+        "verdict": Verdict(Condition(condition), diagnosis, f"{diagnosis} at {t_s:g} s"),
+        "rpm": 1800.0,
+        "load": None,
+        "analysed_s": t_s,
+        "learned": 1.0,
+        "provisional": False,
+    }
+    op_state = OpState(fields.pop("op_state", "steady"))
+    return Reading(point=point, t_s=t_s, op_state=op_state, **(defaults | fields))
