@@ -1,17 +1,43 @@
-"""The multi-scale synchrosqueezed wavelet transform (MSWT): a window of samples as an image."""
+"""The multi-scale synchrosqueezed wavelet transform (MSWT): a window of samples as an image.
+
+For each frequency scale, a bank of Morlet wavelets gives coefficients W(scale, t). Each |W| is
+moved to the row of its instantaneous frequency, Im(W'/W) (Daubechies, Lu and Wu, 2011), and
+averaged over each column. Magnitudes are squeezed, not complex values, so that the average is a
+plain sum over scales and times, which can be sampled sparsely:
+
+- Each wavelet is inverted by an FFT only as long as its own bandwidth.
+- Neighbouring wavelets see nearly the same signal, so each is sampled at a different offset
+  within the column. Between them they cover the column, at no extra cost.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from judder.core.signal import Floats
 
-_REACH_SIGMAS = 3.0
-_OVERSAMPLE = 1.0
+Indices = NDArray[np.intp]
+
+_REACH_SIGMAS = 3.0  # a wavelet's response is down to 1 % there
+_MAX_STEP_SIGMAS = 2.3  # between neighbours: a tone then reads within 5 % wherever it falls
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over any run of neighbours
+# Samples per bin of a wavelet's bandwidth. The sparse rate measures an impact to 2 %. The dense
+# one, used until a column has enough, lifts white noise to a correlation of 0.95 in a fine image.
+_SPARSE, _DENSE, _ENOUGH_PER_COLUMN = 0.5, 1.4, 4
+_STEP_POINTS = 32768  # coefficients in hand at once: the temporaries stay in the L2 cache
+_DROPPED_BITS = 13  # of a float32's 23: the rest place a frequency within 0.1 %
+
+
+def _sharpest_w0(fields: dict[str, Any]) -> float:
+    """Twice the usual Morlet, or less where so few wavelets would leave gaps between them."""
+    log_step = abs(np.log(fields["high"] / fields["low"])) / (fields["scales"] - 1)
+    overlapping = _MAX_STEP_SIGMAS / max(log_step * max(fields["frequency_scales"]), 1e-9)
+    return round(float(min(12.0, overlapping)), 2)
 
 
 class MswtParams(BaseModel):
@@ -30,7 +56,17 @@ class MswtParams(BaseModel):
     )
     low: float = Field(default=0.005, gt=0, description="First row, over the sample rate")
     high: float = Field(default=0.45, le=0.5, description="Last row, over the sample rate")
-    morlet_w0: float = Field(default=8.0, gt=0, description="Centre frequency over bandwidth")
+    morlet_w0: float = Field(
+        default_factory=_sharpest_w0,
+        gt=0,
+        description="A wavelet's centre frequency over its spread; by default, set by `scales`",
+    )
+    fade: float = Field(
+        default=1 / 64,
+        ge=0,
+        le=0.5,
+        description="Share of the window faded at each end, so the cut does not read as an impact",
+    )
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -44,50 +80,110 @@ def row_frequencies(params: MswtParams) -> Floats:
     return np.geomspace(params.low, params.high, params.rows)
 
 
+def mswt(windows: Floats, params: MswtParams) -> Floats:
+    """(B, n) samples to (B, frequency scales, rows, columns) float32 magnitudes.
+
+    A steady tone of amplitude A puts A in its row. Each window's image depends on it alone.
+    """
+    count, n = windows.shape
+    plan = _plan(n, params)
+    centred = (windows - windows.mean(axis=1, keepdims=True)).astype(np.float32, copy=False)
+    spectra = np.zeros((count, n // 2 + 1 + plan.longest), np.complex64)
+    np.fft.rfft(centred * plan.fade, out=spectra[:, : n // 2 + 1])
+    runs = sliding_window_view(spectra, plan.longest, axis=1)
+    # A spare row at each end takes whatever falls outside the image.
+    shape = (count, len(params.frequency_scales), params.rows + 2, params.columns)
+    images = np.zeros(shape, np.float32)
+    with np.errstate(all="ignore"):  # silence gives 0/0, and lands in a spare row
+        for bank in plan.banks:
+            step = max(1, _STEP_POINTS // bank.cells.size)
+            for at in range(0, count, step):
+                _squeeze(runs[at : at + step], bank, plan, images[at : at + step])
+    return np.ascontiguousarray(images[:, :, 1:-1])
+
+
 @dataclass(frozen=True)
 class _Bank:
-    bins: NDArray[np.intp]
-    filters: NDArray[np.complex64]
-    first: Floats
-    cells: NDArray[np.intp]
+    """Some wavelets that are all sampled m times in a window."""
+
+    first_bins: Indices  # (wavelets,)
+    filters: NDArray[np.complex64]  # (2, 1, wavelets, bins): the response, and it times frequency
+    cells: Indices  # (wavelets, m): where each sample lands in a flat image, before its row
+    shares: Floats  # (wavelets, m): one over the wavelet's number of samples in that column
+
+
+@dataclass(frozen=True)
+class _Plan:
+    fade: Floats  # (n,)
+    banks: list[_Bank]
+    longest: int
+    first_code: int
+    row_starts: Indices  # where the row begins in a flat image, by frequency code
+
+
+def _squeeze(runs: NDArray[np.complex64], bank: _Bank, plan: _Plan, images: Floats) -> None:
+    """Add one bank's coefficients to `images`. `runs[b, k]` is spectrum b from bin k on."""
+    m, span = bank.cells.shape[1], bank.filters.shape[-1]
+    both = np.multiply(runs[:, bank.first_bins, :span], bank.filters, order="C")
+    both[..., : span - m] += both[..., m:]  # folding the spectrum is exact subsampling in time
+    w, dw = np.fft.ifft(both[..., :m])
+    magnitude = np.abs(w)
+    dw *= np.conjugate(w, out=w)
+    frequency = dw.real / magnitude
+    frequency /= magnitude
+    cells = plan.row_starts.take(_code(frequency) - plan.first_code, mode="clip")
+    cells += bank.cells
+    magnitude *= bank.shares
+    for image, where, amount in zip(images, cells, magnitude, strict=True):
+        np.add.at(image.ravel(), where.ravel(), amount.ravel())
+
+
+def _code(frequency: Floats) -> NDArray[np.int32]:
+    """A float32's leading bits. They rise with it, so a table does the work of log and round."""
+    return frequency.view(np.int32) >> _DROPPED_BITS
 
 
 @lru_cache(maxsize=8)
-def _plan(n: int, p: MswtParams) -> list[_Bank]:
-    centres = np.tile(np.geomspace(p.low, p.high, p.scales) * n, len(p.frequency_scales))
-    image = np.repeat(np.arange(len(p.frequency_scales)), p.scales)
-    w0 = p.morlet_w0 * np.array(p.frequency_scales)[image]
-    sigma = centres / w0
-    first = np.maximum(1, np.floor(centres - _REACH_SIGMAS * sigma)).astype(np.intp)
-    last = np.minimum((n - 1) // 2, np.ceil(centres + _REACH_SIGMAS * sigma))
-    per_column = np.maximum(1, np.ceil(_OVERSAMPLE * (last - first + 1) / p.columns)).astype(int)
-    gain = 2 / n * np.log(p.high / p.low) / (p.scales - 1) * w0 / np.sqrt(2 * np.pi)
+def _plan(n: int, params: MswtParams) -> _Plan:
+    banks = _banks(n, params)
+    to_nearer_end = np.minimum(np.arange(n), np.arange(n)[::-1]) + 0.5
+    fade = np.sin(np.pi / 2 * to_nearer_end / np.maximum(to_nearer_end, params.fade * n)) ** 2
+    half_row = (params.high / params.low) ** (0.5 / (params.rows - 1))
+    edges = np.geomspace(params.low / half_row, params.high * half_row, params.rows + 1)
+    codes = _code(edges.astype(np.float32))
+    rows = np.searchsorted(codes, np.arange(codes[0] - 1, codes[-1] + 1), side="right")
+    longest = max(bank.filters.shape[-1] for bank in banks)
+    return _Plan(fade.astype(np.float32), banks, longest, int(codes[0]) - 1, rows * params.columns)
+
+
+def _banks(n: int, params: MswtParams) -> list[_Bank]:
+    image, scale = np.indices((len(params.frequency_scales), params.scales)).reshape(2, -1, 1)
+    centre = n * np.geomspace(params.low, params.high, params.scales)[scale]  # in FFT bins
+    w0 = params.morlet_w0 * np.array(params.frequency_scales)[image]
+    sigma = centre / w0
+    top = (n - 1) // 2
+    first = np.ceil(centre - _REACH_SIGMAS * sigma).clip(1, top).astype(np.intp)
+    last = np.floor(centre + _REACH_SIGMAS * sigma).clip(first, top)
+    bandwidth = (last - first + 1).ravel()
+    wanted = np.clip(_ENOUGH_PER_COLUMN * params.columns, _SPARSE * bandwidth, _DENSE * bandwidth)
+    lengths = 2 ** np.ceil(np.log2(np.maximum(wanted, params.columns))).astype(int)
+    # The wavelets' responses to a tone add up to its amplitude.
+    log_step = np.log(params.high / params.low) / (params.scales - 1)
+    gain = 2 / n * log_step * w0 / np.sqrt(2 * np.pi)
+
     banks = []
-    for k in np.unique(per_column):
-        i = np.flatnonzero(per_column == k)[:, None]
-        m = k * p.columns
-        bins = first[i] + np.arange(m)
-        psi = gain[i] * np.exp(-0.5 * ((bins - centres[i]) / sigma[i]) ** 2) * (bins <= last[i])
-        psi = psi * np.exp(2j * np.pi * bins * (0.5 / m - 0.5 / n)) * m / k
-        cells = image[i] * (p.rows + 2) * p.columns + np.arange(m) // k
-        filters = np.stack([psi, psi * bins / n]).astype(np.complex64)
-        banks.append(_Bank(np.minimum(bins, n // 2), filters, first[i], cells))
+    for m in np.unique(lengths):
+        alike = np.flatnonzero(lengths == m)
+        for i in np.array_split(alike, min(len(alike), -(-len(alike) * m // _STEP_POINTS))):
+            bins = first[i] + np.arange(max(m, bandwidth[i].max()))
+            response = np.exp(-0.5 * ((bins - centre[i]) / sigma[i]) ** 2) * (bins <= last[i])
+            start = np.floor(scale[i] * _GOLDEN % 1 * n / m)  # in samples
+            shifted = m * gain[i] * response * np.exp(2j * np.pi * bins * start / n)
+            filters = np.stack([shifted, shifted * bins / n])[:, None].astype(np.complex64)
+            columns = ((start + np.arange(m) * n / m + 0.5) * params.columns // n).astype(np.intp)
+            columns %= params.columns
+            pairs = np.arange(len(i))[:, None] * params.columns + columns
+            shares = (1 / np.bincount(pairs.ravel()))[pairs].astype(np.float32)
+            cells = image[i] * (params.rows + 2) * params.columns + columns
+            banks.append(_Bank(first[i].ravel(), filters, cells, shares))
     return banks
-
-
-def mswt(windows: Floats, params: MswtParams) -> Floats:
-    """(B, n) samples to (B, frequency scales, rows, columns) float32 magnitudes."""
-    p = params
-    out = np.zeros((len(windows), len(p.frequency_scales), p.rows + 2, p.columns), np.float32)
-    per_log = np.float32((p.rows - 1) / np.log(p.high / p.low))
-    offset = np.float32(1.5 - np.log(p.low) * per_log)
-    spectra = np.fft.rfft(windows.astype(np.float32, copy=False))
-    with np.errstate(all="ignore"):
-        for spectrum, image in zip(spectra, out, strict=True):
-            for bank in _plan(windows.shape[1], p):
-                w, dw = np.fft.ifft(spectrum[bank.bins] * bank.filters)
-                size = np.abs(w)
-                row = np.log((dw * w.conj()).real / (size * size)) * per_log + offset
-                cells = np.fmin(np.fmax(row, 0), p.rows + 1).astype(np.intp) * p.columns
-                np.add.at(image.reshape(-1), (cells + bank.cells).ravel(), size.ravel())
-    return out[:, :, 1:-1]
