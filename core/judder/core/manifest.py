@@ -1,12 +1,29 @@
 """Lists of labelled recordings: a support or training CSV, or a folder per label."""
 
 import csv
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 
 from judder.core.errors import JudderError
+from judder.core.text import open_text, possible_values
 
 HEALTHY = "healthy"
+MAX_MB = 20
+
+_FIELDS = ("path", "label", "rate_hz", "rpm", "condition", "bearing_id", "domain")
+_OWN_LABELS = (
+    *(HEALTHY, "outer_race", "inner_race", "ball", "cage"),
+    *("unbalance", "misalignment", "looseness"),
+)
+_NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_MAX_TITLE_ROWS = 50
+_CLUTTER = re.compile(
+    r"(\.|~\$|__macosx|readme|notes?\.).*|thumbs\.db|desktop\.ini"
+    r"|.*\.(md|pdf|png|jpe?g|html|json|ya?ml|docx?|tdms_index|pkl)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -23,29 +40,110 @@ class Entry:
 
 
 def read_manifest(path: str | Path, labelled: bool = False) -> list[Entry]:
+    """The recordings that a CSV lists, or that a folder holds. `labelled` demands their labels."""
     path = Path(path)
-    if path.is_dir():
-        rows = [
-            {"path": str(f.resolve()), "label": f.parent.name} for f in sorted(path.glob("*/*"))
-        ]
-    elif path.is_file():
-        rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-    else:
-        raise JudderError(f"{path}: no such file or folder; check the path")
-    entries = []
-    for row in rows:
-        label = row.get("label", "")
-        if labelled and not label:
-            raise JudderError(f"{path}: {row['path']} has no label; give it one")
-        entries.append(
-            Entry(
-                path.parent / row["path"],
-                HEALTHY if label.lower() == HEALTHY else label,
-                float(row["rate_hz"]) if row.get("rate_hz") else None,
-                float(row["rpm"]) if row.get("rpm") else None,
-                row.get("condition") or None,
-                row.get("bearing_id") or None,
-                row.get("domain") or row.get("condition") or None,
-            )
+    try:
+        entries = _from_folder(path) if path.is_dir() else list(_from_csv(path))
+    except OSError as error:
+        raise JudderError(f"{path}: {error.strerror}; give a CSV file or a folder") from error
+    except (JudderError, csv.Error) as error:
+        raise JudderError(f"{path}: {error}") from error
+    if not entries:
+        raise JudderError(
+            f"{path}: holds no recordings; list some, or put a folder per label in it"
         )
-    return entries
+    if labelled and (bare := [entry for entry in entries if not entry.label]):
+        remedy = "put it in a subfolder named for its label" if path.is_dir() else "fill in `label`"
+        raise JudderError(f"{path}: {bare[0].path.name} has no label; {remedy}")
+    # Labels that differ only in letter case are one label, spelled as it first was.
+    spelling = {entry.label.casefold(): entry.label for entry in reversed(entries)}
+    spelling |= {label: label for label in _OWN_LABELS}
+    return [replace(entry, label=spelling[entry.label.casefold()]) for entry in entries]
+
+
+def _from_folder(folder: Path) -> list[Entry]:
+    """Files in subfolders take the subfolder's name. With none, the folder's own are unlabelled."""
+    tops = [top for top in sorted(folder.iterdir()) if not _CLUTTER.fullmatch(top.name)]
+    entries = [
+        Entry(file, top.name.strip())
+        for top in tops
+        for file in sorted(top.rglob("*"))
+        if file.is_file() and not any(map(_CLUTTER.fullmatch, file.relative_to(top).parts))
+    ]
+    return entries or [Entry(top, "") for top in tops if top.is_file()]
+
+
+def _from_csv(path: Path) -> Iterator[Entry]:
+    if path.stat().st_size > MAX_MB * 1e6:
+        raise JudderError(f"over the limit of {MAX_MB} MB for a list of recordings; split it")
+    with open_text(path) as file:
+        lines = file.readlines()
+    at, delimiter, header = _find_header(lines)
+    rows = csv.reader(lines[at + 1 :], delimiter=delimiter, skipinitialspace=True)
+    for cells in rows:
+        row = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
+        if not any(row.values()) or _names(cells) == header or cells[0].startswith("#"):
+            continue
+        try:
+            yield _entry(row, path.parent)
+        except JudderError as error:
+            raise JudderError(f"line {at + 1 + rows.line_num}: {error}") from error
+
+
+def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The header's line, delimiter and names: it is the first row with a cell named `path`."""
+    for at, line in enumerate(lines[:_MAX_TITLE_ROWS]):
+        for delimiter in ",;\t|":
+            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            if "path" not in names:
+                continue
+            if twice := [name for name in _FIELDS if names.count(name) > 1]:
+                raise JudderError(f"line {at + 1}: two columns are named {twice[0]}; remove one")
+            return at, delimiter, names
+    raise JudderError("has no column named path; begin with a header row such as path,label")
+
+
+def _names(cells: list[str]) -> list[str]:
+    """`Rate (Hz)` is `rate_hz`, and `Bearing ID` is `bearing_id`."""
+    return [re.sub(r"\W+", "_", cell.casefold()).strip("_") for cell in cells]
+
+
+def _entry(row: dict[str, str], folder: Path) -> Entry:
+    condition = row.get("condition") or None
+    return Entry(
+        _locate(row.get("path", ""), folder),
+        row.get("label", ""),
+        _positive(row, "rate_hz"),
+        _positive(row, "rpm"),
+        condition,
+        row.get("bearing_id") or None,
+        row.get("domain") or condition,
+    )
+
+
+def _locate(written: str, folder: Path) -> Path:
+    """The file as written, or else as Windows would find it: backslashes, and any letter case."""
+    if (found := folder / written).is_file():
+        return found
+    found = folder
+    for part in PureWindowsPath(written).parts:
+        near = found.iterdir() if found.is_dir() and not (found / part).exists() else ()
+        alike = [path for path in near if path.name.casefold() == part.casefold()]
+        found = alike[0] if len(alike) == 1 else found / part
+    if not found.is_file():
+        raise JudderError(f"no file {written!r}; give each path relative to the CSV")
+    return found
+
+
+def _positive(row: dict[str, str], name: str) -> float | None:
+    text = row.get(name, "")
+    if text.casefold() in _NO_VALUE:
+        return None
+    values = sorted(possible_values(re.sub(r"\s*(hz|rpm)$", "", text, flags=re.IGNORECASE)))
+    if len(values) == 2:
+        raise JudderError(
+            f"{name} {text!r} may be {values[0]:g} or {values[1]:g}; write the one that is meant"
+        )
+    if not values or not 0 < values[0] < float("inf"):
+        raise JudderError(f"{name} {text!r} is not a number above 0; correct it or leave it empty")
+    return values[0]

@@ -13,6 +13,7 @@ _G_PER_UNIT = {
     "gs": 1.0,
     "gn": 1.0,
     "mg": 1e-3,
+    "milli_g": 1e-3,
     "m/s2": _G_PER_M_S2,
     "cm/s2": 1e-2 * _G_PER_M_S2,
     "mm/s2": 1e-3 * _G_PER_M_S2,

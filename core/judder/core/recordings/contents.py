@@ -1,24 +1,34 @@
 """What a format's reader finds in a file, before any option is applied."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from judder.core.errors import JudderError
+
 Block = NDArray[Any]
 
 BLOCK_SAMPLES = 1 << 16  # per channel: small enough to stay in cache, large enough to be cheap
+MAX_CHANNELS = 1024  # libsndfile's limit too
+TIME = "a time column"
+SPECTRUM = "a spectrum, not a time record"
 
 
 @dataclass(frozen=True)
 class Column:
-    """One series in a file. `not_signal` says what it is instead, such as "a time column"."""
+    """One series in a file.
+
+    `seconds` reads each sample's time, where the file has that in place of a rate.
+    `not_signal` says what the column is instead of a signal, such as "a time column".
+    """
 
     name: str
     rate_hz: float | None = None
     unit: str | None = None
+    seconds: Callable[[], Iterable[Block]] | None = None
     not_signal: str | None = None
 
 
@@ -29,3 +39,35 @@ class Contents:
     columns: Sequence[Column]
     read: Callable[[Sequence[int]], Iterator[Block]]
     rpm: float | None = None
+
+
+class Series(Protocol):
+    """A row of values that can be read in parts, wherever it is kept."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> Block: ...
+
+
+def in_blocks(series: Sequence[Series]) -> Iterator[Block]:
+    """(series, n) blocks, as far as the shortest goes."""
+    n = min(len(one) for one in series)
+    for at in range(0, n, BLOCK_SAMPLES):
+        yield np.stack([one[at : min(n, at + BLOCK_SAMPLES)] for one in series])
+
+
+def check_size(size_bytes: int, limit_mb: int, kind: str) -> None:
+    """Refuse a file whose library would load all of it, before it does."""
+    if size_bytes > limit_mb * 1e6:
+        raise JudderError(
+            f"{size_bytes / 1e6:,.0f} MB is over the limit of {limit_mb:,} MB for {kind}, which is "
+            "read whole; save it as WAV, or in shorter parts"
+        )
+
+
+def check_channels(count: int) -> None:
+    if count > MAX_CHANNELS:
+        raise JudderError(
+            f"{count:,} columns is over the limit of {MAX_CHANNELS:,}; "
+            "save one column per channel and one row per sample"
+        )

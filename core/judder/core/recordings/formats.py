@@ -1,14 +1,38 @@
 """Which reader a file needs. Each is imported only when such a file is met."""
 
 import importlib
+import re
 from pathlib import Path
 
+from judder.core.errors import JudderError
 from judder.core.recordings.contents import Contents
 
-_READER_BY_SUFFIX = {".wav": "wav", ".flac": "wav", ".mat": "mat", ".npy": "npy", ".npz": "npy"}
+# Reader: how its files begin, and their suffixes. The beginning counts first.
+_FORMATS = {
+    "wav": (rb"RIFF|RF64|riff|fLaC", ".wav .flac .w64 .rf64"),
+    "hdf5": (rb"MATLAB 7\.3|\x89HDF", ".h5 .hdf5"),
+    "mat": (rb"MATLAB 5", ".mat"),
+    "npy": (rb"\x93NUMPY", ".npy .npz"),
+    "tdms": (rb"TDSm", ".tdms"),
+    "lvm": (rb"(\xef\xbb\xbf)?LabVIEW Measurement", ".lvm"),
+    "uff": (rb"    -1 *\r?\n +(15|58|151|164)b?\s", ".uff .unv .uf .uff58"),
+}
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def read_contents(path: Path) -> Contents:
-    reader = _READER_BY_SUFFIX.get(path.suffix.lower(), "wav")
-    contents: Contents = importlib.import_module(f"{__package__}.{reader}").read(path)
+    if not path.is_file():
+        what = "not a regular file" if path.exists() else "no such file"
+        raise JudderError(f"{what}; give the path of a recording")
+    with path.open("rb") as file:
+        start = file.read(256)
+    if not start:
+        raise JudderError("the file is empty; record or copy it again")
+    suffix = path.suffix.lower()
+    if suffix in _SPREADSHEETS:
+        raise JudderError("spreadsheets are not read; save the sheet as CSV")
+    readers = [name for name, (magic, _) in _FORMATS.items() if re.match(magic, start)]
+    readers += [name for name, (_, suffixes) in _FORMATS.items() if suffix in suffixes.split()]
+    module = importlib.import_module(f"{__package__}.{readers[0] if readers else 'delimited'}")
+    contents: Contents = module.read(path)
     return contents

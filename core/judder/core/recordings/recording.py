@@ -1,6 +1,7 @@
 """A file's contents with the user's options applied: chosen channels, one rate, values in g."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from judder.core import units
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import Column, Contents
 from judder.core.recordings.formats import read_contents
+from judder.core.recordings.names import split_unit
+from judder.core.recordings.timing import GIVE_RATE, rate_from_times
 from judder.core.signal import Floats, Signal
 
 RATE_RANGE_HZ = (100.0, 2e6)  # below: a trend log, not a waveform; above: no accelerometer
@@ -42,8 +45,8 @@ class Recording:
         self._indices = _choose(contents.columns, options)
         columns = [contents.columns[i] for i in self._indices]
         self.channels = tuple(column.name for column in columns)
-        self.rate_hz = _rate_hz(columns, options)
         self._g_per_value = np.array([[_g_per_value(column, options)] for column in columns])
+        self.rate_hz = _rate_hz(columns, options)
 
     def blocks(self) -> Iterator[Floats]:
         """The samples in order, as float32 (channels, n) arrays in g. A missing one is NaN."""
@@ -72,7 +75,7 @@ class Recording:
         return Signal(np.concatenate(blocks, axis=1), self.rate_hz)
 
 
-def open_recording(path: str | Path, options: ReadOptions = ReadOptions()) -> Recording:  # noqa: B008
+def open_recording(path: str | Path, options: ReadOptions = ReadOptions()) -> Recording:
     """Open a recording in any supported format, or raise a JudderError that names the file."""
     path = Path(path)
     with _naming(path):
@@ -85,11 +88,19 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except JudderError as error:
         raise JudderError(f"{path}: {error}") from error
-    except Exception as error:  # on a damaged file, the format libraries raise every kind
-        cause = " ".join(str(error).split())[:120] or type(error).__name__
+    except OSError as error:
+        if error.errno is None:
+            raise _damaged(path, error) from error
         raise JudderError(
-            f"{path}: damaged or cut short ({cause}); copy or export it again"
+            f"{path}: {error.strerror}; check the path and its permissions"
         ) from error
+    except Exception as error:  # on a damaged file, the format libraries raise every kind
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: Path, error: Exception) -> JudderError:
+    cause = " ".join(str(error).replace(str(path), path.name).split())[:120]
+    return JudderError(f"{path}: damaged or cut short ({cause}); copy or export it again")
 
 
 def _choose(columns: Sequence[Column], options: ReadOptions) -> list[int]:
@@ -108,9 +119,8 @@ def _choose(columns: Sequence[Column], options: ReadOptions) -> list[int]:
 def _find(columns: Sequence[Column], wanted: str | int) -> int:
     text = str(wanted).strip()
     names = [column.name for column in columns]
-    found = [] if isinstance(wanted, int) else _named(names, text)
-    if not found and text.isdecimal() and int(text) < len(columns):
-        found = [int(text)]
+    by_index = text.isdecimal() and int(text) < len(columns)
+    found = [int(text)] if by_index else _named(names, text)
     if len(found) != 1:
         listed = [f"{i} ({names[i]})" if names[i] != str(i) else str(i) for i in range(len(names))]
         shown = [listed[i] for i in found] or listed
@@ -125,10 +135,16 @@ def _find(columns: Sequence[Column], wanted: str | int) -> int:
 
 
 def _named(names: Sequence[str], text: str) -> list[int]:
-    """The exact name, or else the name in any letter case."""
-    return [i for i, name in enumerate(names) if name == text] or [
-        i for i, name in enumerate(names) if name.casefold() == text.casefold()
+    """The closest matches: exact; in any case; without the unit; as whole words of the name."""
+    words = re.compile(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", re.IGNORECASE)
+    tests: list[Callable[[str], object]] = [
+        lambda name: name == text,
+        lambda name: name.casefold().split() == text.casefold().split(),
+        lambda name: split_unit(name)[0].casefold() == text.casefold(),
+        lambda name: not text.isdecimal() and words.search(name),
     ]
+    matches = ([i for i, name in enumerate(names) if test(name)] for test in tests)
+    return next(filter(None, matches), [])
 
 
 def _rate_hz(columns: Sequence[Column], options: ReadOptions) -> float:
@@ -136,15 +152,22 @@ def _rate_hz(columns: Sequence[Column], options: ReadOptions) -> float:
     if len(stated) > 1:
         raise JudderError("the chosen channels differ in sample rate; read them one at a time")
     rate_hz = stated.pop() if options.rate_hz is None else options.rate_hz
-    remedy = "give the sample rate in Hz (--rate, or rate_hz:)"
+    if rate_hz is None and columns[0].seconds:
+        rate_hz = rate_from_times(columns[0].seconds())
     if rate_hz is None:
-        raise JudderError(f"states no sample rate; {remedy}")
+        raise JudderError(f"states no sample rate; {GIVE_RATE}")
     low, high = RATE_RANGE_HZ
     if not low <= rate_hz <= high:
-        raise JudderError(f"a rate of {rate_hz:g} Hz is outside {low:g} to {high:.0f}; {remedy}")
+        raise JudderError(
+            f"a rate of {rate_hz:g} Hz is outside {low:g} to {high:,.0f} Hz; {GIVE_RATE}"
+        )
     return float(rate_hz)
 
 
 def _g_per_value(column: Column, options: ReadOptions) -> float:
     unstated = "g" if options.sensitivity_mv_per_g is None else "V"
-    return units.g_per_unit(options.unit or column.unit or unstated, options.sensitivity_mv_per_g)
+    unit = options.unit or column.unit or unstated
+    try:
+        return units.g_per_unit(unit, options.sensitivity_mv_per_g)
+    except JudderError as error:
+        raise JudderError(f"channel {column.name!r}: {error}") from error

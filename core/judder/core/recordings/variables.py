@@ -1,33 +1,138 @@
-"""Named arrays, as MAT and NumPy files hold them."""
+"""Named arrays and nested structs, as MAT, HDF5 and NumPy files hold them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from judder.core.recordings.contents import BLOCK_SAMPLES, Block, Column, Contents
+from judder.core.recordings.contents import (
+    SPECTRUM,
+    Block,
+    Column,
+    Contents,
+    Series,
+    check_channels,
+    in_blocks,
+)
+from judder.core.recordings.names import Facts, split_unit
+from judder.core.recordings.table import HEAD_ROWS, from_table
+
+# Beside a waveform, an array this many times shorter than it is a list of settings or results.
+_SETTINGS_RATIO = 100
+
+
+@dataclass(frozen=True)
+class _Line:
+    """One column or row of an array that may be on disk, along its longest axis."""
+
+    array: Any
+    index: int
+
+    def __len__(self) -> int:
+        return int(max(self.array.shape))
+
+    def __getitem__(self, part: slice) -> Block:
+        shape = self.array.shape
+        along = int(np.argmax(shape))
+        key = [part if i == along else min(self.index, n - 1) for i, n in enumerate(shape)]
+        return np.asarray(self.array[tuple(key)])
+
+
+@dataclass(frozen=True)
+class _Found:
+    column: Column
+    series: Series
+    in_matrix: bool
 
 
 def from_variables(variables: Mapping[str, Any]) -> Contents:
-    series, rate_hz, rpm = {}, None, None
-    for name, value in variables.items():
-        array = np.squeeze(value)
-        if array.dtype.kind not in "fiu" or not array.size:
-            continue
-        if array.ndim == 0 and name.lower().endswith("rpm"):
-            rpm = float(array)
-        elif array.ndim == 0 and name.lower() in ("fs", "rate_hz", "samplefrequency"):
-            rate_hz = float(array)
-        elif array.ndim == 1:
-            series[name] = array
-        elif array.ndim == 2:
-            rows = array if array.shape[0] < array.shape[1] else array.T
-            series.update({f"{name}[{i}]": row for i, row in enumerate(rows)})
-    arrays = list(series.values())
+    """Each vector is a channel, and so is each column of a matrix, in the file's order.
 
-    def read(indices: Sequence[int]) -> Iterator[Block]:
-        n = min(len(arrays[i]) for i in indices)
-        for at in range(0, n, BLOCK_SAMPLES):
-            yield np.stack([arrays[i][at : min(n, at + BLOCK_SAMPLES)] for i in indices])
+    A value is a mapping, a list, a string, or anything sliced like an array. A scalar or string
+    that states a rate or a unit holds for its own struct and those within it.
+    """
+    speeds: list[float] = []
+    found = list(_walk(variables, "", Facts(), speeds))
+    check_channels(len(found))
+    longest = max((len(one.series) for one in found), default=0)
+    by_length: dict[int, list[int]] = defaultdict(list)
+    for i, one in enumerate(found):
+        if len(one.series) * _SETTINGS_RATIO > longest:
+            by_length[len(one.series)].append(i)
 
-    return Contents([Column(name, rate_hz) for name in series], read, rpm)
+    columns: dict[int, Column] = {}
+    for members in by_length.values():
+        table = _as_table([found[i] for i in members])
+        speeds += [table.rpm] if table.rpm else []
+        for i, column in zip(members, table.columns, strict=True):
+            columns[i] = replace(column, name=found[i].column.name, rate_hz=found[i].column.rate_hz)
+
+    # A separate time vector is no channel, so it takes no index ahead of one.
+    order = sorted(columns, key=lambda i: (bool(columns[i].not_signal) > found[i].in_matrix, i))
+    return Contents(
+        [columns[i] for i in order],
+        lambda indices: in_blocks([found[order[i]].series for i in indices]),
+        speeds[0] if speeds else None,
+    )
+
+
+def _as_table(found: Sequence[_Found]) -> Contents:
+    return from_table(
+        [replace(one.column, name=one.column.name.rpartition(".")[2]) for one in found],
+        [one.series[:HEAD_ROWS].real for one in found],
+        lambda indices: in_blocks([found[i].series for i in indices]),
+        Facts(),
+    )
+
+
+def _walk(
+    struct: Mapping[str, Any], prefix: str, facts: Facts, speeds: list[float]
+) -> Iterator[_Found]:
+    members = {name: value for name, value in struct.items() if not name.startswith("__")}
+    for name, value in members.items():
+        facts = _told(facts, name, value)
+    speeds += [facts.rpm] if facts.rpm else []
+    for name, value in members.items():
+        if (inner := _members(value)) is not None:
+            yield from _walk(inner, f"{prefix}{name}.", facts, speeds)
+        elif hasattr(value, "dtype") and value.dtype.kind in "fiuc" and np.prod(value.shape) > 1:
+            yield from _lines((prefix + name).removesuffix("."), value, facts)
+
+
+def _told(facts: Facts, name: str, value: Any) -> Facts:
+    if hasattr(value, "shape") and np.prod(value.shape) == 1:
+        value = np.asarray(value[...]).item()
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        return facts.told(name, value)
+    return facts.told(name, float(value)) if isinstance(value, int | float) else facts
+
+
+def _members(value: Any) -> Mapping[str, Any] | None:
+    """The parts of a struct, a cell array or a record array."""
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return {name: value[name] for name in value.dtype.names}
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = list(value.ravel())
+    return {str(i): part for i, part in enumerate(value)} if isinstance(value, list) else None
+
+
+def _lines(name: str, array: Any, facts: Facts) -> Iterator[_Found]:
+    sizes = [n for n in array.shape if n > 1]
+    unit = split_unit(name.rpartition(".")[2])[1] or facts.unit
+    column = Column(name, facts.rate_hz, unit)
+    if array.dtype.kind == "c":
+        column = replace(column, not_signal=f"complex: {SPECTRUM}")
+    if len(sizes) > 2:
+        column = replace(column, not_signal=f"an array of {len(sizes)} dimensions")
+    if len(sizes) != 2:
+        yield _Found(column, _Line(array, 0), in_matrix=False)
+        return
+    check_channels(min(sizes))
+    for i in range(min(sizes)):
+        yield _Found(replace(column, name=f"{name}[{i}]"), _Line(array, i), in_matrix=True)

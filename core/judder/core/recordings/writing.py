@@ -1,5 +1,6 @@
 """Saving a capture so that a power cut leaves the whole file or none."""
 
+import io
 import os
 from pathlib import Path
 
@@ -12,8 +13,6 @@ def write_wav(path: str | Path, signal: Signal) -> None:
     WAV holds a whole number of hertz: keep a fractional rate elsewhere, and give it back as
     `ReadOptions.rate_hz`.
     """
-    import io
-
     import soundfile
 
     path = Path(path)

@@ -1,0 +1,133 @@
+"""Delimited text: CSV, tab- or space-separated, with or without a header. Read in parts."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from judder.core.errors import JudderError
+from judder.core.recordings.contents import Block, Contents
+from judder.core.recordings.dialect import time_of_day_s
+from judder.core.recordings.layout import Layout, find_layout
+from judder.core.recordings.table import HEAD_ROWS, TIME_OF_DAY, from_table
+from judder.core.text import open_text
+
+MAX_LINE_CHARS = 1 << 16
+_CHUNK_CHARS = 1 << 18
+_LAYOUT_LINES = 300  # title rows may take up a quarter of these
+_MAX_FOOTER_ROWS = 20
+
+
+def read(path: Path) -> Contents:
+    with open_text(path) as file:
+        start = _chunk(file)
+    if "\0" in start[:4096]:
+        raise JudderError(
+            "is not text, nor WAV, FLAC, MAT, HDF5, NumPy, TDMS, LVM or UFF58; export one of these"
+        )
+    layout = find_layout(start.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES])
+    numeric = [i for i, column in enumerate(layout.columns) if not column.not_signal]
+
+    def blocks(indices: Sequence[int]) -> Iterator[Block]:
+        return _Rows(layout, numeric, indices).blocks(path)
+
+    first = next(_Rows(layout, numeric, numeric, strict=False).blocks(path))
+    head = dict(zip(numeric, first[:, :HEAD_ROWS], strict=True))
+    values = [
+        head.get(i, np.full_like(head[numeric[0]], np.nan)) for i in range(len(layout.columns))
+    ]
+    return from_table(layout.columns, values, blocks, layout.facts)
+
+
+def _chunk(file: TextIO) -> str:
+    """The next run of whole lines."""
+    text, rest = file.read(_CHUNK_CHARS), file.readline(MAX_LINE_CHARS)
+    if "\0" not in text and max(len(rest), len(text.partition("\n")[0])) >= MAX_LINE_CHARS:
+        raise JudderError(
+            f"a line is over the limit of {MAX_LINE_CHARS:,} characters; "
+            "save one column per channel and one row per sample"
+        )
+    return text + rest
+
+
+class _Rows:
+    """One pass over the rows. NumPy parses each chunk; one that it refuses is read cell by cell."""
+
+    def __init__(
+        self, layout: Layout, numeric: Sequence[int], wanted: Sequence[int], strict: bool = True
+    ) -> None:
+        self._layout, self._numeric, self._wanted, self._strict = layout, numeric, wanted, strict
+        # The first column is parsed too: that is where a footer says "Total".
+        self._parsed = sorted({numeric[0], *wanted})
+        self._doubtful: list[tuple[int, list[str], list[float | None]]] = []
+
+    def blocks(self, path: Path) -> Iterator[Block]:
+        with open_text(path) as file:
+            for _ in range(self._layout.first_row):
+                file.readline()
+            line = self._layout.first_row + 1
+            while text := _chunk(file):
+                rows = self._all_at_once(text)
+                if rows is None:
+                    rows = np.array(list(self._one_by_one(text, line)))
+                rows = rows.reshape(-1, len(self._parsed))
+                yield rows.T[[self._parsed.index(i) for i in self._wanted]]
+                line += text.count("\n")
+
+    def _all_at_once(self, text: str) -> Block | None:
+        dialect, columns = self._layout.dialect, self._layout.columns
+        if self._doubtful or (dialect.decimal == "," and dialect.delimiter == ","):
+            return None
+        if dialect.decimal == ",":  # a point may be a thousands mark, so it must not parse
+            text = text.replace(".", "_").replace(",", ".")
+        clocks = {i: _clock_s for i in self._parsed if columns[i].unit == TIME_OF_DAY}
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of a chunk that is all blank
+                return np.loadtxt(
+                    io.StringIO(text),
+                    comments=None,
+                    delimiter=dialect.delimiter,
+                    converters=clocks,
+                    usecols=self._parsed,
+                    quotechar='"' if dialect.delimiter else None,
+                    ndmin=2,
+                )
+        except ValueError:
+            return None
+
+    def _one_by_one(self, text: str, first_line: int) -> Iterator[list[float | None]]:
+        layout, lines = self._layout, text.split("\n")
+        for at, line in enumerate(lines):
+            cells = layout.dialect.cells(line)
+            if not any(cells) or (cells[0].startswith("#") and cells[0].casefold() != "#n/a"):
+                continue
+            if layout.header and cells[: len(layout.header)] == layout.header:
+                continue
+            if at == len(lines) - 1 and len(cells) <= self._parsed[-1]:
+                continue  # the recorder stopped in the middle of the last line
+            cells += [""] * (self._parsed[-1] + 1 - len(cells))
+            values = [layout.dialect.value(cells[i]) for i in self._parsed]
+            # Text is a footer if no data follows it.
+            self._doubtful.append((first_line + at, cells, values))
+            if None not in values or len(self._doubtful) > _MAX_FOOTER_ROWS:
+                yield from self._settle()
+
+    def _settle(self) -> Iterator[list[float | None]]:
+        for line, cells, values in self._doubtful:
+            bad = [i for i, value in zip(self._parsed, values, strict=True) if value is None]
+            if self._strict and (wrong := [i for i in bad if i in self._wanted]):
+                raise JudderError(
+                    f"line {line}, column {wrong[0]}: {cells[wrong[0]][:40]!r} is not a number; "
+                    "correct it or remove the line"
+                )
+            yield [np.nan if value is None else value for value in values]
+        self._doubtful.clear()
+
+
+def _clock_s(cell: str) -> float:
+    if (seconds := time_of_day_s(cell.replace("_", "."))) is None:
+        raise ValueError(cell)
+    return seconds

@@ -1,0 +1,152 @@
+"""Where a text table's data begins, and what the rows above it say."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judder.core.errors import JudderError
+from judder.core.recordings.contents import Column, check_channels
+from judder.core.recordings.dialect import MISSING, Dialect, find_dialect, time_of_day_s
+from judder.core.recordings.names import Facts, is_unit
+from judder.core.recordings.table import TIME_OF_DAY
+from judder.core.text import possible_values
+
+_TITLE_RUN = 3  # a title that happens to be all numbers is followed by text within this many rows
+_NUMBER_FACT = re.compile(
+    r"""(?<!\w) ([^\W\d][\w\ ]{0,40}?(?:[(\[]\w+[)\]])?) [\s"]* [\s:=;,|] [\s:=;,|"]*
+        (\d+(?:[.,]\d+)*(?:e[-+]?\d+)?) [\s;,"]* (k?hz|[mu]?s|rpm)? \b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_UNIT_FACT = re.compile(r'\b(units?)[\s:=;,|"]+([^\s;,|"]+)', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    first_row: int  # counting lines from 0
+    columns: Sequence[Column]
+    header: Sequence[str]
+    facts: Facts
+
+
+def find_layout(lines: Sequence[str]) -> Layout:
+    """The layout of a file that begins with these lines."""
+    dialect = find_dialect(lines)
+    rows = {i: cells for i, line in enumerate(lines) if any(cells := dialect.cells(line))}
+    kinds = {i: _kinds(cells, dialect) for i, cells in rows.items()}
+    counts = Counter(kind for kind in kinds.values() if "n" in kind)
+    if not counts:
+        raise JudderError(
+            "holds no rows of numbers, nor any format that judder reads; export CSV or WAV"
+        )
+    # Of equally common shapes, the last: titles come first.
+    usual = max(reversed(counts), key=counts.__getitem__)
+    check_channels(len(usual))
+    first = _first_row(kinds, usual)
+    if _is_numbered_header(rows[first]) and len(rows) > 1:
+        first += 1
+
+    above = [cells for i, cells in rows.items() if i < first]
+    header, unit_row = _header(above, len(usual))
+    if dialect.delimiter == "," and 0 < len(header) < len(usual) - 1:
+        _refuse_split_numbers([line for i, line in enumerate(lines) if i >= first], first)
+    columns = []
+    for i, kind in enumerate(usual):
+        unit = _cell(unit_row, i).strip("()[] ") or None
+        columns.append(
+            Column(
+                _cell(header, i) or str(i),
+                unit=TIME_OF_DAY if kind == "c" else unit,
+                not_signal={"t": "text", " ": "empty"}.get(kind),
+            )
+        )
+    facts = Facts()
+    for line in lines[:first]:
+        facts = _facts(facts, line)
+    return Layout(dialect, first, columns, header, facts)
+
+
+def _cell(cells: Sequence[str], i: int) -> str:
+    return cells[i] if i < len(cells) else ""
+
+
+def _kinds(cells: Sequence[str], dialect: Dialect) -> str:
+    """A letter for each cell: number, clock or text; a space where it is empty."""
+
+    def kind(cell: str) -> str:
+        if not cell:
+            return " "
+        if dialect.value(cell) is None:
+            return "t"
+        return "c" if ":" in cell and time_of_day_s(cell) is not None else "n"
+
+    return "".join(map(kind, cells)).rstrip() if not cells[0].startswith("#") else "t"
+
+
+def _first_row(kinds: dict[int, str], usual: str) -> int:
+    numeric = [i for i, kind in enumerate(usual) if kind in "nc"]
+
+    def is_data(kind: str) -> bool:
+        found = [kind[i : i + 1].strip() for i in numeric]
+        return len(kind) > numeric[0] and "t" not in found and found.count("") <= len(found) // 2
+
+    def is_header(kind: str) -> bool:
+        return len(usual) > 1 and kind.count("t") >= len(numeric) and "n" not in kind
+
+    order = list(kinds)
+    return next(
+        line
+        for at, line in enumerate(order)
+        if kinds[line] == usual or is_data(kinds[line])
+        if kinds[line] == usual
+        or not any(is_header(kinds[i]) for i in order[at + 1 : at + 1 + _TITLE_RUN])
+    )
+
+
+def _is_numbered_header(cells: Sequence[str]) -> bool:
+    """pandas heads unnamed columns 0, 1, 2."""
+    named = cells[1:] if not cells[0] else cells
+    return (len(cells) > 2 or not cells[0]) and named == [str(i) for i in range(len(named))]
+
+
+def _header(above: Sequence[Sequence[str]], width: int) -> tuple[list[str], list[str]]:
+    """The names and the units of the columns; either may be empty."""
+    unit_row: list[str] = []
+    for row in reversed(above):
+        cells = [row[0].lstrip("# "), *row[1:]] if row[0] != "#" or width == len(row) else row[1:]
+        filled = [cell for cell in cells if cell.casefold() not in MISSING]
+        if len(filled) < min(2, width - (not cells[0] if cells else 0)) or not filled:
+            continue
+        if _facts(Facts(), " ".join(filled)) != Facts() and not all(
+            map(is_unit, filled[1:] or "x")
+        ):
+            continue
+        if not unit_row and all(map(is_unit, filled[1:] or filled)) and len(above) > 1:
+            unit_row = [cell if is_unit(cell) else "" for cell in cells]
+            continue
+        return list(cells[: max(i for i, cell in enumerate(cells) if cell) + 1]), unit_row
+    return [], unit_row
+
+
+def _refuse_split_numbers(rows: Sequence[str], first: int) -> None:
+    if not any("." in row or '"' in row for row in rows):
+        raise JudderError(
+            f"line {first + 1} has more cells than the header, so commas may be both separator "
+            "and decimal mark; save it with semicolons or decimal points"
+        )
+
+
+def _facts(facts: Facts, line: str) -> Facts:
+    """Add what a title row states, as in `Sample rate: 12.8 kHz` or `RPM;1797`."""
+    for name, number, unit in _NUMBER_FACT.findall(line):
+        if values := sorted(possible_values(number)):
+            # `12,800 Hz` is no rate of 12.8 Hz; `12.800 kHz` and `500.000 Hz` are what they say.
+            scaled = re.search(r"khz|\b[mu]s\b", f"{name} {unit}", re.IGNORECASE)
+            value = values[0] if scaled or values[0] >= 100 else values[-1]
+            words = name.split()
+            for key in (" ".join(words[-count:]) for count in (1, 2, 3)):
+                facts = facts.told(f"{key} ({unit})" if unit else key, value)
+    for name, unit in _UNIT_FACT.findall(line):
+        facts = facts.told(name, unit)
+    return facts

@@ -1,0 +1,73 @@
+"""What the name of a column or a variable says about its values."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+from judder.core import units
+from judder.core.recordings.timing import rate_from_step
+
+SECONDS_PER = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3}
+SECONDS_PER |= {"us": 1e-6, "μs": 1e-6, "usec": 1e-6, "micros": 1e-6, "ns": 1e-9, "min": 60.0}
+HZ_PER = {"hz": 1.0, "khz": 1e3, "cpm": 1 / 60}
+_OTHER_UNITS = re.compile(
+    r"[kmμu]?(pa|n|m|a)|bar|psi|newtons?|lbf?|mils?|ips|°[cf]?|deg ?[cf]?|db|%|rpm|counts?|lsb|raw"
+    r"|\w+(\^?2|²)?/(s|sec|hz|min)"
+)
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
+_TRAILING = re.compile(
+    r"(.*?)(?:^|[\s_/,]+)(?:in[\s_])?((?:[cm]?m|in|ft)[/_]s(?:ec)?(?:\^?2|²)?|milli_g|\w+)",
+    re.IGNORECASE,
+)
+_RATE = re.compile(r"fs|sr|sfreq|sampl(e|es|ing)?(rate|freq|frequency|persecond)|rate")
+_STEP = re.compile(r"dt|delta[tx]|(time|sample|sampling)(step|interval|period)")
+_SPEED = re.compile(r".*rpm")
+_UNIT = re.compile(r"y?units?")
+_MIN_BARE_RATE_HZ = 200  # some sets use the bare word "rate" for the shaft's turns per second
+
+
+def is_unit(text: str) -> bool:
+    text = text.strip("()[] ").casefold()
+    known = units.is_known(text) or text in SECONDS_PER or text in HZ_PER
+    return known or bool(_OTHER_UNITS.fullmatch(text))
+
+
+def split_unit(name: str) -> tuple[str, str | None]:
+    """`Accel X (m/s²)` gives `Accel X` and `m/s²`; `time_ms` gives `time` and `ms`."""
+    if match := _BRACKETED.fullmatch(name):
+        unit = match[2].strip()
+        return (match[1], unit) if is_unit(unit) and unit.casefold() != "a" else (name, None)
+    stem, unit = match.groups() if (match := _TRAILING.fullmatch(name)) else (name, "")
+    # After `acc_`, a lone letter is more often a direction (v for vertical) than a unit.
+    sure = len(unit) > 1 or unit.casefold() in ("g", "s") or "volt" in stem.casefold()
+    return (stem, unit) if sure and is_unit(unit) and unit.casefold() != "raw" else (name, None)
+
+
+def letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a file states beside its samples, in title rows, scalars or attributes."""
+
+    rate_hz: float | None = None
+    rpm: float | None = None
+    unit: str | None = None
+
+    def told(self, name: str, value: float | str) -> Self:
+        """These facts and one more, if `name` is one that we know."""
+        stem, unit = split_unit(name)
+        key, unit = letters(stem), (unit or "").casefold()
+        if isinstance(value, str):
+            return replace(self, unit=value) if _UNIT.fullmatch(key) and is_unit(value) else self
+        if not 0 < value < float("inf"):
+            return self
+        if _SPEED.fullmatch(key) or unit == "rpm":
+            return replace(self, rpm=value)
+        if _STEP.fullmatch(key):
+            return replace(self, rate_hz=rate_from_step(value * SECONDS_PER.get(unit, 1)))
+        rate_hz = value * HZ_PER.get(unit, 1)
+        if _RATE.fullmatch(key) and (key != "rate" or rate_hz >= _MIN_BARE_RATE_HZ):
+            return replace(self, rate_hz=rate_hz)
+        return self

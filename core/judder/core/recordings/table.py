@@ -1,0 +1,104 @@
+"""Columns of equal length: which is the time, which are signals, and which are neither."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from judder.core.recordings.contents import SPECTRUM, TIME, Block, Column, Contents
+from judder.core.recordings.names import HZ_PER, SECONDS_PER, Facts, letters, split_unit
+from judder.core.recordings.timing import is_ramp
+
+HEAD_ROWS = 2048  # enough to see a clock of milliseconds tick at any rate
+TIME_OF_DAY = "h:m:s"  # the unit of a column of clock readings, given as seconds since midnight
+
+_DAY_S = 86400
+_CLOCK_FIELD_S = np.array([3600, 60, 1, 1e-6])
+_TIME = re.compile(r"t|ts|time|times|timestamp|datetime|elapsed(time)?|xvalue|zeit|temps|tiempo")
+_FREQUENCY = re.compile(r"(freq|order).*")
+_COUNTER = re.compile(r"index|idx|n|no|nr|i|id|row|count|counter|sample(s|no|number|index)?")
+_OTHER = re.compile(r"date|day|label|class|fault|(temperature|temp|load|torque)\d*")
+
+Read = Callable[[Sequence[int]], Iterator[Block]]
+
+
+def from_table(
+    columns: Sequence[Column], head: Sequence[Block], read: Read, facts: Facts
+) -> Contents:
+    """Classify columns by their names and first values. An unnamed one is named by its index."""
+    columns = [
+        replace(column, unit=column.unit or split_unit(column.name)[1]) for column in columns
+    ]
+    roles = [
+        column.not_signal or _role(column, values, alone=len(columns) == 1)
+        for column, values in zip(columns, head, strict=True)
+    ]
+    clock = _clock_fields(head)
+    roles[: len(clock)] = [TIME] * len(clock)
+    if not clock and TIME in roles:
+        at = roles.index(TIME)
+        clock = {at: SECONDS_PER.get((columns[at].unit or "").strip("()[]").casefold(), 1.0)}
+    if SPECTRUM in roles and not clock:
+        roles = [SPECTRUM] * len(roles)
+    wraps = len(clock) > 1 or any(columns[i].unit == TIME_OF_DAY for i in clock)
+
+    def seconds() -> Iterator[Block]:
+        previous = np.empty(0)
+        for block in read(list(clock)):
+            times = np.array(list(clock.values())) @ block
+            if wraps:
+                times = np.unwrap(np.concatenate([previous, times]), period=_DAY_S)[len(previous) :]
+                previous = times[-1:]
+            yield times
+
+    for column, values, role in zip(columns, head, roles, strict=True):
+        if role == "a speed" and _is_rpm(column) and len(values):
+            facts = facts.told("rpm", float(np.median(values)))
+    timed = seconds if clock else None
+    return Contents(
+        [
+            Column(column.name, facts.rate_hz, column.unit or facts.unit, timed, role)
+            for column, role in zip(columns, roles, strict=True)
+        ],
+        read,
+        facts.rpm,
+    )
+
+
+def _role(column: Column, values: Block, alone: bool) -> str | None:
+    """What a column is, if not a signal."""
+    stem, unit = letters(split_unit(column.name)[0]), (column.unit or "").casefold()
+    ramp = is_ramp(values[np.isfinite(values)])
+    rising = ramp or bool(np.all(np.diff(values.astype(float)) >= 0))
+    if unit == TIME_OF_DAY or (rising and (_TIME.fullmatch(stem) or unit in SECONDS_PER)):
+        return TIME
+    if ramp and not alone and (unit in HZ_PER or _FREQUENCY.match(stem)):
+        return SPECTRUM
+    if _is_rpm(column) or stem == "speed":
+        return "a speed"
+    if (rising and _COUNTER.fullmatch(stem)) or (ramp and not alone and _whole(values)):
+        return "a counter"
+    if ramp and not alone and not unit:
+        return TIME
+    return "not an acceleration" if _OTHER.fullmatch(stem) and not unit else None
+
+
+def _is_rpm(column: Column) -> bool:
+    return "rpm" in f"{column.name} {column.unit}".casefold()
+
+
+def _whole(values: Block) -> bool:
+    return bool(np.all(values == np.round(values)))
+
+
+def _clock_fields(head: Sequence[Block]) -> dict[int, float]:
+    """Seconds per unit of the first four columns, if they are hour, minute, second, microsecond."""
+    if len(head) <= len(_CLOCK_FIELD_S) or len({len(values) for values in head[:4]}) > 1:
+        return {}
+    fields = np.stack(head[:4])
+    in_range = np.all((fields >= 0) & (fields <= [[23], [59], [60], [1e6]]))
+
+    if in_range and _whole(fields[:3]) and is_ramp(_CLOCK_FIELD_S @ fields):
+        return dict(enumerate(_CLOCK_FIELD_S))
+    return {}

@@ -1,0 +1,44 @@
+"""Text as people save it: its encoding, and the ways a number is spelled."""
+
+import re
+from pathlib import Path
+from typing import TextIO
+
+_SAMPLE_BYTES = 1 << 16
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_RESPELLED = str.maketrans(
+    "\N{MINUS SIGN}", "-", " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
+)
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
+
+
+def open_text(path: Path) -> TextIO:
+    """Open a text file in its own encoding, without its byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    with path.open("rb") as file:
+        sample = file.read(_SAMPLE_BYTES)
+    # No text is too messy for us: tables of numbers look like noise to the default threshold.
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0).best()
+    encoding = match.encoding if match and match.encoding != "utf_8" else "utf_8_sig"
+    return path.open(encoding=encoding, errors="replace")
+
+
+def parse_number(text: str, decimal: str = ".") -> float | None:
+    """The value of `1234.5`, `1,234.5` or `1 234.5`, given the decimal mark; None if not one."""
+    text = text.strip().translate(_RESPELLED)
+    grouping = "," if decimal == "." else "."
+    if grouping in text and not _GROUPED[decimal].fullmatch(text):
+        return None
+    try:
+        return float(text.replace(grouping, "").replace(",", "."))
+    except ValueError:
+        return None
+
+
+def possible_values(text: str) -> set[float]:
+    """What a number may mean when its decimal mark is not known: `1,797` gives two values."""
+    return {value for mark in ".," if (value := parse_number(text, mark)) is not None}
