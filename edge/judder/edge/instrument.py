@@ -6,7 +6,6 @@ do to a sound sensor, however coarse, noisy or hard hit that sensor is.
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ MIN_SAMPLES = 32  # fewer give no statistics
 
 FLAT_RMS_G = 1e-7  # a tenth of the noise of a seismic accelerometer
 MAX_RMS_G = 50.0  # the whole range of the usual 100 mV/g sensor
+MAX_WHITE_RMS_G = 8.0  # a machine that violent has resonances or impacts; bare noise has none
 MAX_OFFSET_G = 8.0  # gravity and a poor zero stay under this; gravity in m/s2 does not
 
 STUCK_S = 0.025  # longer than a blow holds a sensor at its rail
@@ -41,6 +41,15 @@ HUM_MIN_S = 0.5  # a shorter frame cannot tell the grid from a slipping motor
 
 FILLED_SHARE = 0.005
 FILLED_EXCESS = 4.0  # by chance, a step of zero is half as common as a step of one bit
+
+SPLICE_SAMPLES = 4096  # the part that is searched for a period; the whole frame then confirms it
+SPLICE_PERIODS = np.arange(7, 33)  # shorter ones look like a tone locked to the sample clock
+SPLICE_CONTRAST = 3.0  # tones and spikes disturb two places or more
+SPLICE_SIGMAS = 8.0  # never by chance, in years of frames
+# The lowest and highest harmonic of each period: splices raise both, a machine only the lowest.
+_SPLICE_BINS = np.rint(
+    SPLICE_SAMPLES / SPLICE_PERIODS * [np.ones_like(SPLICE_PERIODS), SPLICE_PERIODS // 2]
+).astype(int)
 
 COPY_RESIDUAL = 0.01  # two sensors never agree this well, sample by sample
 
@@ -87,13 +96,13 @@ class _Channel:
         self.centred = samples - self.mean
         self.rms = float(np.sqrt(self.centred @ self.centred / len(samples)))
         self.steps = samples[1:] - samples[:-1]
+        self.step_sizes = np.abs(self.steps)
         self.repeats = self.steps == 0
 
-    @cached_property
-    def quanta(self) -> Floats:
-        """The smallest step in each part of the frame: the converter's resolution, or more."""
-        sizes = _parts(np.abs(self.steps))
-        return np.where(sizes > 0, sizes, np.inf).min(axis=1)  # type: ignore[no-any-return]
+
+def _quantum(step_sizes: Floats) -> float:
+    """The smallest step that is not zero: the converter's resolution, or more."""
+    return float(np.where(step_sizes > 0, step_sizes, np.inf).min())
 
 
 def _parts(values: np.ndarray, count: int = PARTS) -> np.ndarray:
@@ -136,7 +145,7 @@ def _on_rail(centred: Floats, peak: float, span: float) -> np.ndarray:
     top = centred >= peak - width
     count = np.count_nonzero(top)
     if count > CLIPPED_SHARE / 4 * len(centred):
-        below = centred[~top].max()
+        below = np.where(top, -span, centred).max()
         beside = np.count_nonzero(centred >= below - width) - count
         if count > RAIL_PILE_UP * beside and peak > 2 * (peak - below):
             return top
@@ -145,8 +154,9 @@ def _on_rail(centred: Floats, peak: float, span: float) -> np.ndarray:
 
 def _stuck(channel: _Channel) -> Health | None:
     """A coarse sensor also rests on one value, but it sinks into the rest; a stuck one stops."""
-    shortest = max(STUCK_SAMPLES, STUCK_S * channel.rate_hz)
-    if np.count_nonzero(channel.repeats) < shortest:
+    shortest = max(STUCK_SAMPLES, round(STUCK_S * channel.rate_hz))
+    # Such a run covers at least one whole piece of half its length.
+    if not _parts(channel.repeats, len(channel.repeats) // (shortest // 2) or 1).all(axis=1).any():
         return None
     edges = np.flatnonzero(np.diff(channel.repeats, prepend=False, append=False))
     starts, ends = edges[::2], edges[1::2]
@@ -154,10 +164,10 @@ def _stuck(channel: _Channel) -> Health | None:
     start, end = starts[longest], ends[longest]
     if end - start < shortest:
         return None
-    lively = np.abs(channel.steps) > LIVELY_QUANTA * channel.quanta.min()
+    lively = channel.step_sizes > LIVELY_QUANTA * _quantum(channel.step_sizes)
     # With nothing before the run, all that follows must be lively: a blow dies away.
-    around = lively[max(0, start - 16) : start] if start >= 4 else lively[end:]
-    if len(around) == 0 or around.mean() < 0.5:
+    around = lively[:start][::-1][:64] if start >= 4 else lively[end:]
+    if len(around) == 0 or min(around[:6].mean(), around.mean()) < 0.5:
         return None
     return Health(
         Status.FAILURE,
@@ -168,8 +178,12 @@ def _stuck(channel: _Channel) -> Health | None:
 
 def _implausible(channel: _Channel) -> Health | None:
     remedy = "check the unit and the sensitivity"
-    if channel.rms > MAX_RMS_G and np.median(_parts(channel.centred).std(axis=1)) > MAX_RMS_G:
-        return Health(Status.OUT_OF_SPEC, f"implausible level of {channel.rms:.3g} g RMS; {remedy}")
+    if channel.rms > MAX_WHITE_RMS_G:
+        centred = channel.centred
+        white = abs(centred[1:] @ centred[:-1]) < 0.1 * (centred @ centred)
+        white = white and np.abs(centred).mean() > 0.77 * channel.rms  # 0.8 if there are no impacts
+        if np.median(_parts(centred).std(axis=1)) > (MAX_WHITE_RMS_G if white else MAX_RMS_G):
+            return Health(Status.OUT_OF_SPEC, f"implausible level of {channel.rms:.3g} g; {remedy}")
     if abs(channel.mean) > MAX_OFFSET_G:
         return Health(Status.OUT_OF_SPEC, f"implausible offset of {channel.mean:.3g} g; {remedy}")
     return None
@@ -189,13 +203,15 @@ def _ski_slope(channel: _Channel) -> Health | None:
 
 
 def _hum(channel: _Channel) -> Health | None:
-    centred, lag = channel.centred, round(MAINS_REPEAT_S * channel.rate_hz)
+    centred = channel.centred
     duration_s = len(centred) / channel.rate_hz
     if duration_s < HUM_MIN_S or channel.rms < HUM_MIN_G:
         return None
-    # Hum repeats itself, which one product shows; most frames need no transform.
-    if centred[lag:] @ centred[:-lag] < 0.9 * channel.rms**2 * (len(centred) - lag):
-        return None
+    # Hum repeats itself, which two products show; most frames need no transform.
+    for repeats in (1, min(10, int(duration_s / 2 / MAINS_REPEAT_S))):
+        lag = round(repeats * MAINS_REPEAT_S * channel.rate_hz)
+        if centred[lag:] @ centred[:-lag] < 0.85 * channel.rms**2 * (len(centred) - lag):
+            return None
     spectrum = np.fft.rfft(centred)
     size = np.abs(2 * spectrum[1:-1] - spectrum[:-2] - spectrum[2:])  # Hann window, from bin 1
     peak = int(np.argmax(size[1:-1])) + 1
@@ -212,23 +228,54 @@ def _hum(channel: _Channel) -> Health | None:
 
 def _filled(channel: _Channel) -> Health | None:
     """Lost samples that a driver replaced with zeros or with the sample before."""
-    samples = channel.samples
-    for filler, values in (("zeros", samples[1:]), ("repeats", channel.steps)):
+    samples = channel.samples[1:]
+    for filler, values in (("zeros", samples), ("repeats", channel.steps)):
+        if not all(map(_too_often_zero, _parts(values), _parts(channel.step_sizes))):
+            continue
         marked = values == 0
-        if np.count_nonzero(marked) < FILLED_SHARE * len(samples):
-            continue
-        marked &= (samples[1:] > channel.low) & (samples[1:] < channel.high) | (filler == "zeros")
-        quanta = channel.quanta[:, None]
-        counts = _parts(marked).sum(axis=1)
-        by_chance = (_parts(np.abs(values)) < 1.5 * quanta).sum(axis=1) - _parts(values == 0).sum(1)
-        if (counts <= FILLED_EXCESS * (by_chance / 2 + 1)).any():
-            continue
-        lively = (_parts(np.abs(channel.steps)) > LIVELY_QUANTA * quanta).mean(axis=1)
+        if filler == "repeats":  # a few clipped peaks repeat, too
+            marked &= (samples > channel.low) & (samples < channel.high)
+        # A filler breaks the waveform; the zero crossings of a pure tone do not.
         bends = np.abs(np.diff(channel.steps))
-        if lively.min() > 0.2 and bends[marked[:-1]].mean() > 0.25 * bends.mean():
+        if marked.mean() > FILLED_SHARE and bends[marked[:-1]].mean() > bends.mean() / 4:
             return Health(
                 Status.OUT_OF_SPEC,
                 f"{marked.mean():.0%} of samples are missing, filled with {filler}; check the link",
+            )
+    return None
+
+
+def _too_often_zero(values: Floats, step_sizes: Floats) -> bool:
+    """Whether zero is far more common than the values next to it, in a signal that moves."""
+    zeros = np.count_nonzero(values == 0)
+    if zeros < FILLED_SHARE * len(values):
+        return False
+    sizes = np.abs(values)
+    quantum = min(_quantum(step_sizes), _quantum(sizes))
+    by_chance = (np.count_nonzero(sizes < 1.5 * quantum) - zeros) / 2
+    lively = np.count_nonzero(step_sizes > LIVELY_QUANTA * quantum)
+    return bool(zeros > FILLED_EXCESS * by_chance + 2 and lively > len(values) / 5)
+
+
+def _spliced(channel: _Channel) -> Health | None:
+    """Every k-th sample left out. The step across each splice spans two sample times, so when
+    the steps are folded at the right period, one place in the fold differs and no other does.
+    """
+    sizes = channel.step_sizes
+    if len(sizes) < SPLICE_SAMPLES:
+        return None
+    comb = np.abs(np.fft.rfft(sizes[:SPLICE_SAMPLES]))[_SPLICE_BINS].min(axis=0)
+    for period in SPLICE_PERIODS[np.argsort(comb)[-2:]]:
+        folded = sizes[: len(sizes) // period * period].reshape(-1, period)
+        means = np.ones(len(folded), sizes.dtype) @ folded / len(folded)
+        usual = np.sort(means)[period // 2]
+        runner_up, odd = np.sort(np.abs(means - usual))[-2:]
+        # Two steps are at most twice one step; a train of impacts gives more.
+        if SPLICE_CONTRAST * runner_up < odd < 1.3 * usual and odd > SPLICE_SIGMAS * (
+            sizes.std() / np.sqrt(len(folded))
+        ):
+            return Health(
+                Status.OUT_OF_SPEC, f"one sample in {period + 1} is missing; check the link"
             )
     return None
 
@@ -241,10 +288,10 @@ def _copy(channel: _Channel, earlier: list[_Channel]) -> Health | None:
             continue
         gain = (channel.steps @ other.steps) / (other.steps @ other.steps)
         if np.abs(channel.steps - gain * other.steps).mean() < (
-            COPY_RESIDUAL * np.abs(channel.steps).mean()
+            COPY_RESIDUAL * channel.step_sizes.mean()
         ):
             return Health(Status.OUT_OF_SPEC, "duplicate of another channel; check the wiring")
     return None
 
 
-_CHECKS = (_flat, _clipping, _stuck, _ski_slope, _implausible, _hum, _filled)
+_CHECKS = (_flat, _clipping, _stuck, _ski_slope, _implausible, _hum, _filled, _spliced)

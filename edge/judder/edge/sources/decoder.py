@@ -15,6 +15,10 @@ class Run:
     lost: int | None = 0
     """How many samples are missing just before these; None if some are, but nothing counts them."""
 
+    @property
+    def count(self) -> int:
+        return int(self.values.shape[1])
+
 
 class Decoder(Protocol):
     damaged: int

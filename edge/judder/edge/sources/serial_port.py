@@ -4,6 +4,7 @@ import errno
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import serial
@@ -13,6 +14,7 @@ from judder.edge.config.sources import SerialSourceConfig
 from judder.edge.sources.base import Block, SourceError
 from judder.edge.sources.binary import FrameDecoder
 from judder.edge.sources.decoder import Decoder, Run
+from judder.edge.sources.link_quality import LinkQuality
 from judder.edge.sources.port_finder import PortFinder
 from judder.edge.sources.rate import RateMeter
 from judder.edge.sources.text import LineDecoder
@@ -22,13 +24,11 @@ DEFAULT_BAUD = 115_200  # native USB ignores it, but 1,200 would reset an Arduin
 # Linux holds 4,095 bytes for a reader and then throttles the board, so poll before that.
 TTY_BYTES = 4095
 POLL_BYTES = 3000
+SHORTEST_NAP_S = 0.001  # USB sends no more often
 MAX_BATCH_BYTES = 1 << 18
 
 SHORTEST_RUN = 64  # crumbs between two gaps are of no use, and each would cost a block
 MAX_COUNTED_LOSS_S = 60.0  # a larger jump of the counter is a restart, not a loss
-TALLY_S = 4.0  # of signal
-MAX_LOSS_EVENTS = 4  # per tally: one outage is a gap, and more than this is a bad link
-MAX_LOST_SHARE = 0.02
 
 _REMEDIES: dict[int | None, str] = {
     errno.ENOENT: "no such port; check the cable, and the port in the config",
@@ -88,7 +88,7 @@ class SerialSource:
         self._decoder: Decoder = (
             FrameDecoder() if config.format == "frames" else LineDecoder(config.counter_column)
         )
-        self._link = _LinkQuality(config)
+        self._link = LinkQuality(config)
         self._heard_at = self._polled_at = time.monotonic()
         self._unread_bytes = 0  # since the last that gave samples
         self._timeline.interrupt()
@@ -112,7 +112,7 @@ class SerialSource:
                 self._nap_s = 0.0
             else:
                 filling_s = (now - self._polled_at) * POLL_BYTES / max(len(chunk), 1)
-                self._nap_s = min(filling_s, 2 * self._nap_s + 1e-3, BLOCK_S)
+                self._nap_s = max(SHORTEST_NAP_S, min(filling_s, 2 * self._nap_s, BLOCK_S))
             data, self._polled_at = data + chunk, now
             if now + self._nap_s / 2 >= due and self._nap_s:
                 break
@@ -120,66 +120,36 @@ class SerialSource:
 
     def _accept(self, runs: list[Run]) -> None:
         config, meter = self._config, self._meter
+        if (config.counter_column or 0) >= len(runs[0].values):
+            raise SourceError(
+                f"{self._port.port}: lines have {len(runs[0].values)} columns, counted from 0; "
+                "correct counter_column"
+            )
+        longest = MAX_COUNTED_LOSS_S * meter.rate_hz
+        runs = [replace(run, lost=None) if (run.lost or 0) > longest else run for run in runs]
+        if any(run.lost is None for run in runs):
+            meter.restart()
+        meter.add(self._polled_at, sum(run.count + (run.lost or 0) for run in runs))
+        self._link.add(runs, self._unread_bytes, self._decoder.damaged)
+        self._unread_bytes = self._decoder.damaged = 0
         self._heard_at = self._polled_at
-        passed = 0
+
+        concern = self._link.concern or meter.concern
         for run in runs:
-            if config.counter_column is not None and config.counter_column >= len(run.values):
-                raise SourceError(
-                    f"{self._port.port}: lines have {len(run.values)} columns, counted from 0; "
-                    "correct counter_column"
-                )
-            count, lost = run.values.shape[1], run.lost
-            if lost is None or lost > MAX_COUNTED_LOSS_S * meter.rate_hz:
-                lost = None
-                meter.restart()
-            self._link.add(count, lost)
-            passed += count + (lost or 0)
-            if lost != 0:
-                self._timeline.skip((lost or 0) / meter.rate_hz)
-            if lost != 0 and count < SHORTEST_RUN and run is not runs[-1]:
-                self._timeline.skip(count / meter.rate_hz)
-                continue
+            if run.lost != 0:
+                self._timeline.skip((run.lost or 0) / meter.rate_hz)
+                if run.count < SHORTEST_RUN and run is not runs[-1]:
+                    self._timeline.skip(run.count / meter.rate_hz)
+                    continue
             with np.errstate(over="ignore"):
                 in_g = ((run.values - config.zero) * self._g_per_value).astype(np.float32, "C")
-            concern = self._link.concern or meter.concern
             self._blocks.append(self._timeline.block(in_g, meter.rate_hz, concern))
-        meter.add(self._polled_at, passed)
-        self._link.review(self._unread_bytes, self._decoder.damaged)
-        self._unread_bytes = self._decoder.damaged = 0
 
     def _why_silent(self) -> str:
         config = self._config
-        if self._unread_bytes < TTY_BYTES:
+        if not self._unread_bytes:
             return f"{self._port.port}: silent for {config.silence_s:g} s; check the board"
         return (
             f"{self._port.port}: bytes arrive, but no samples in the format {config.format}; "
             "check the source's format and baud"
         )
-
-
-class _LinkQuality:
-    """Whether the link loses samples again and again, or is too slow for the rate."""
-
-    def __init__(self, config: SerialSourceConfig) -> None:
-        self.concern = ""
-        self._config = config
-        self._samples = self._lost = self._events = self._bytes = 0
-
-    def add(self, count: int, lost: int | None) -> None:
-        self._samples += count
-        self._lost += lost or 0
-        self._events += lost != 0
-
-    def review(self, byte_count: int, damaged: int) -> None:
-        self._bytes += byte_count
-        self._lost += damaged
-        total = self._samples + self._lost
-        if total < TALLY_S * self._config.rate_hz:
-            return
-        share = self._lost / total
-        self.concern = self._config.baud_problem(self._bytes / total)
-        if self._events > MAX_LOSS_EVENTS or (not self._events and share > MAX_LOST_SHARE):
-            self.concern = self.concern or (
-                f"samples keep going missing ({share:.1%}); check the cable and the board's buffers"
-            )
-        self._samples = self._lost = self._events = self._bytes = 0
