@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from judder.core.errors import JudderError
 from judder.core.text import open_text, possible_values
@@ -18,6 +19,7 @@ _OWN_LABELS = (
     *("unbalance", "misalignment", "looseness"),
 )
 _NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_LEAST_PLAUSIBLE = {"rate_hz": 100, "rpm": 10}  # so `12,000` Hz and `1.797` rpm are thousands
 _MAX_TITLE_ROWS = 50
 _CLUTTER = re.compile(
     r"(\.|~\$|__macosx|readme|notes?\.).*|thumbs\.db|desktop\.ini"
@@ -55,10 +57,16 @@ def read_manifest(path: str | Path, labelled: bool = False) -> list[Entry]:
     if labelled and (bare := [entry for entry in entries if not entry.label]):
         remedy = "put it in a subfolder named for its label" if path.is_dir() else "fill in `label`"
         raise JudderError(f"{path}: {bare[0].path.name} has no label; {remedy}")
-    # Labels that differ only in letter case are one label, spelled as it first was.
-    spelling = {entry.label.casefold(): entry.label for entry in reversed(entries)}
+    # `Loose foot` and `loose_foot` are one label, spelled as it first was.
+    spelling = {_key(entry.label): entry.label for entry in reversed(entries)}
     spelling |= {label: label for label in _OWN_LABELS}
-    return [replace(entry, label=spelling[entry.label.casefold()]) for entry in entries]
+    return [replace(entry, label=spelling[_key(entry.label)]) for entry in entries]
+
+
+def _key(label: str) -> str:
+    return re.sub(
+        r"[\s_]+|(?<=\w)-(?=[^\W\d])", "_", normalize("NFKC", label).casefold().strip(". \0")
+    )
 
 
 def _from_folder(folder: Path) -> list[Entry]:
@@ -82,7 +90,8 @@ def _from_csv(path: Path) -> Iterator[Entry]:
     rows = csv.reader(lines[at + 1 :], delimiter=delimiter, skipinitialspace=True)
     for cells in rows:
         row = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
-        if not any(row.values()) or _names(cells) == header or cells[0].startswith("#"):
+        listed = row.get("path") or row.get("label")
+        if not listed or _names(cells) == header or cells[0].startswith("#"):
             continue
         try:
             yield _entry(row, path.parent)
@@ -140,6 +149,8 @@ def _positive(row: dict[str, str], name: str) -> float | None:
     if text.casefold() in _NO_VALUE:
         return None
     values = sorted(possible_values(re.sub(r"\s*(hz|rpm)$", "", text, flags=re.IGNORECASE)))
+    if len(values) == 2 and values[0] < _LEAST_PLAUSIBLE[name]:
+        del values[0]
     if len(values) == 2:
         raise JudderError(
             f"{name} {text!r} may be {values[0]:g} or {values[1]:g}; write the one that is meant"

@@ -55,7 +55,7 @@ class MswtParams(BaseModel):
         description="One image each: multiples of `morlet_w0`. Higher is sharper in frequency",
     )
     low: float = Field(default=0.005, gt=0, description="First row, over the sample rate")
-    high: float = Field(default=0.45, le=0.5, description="Last row, over the sample rate")
+    high: float = Field(default=0.45, gt=0, le=0.5, description="Last row, over the sample rate")
     morlet_w0: float = Field(
         default_factory=_sharpest_w0,
         gt=0,

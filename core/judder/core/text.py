@@ -1,14 +1,14 @@
 """Text as people save it: its encoding, and the ways a number is spelled."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import TextIO
 
 _SAMPLE_BYTES = 1 << 16
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_RESPELLED = str.maketrans(
-    "\N{MINUS SIGN}", "-", " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
-)
+_RESPELLED = str.maketrans("\N{MINUS SIGN}", "-", "'\N{ZERO WIDTH SPACE}")
+_GROUPING_SPACE = re.compile(r"(?<=\d) (?=\d{3}(?!\d))")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
@@ -29,9 +29,10 @@ def open_text(path: Path) -> TextIO:
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
     """The value of `1234.5`, `1,234.5` or `1 234.5`, given the decimal mark; None if not one."""
-    text = text.strip().translate(_RESPELLED)
+    text = unicodedata.normalize("NFKC", text).translate(_RESPELLED)
+    text = _GROUPING_SPACE.sub("", text)
     grouping = "," if decimal == "." else "."
-    if grouping in text and not _GROUPED[decimal].fullmatch(text):
+    if grouping in text and not _GROUPED[decimal].fullmatch(text.strip()):
         return None
     try:
         return float(text.replace(grouping, "").replace(",", "."))

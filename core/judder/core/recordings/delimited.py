@@ -1,6 +1,7 @@
 """Delimited text: CSV, tab- or space-separated, with or without a header. Read in parts."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import Block, Contents
-from judder.core.recordings.dialect import time_of_day_s
+from judder.core.recordings.dialect import is_comment, time_of_day_s
 from judder.core.recordings.layout import Layout, find_layout
 from judder.core.recordings.table import HEAD_ROWS, TIME_OF_DAY, from_table
 from judder.core.text import open_text
@@ -19,12 +20,15 @@ MAX_LINE_CHARS = 1 << 16
 _CHUNK_CHARS = 1 << 18
 _LAYOUT_LINES = 300  # title rows may take up a quarter of these
 _MAX_FOOTER_ROWS = 20
+_CONTROL = re.compile(r"[\x01-\x08]")
 
 
 def read(path: Path) -> Contents:
     with open_text(path) as file:
-        start = _chunk(file)
-    if "\0" in start[:4096]:
+        binary = _CONTROL.search(file.read(4096))
+        file.seek(0)
+        start = "" if binary else _chunk(file)
+    if binary:
         raise JudderError(
             "is not text, nor WAV, FLAC, MAT, HDF5, NumPy, TDMS, LVM or UFF58; export one of these"
         )
@@ -45,12 +49,12 @@ def read(path: Path) -> Contents:
 def _chunk(file: TextIO) -> str:
     """The next run of whole lines."""
     text, rest = file.read(_CHUNK_CHARS), file.readline(MAX_LINE_CHARS)
-    if "\0" not in text and max(len(rest), len(text.partition("\n")[0])) >= MAX_LINE_CHARS:
+    if max(len(rest), len(text.partition("\n")[0])) >= MAX_LINE_CHARS:
         raise JudderError(
             f"a line is over the limit of {MAX_LINE_CHARS:,} characters; "
             "save one column per channel and one row per sample"
         )
-    return text + rest
+    return (text + rest).replace("\0", "")  # the padding that a power cut leaves
 
 
 class _Rows:
@@ -70,6 +74,9 @@ class _Rows:
                 file.readline()
             line = self._layout.first_row + 1
             while text := _chunk(file):
+                whole, _, last = text.rpartition("\n")
+                if last and len(self._layout.dialect.cells(last)) <= self._numeric[-1]:
+                    text = whole  # the recorder stopped in the middle of a line
                 rows = self._all_at_once(text)
                 if rows is None:
                     rows = np.array(list(self._one_by_one(text, line)))
@@ -99,15 +106,13 @@ class _Rows:
             return None
 
     def _one_by_one(self, text: str, first_line: int) -> Iterator[list[float | None]]:
-        layout, lines = self._layout, text.split("\n")
-        for at, line in enumerate(lines):
+        layout = self._layout
+        for at, line in enumerate(text.split("\n")):
             cells = layout.dialect.cells(line)
-            if not any(cells) or (cells[0].startswith("#") and cells[0].casefold() != "#n/a"):
+            if not any(cells) or is_comment(cells):
                 continue
             if layout.header and cells[: len(layout.header)] == layout.header:
                 continue
-            if at == len(lines) - 1 and len(cells) <= self._parsed[-1]:
-                continue  # the recorder stopped in the middle of the last line
             cells += [""] * (self._parsed[-1] + 1 - len(cells))
             values = [layout.dialect.value(cells[i]) for i in self._parsed]
             # Text is a footer if no data follows it.

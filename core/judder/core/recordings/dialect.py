@@ -13,6 +13,7 @@ from judder.core.text import parse_number
 MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "null", "none"])
 
 _CLOCK = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')  # `Time (s)` is one cell
 _COMMA_NUMBER = r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?"
@@ -37,6 +38,10 @@ class Dialect:
         if (number := parse_number(cell, self.decimal)) is not None:
             return number
         return math.nan if cell.casefold() in MISSING else time_of_day_s(cell)
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(cells[0])
 
 
 def time_of_day_s(cell: str) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import Column, check_channels
-from judder.core.recordings.dialect import MISSING, Dialect, find_dialect, time_of_day_s
+from judder.core.recordings.dialect import MISSING, Dialect, find_dialect, is_comment, time_of_day_s
 from judder.core.recordings.names import Facts, is_unit
 from judder.core.recordings.table import TIME_OF_DAY
 from judder.core.text import possible_values
@@ -18,6 +18,7 @@ _NUMBER_FACT = re.compile(
         (\d+(?:[.,]\d+)*(?:e[-+]?\d+)?) [\s;,"]* (k?hz|[mu]?s|rpm)? \b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DECIMAL = re.compile(r"[-+]?\d+[.,]\d+")
 _UNIT_FACT = re.compile(r'\b(units?)[\s:=;,|"]+([^\s;,|"]+)', re.IGNORECASE)
 
 
@@ -77,11 +78,13 @@ def _kinds(cells: Sequence[str], dialect: Dialect) -> str:
     def kind(cell: str) -> str:
         if not cell:
             return " "
-        if dialect.value(cell) is None:
-            return "t"
+        if dialect.value(cell) is None or cell == "-":
+            # `0.3 g` marks a column of numbers, to be refused as such rather than passed over.
+            number, _, unit = cell.rpartition(" ")
+            return "n" if is_unit(unit) and possible_values(number) else "t"
         return "c" if ":" in cell and time_of_day_s(cell) is not None else "n"
 
-    return "".join(map(kind, cells)).rstrip() if not cells[0].startswith("#") else "t"
+    return "t" if is_comment(cells) else "".join(map(kind, cells)).rstrip()
 
 
 def _first_row(kinds: dict[int, str], usual: str) -> int:
@@ -118,6 +121,8 @@ def _header(above: Sequence[Sequence[str]], width: int) -> tuple[list[str], list
         filled = [cell for cell in cells if cell.casefold() not in MISSING]
         if len(filled) < min(2, width - (not cells[0] if cells else 0)) or not filled:
             continue
+        if any(_DECIMAL.fullmatch(word) for cell in filled for word in cell.split()):
+            continue  # a spoilt row of data
         if _facts(Facts(), " ".join(filled)) != Facts() and not all(
             map(is_unit, filled[1:] or "x")
         ):

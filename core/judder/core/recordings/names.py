@@ -1,6 +1,7 @@
 """What the name of a column or a variable says about its values."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,7 +17,7 @@ _OTHER_UNITS = re.compile(
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
 _TRAILING = re.compile(
-    r"(.*?)(?:^|[\s_/,]+)(?:in[\s_])?((?:[cm]?m|in|ft)[/_]s(?:ec)?(?:\^?2|²)?|milli_g|\w+)",
+    r"(.*?)(?:^|[\s_/,]+)(?:in[\s_])?((?:[cm]?m|in|ft)[/_]s(?:ec)?(?:\^?2|²)?|milli_g|[^\W_]+)",
     re.IGNORECASE,
 )
 _RATE = re.compile(r"fs|sr|sfreq|sampl(e|es|ing)?(rate|freq|frequency|persecond)|rate")
@@ -33,7 +34,8 @@ def is_unit(text: str) -> bool:
 
 
 def split_unit(name: str) -> tuple[str, str | None]:
-    """`Accel X (m/s²)` gives `Accel X` and `m/s²`; `time_ms` gives `time` and `ms`."""
+    """`Accel X (m/s²)` gives `Accel X` and `m/s2`; `time_ms` gives `time` and `ms`."""
+    name = unicodedata.normalize("NFKC", name)
     if match := _BRACKETED.fullmatch(name):
         unit = match[2].strip()
         return (match[1], unit) if is_unit(unit) and unit.casefold() != "a" else (name, None)

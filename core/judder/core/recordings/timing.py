@@ -14,6 +14,7 @@ _USUAL_RATES_HZ = np.array(
     [m * 2.0**a * 5**b for m in (1, 3) for a in range(21) for b in range(7)] + [22050, 44100]
 )
 _MAX_ROUNDING = 0.005  # a rate is never moved further than this share, however coarse the times
+_MAX_DOUBT = 0.015  # beyond this, defect lines would fall outside the usual slip
 _SIX_DIGITS = 1e-5
 _GAP_STEPS = 2.5  # rounded times give steps of one and two ticks; anything longer is a gap
 _MIN_RAMP_ROWS = 8  # noise seldom rises so many times in a row
@@ -47,7 +48,12 @@ def rate_from_times(blocks: Iterable[Block]) -> float | None:
         shortest_s, longest_s = steps.min(initial=shortest_s), steps.max(initial=longest_s)
     if span_s == 0:
         return None
-    return _usual(count / span_s, max((longest_s - shortest_s) / span_s, 1e-9))
+    if (doubt := (longest_s - shortest_s) / span_s) > _MAX_DOUBT:
+        raise JudderError(
+            f"the time column is too coarse to say more than about {count / span_s:.0f} Hz; "
+            + GIVE_RATE
+        )
+    return _usual(count / span_s, max(doubt, 1e-9))
 
 
 def is_ramp(values: Block) -> bool:
