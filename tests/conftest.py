@@ -25,3 +25,22 @@ def broker(tmp_path):
     """A running Mosquitto of this test's own."""
     with Broker(tmp_path / "broker") as running:
         yield running
+
+
+@pytest.fixture
+def plant(tmp_path):
+    """A site of one pump, with no source yet."""
+    from tests.plant import Plant
+
+    return Plant(tmp_path)
+
+
+@pytest.fixture
+def sensor(plant):
+    """A board on a pty, as the plant's source."""
+    from tests.plant import Sensor
+
+    board = Sensor(plant.folder / "tty")
+    plant.configure(sources={"s": board.source})
+    yield board
+    board.unplug()

@@ -4,8 +4,10 @@ import numpy as np
 
 from judder.core.levels import Levels
 from judder.core.signal import Signal
+from judder.edge.alarms import Alarm, AlarmEvent, Event, Kind
 from judder.edge.instrument import Health
 from judder.edge.readings import Condition, OpState, Reading, Verdict
+from judder.edge.store.journal import new_event_id
 
 FRAME = Signal(np.sin(np.arange(2000, dtype=np.float32))[None], 1000.0)
 
@@ -25,3 +27,11 @@ def reading(point="de", t_s=2.0, condition="healthy", diagnosis="unknown", **fie
     }
     op_state = OpState(fields.pop("op_state", "steady"))
     return Reading(point=point, t_s=t_s, op_state=op_state, **(defaults | fields))
+
+
+def store_alarm(store, machine="pump", severity="warning", evidence="a line grew", ts=1000):
+    """Raise an alarm straight into the store, and return its id."""
+    point = ("de", frozenset({"de"}))
+    alarm = Alarm(new_event_id()[:12], Kind.MACHINE, Condition(severity), "ball", evidence, *point)
+    store.alarms.record(machine, AlarmEvent(Event.RAISED, alarm, 8.0), new_event_id(), ts)
+    return alarm.alarm_id

@@ -99,8 +99,10 @@ def test_instrument_alarms_are_per_point_and_name_no_fault():
 
 def test_a_lost_source_raises_once():
     tracker = AlarmTracker(CONFIG)
-    assert story(tracker.blind("p0", 5, "unplugged")) == ["raised alarm unknown"]
-    assert not tracker.blind("p0", 5, "unplugged")
+    assert story(tracker.blind("p0", 5, Health(Status.FAILURE, "unplugged"))) == [
+        "raised alarm unknown"
+    ]
+    assert not tracker.blind("p0", 5, Health(Status.FAILURE, "unplugged"))
     assert not tracker.machine_alarm_open
     assert story(tracker.keep_points(["p1"], 5)) == ["cleared alarm unknown"]
 

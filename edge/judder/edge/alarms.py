@@ -12,6 +12,7 @@ from enum import StrEnum
 
 from judder.core.prototypes import UNKNOWN, Neighbour
 from judder.edge.config.machine import AlarmConfig
+from judder.edge.instrument import Health
 from judder.edge.readings import Condition, Reading
 from judder.edge.votes import Tally, Vote, instrument_vote, machine_vote, prevailing_name, strongest
 
@@ -199,12 +200,14 @@ class AlarmTracker:
         if not readings:
             return []
         events = [self._machine.observe([machine_vote(r) for r in readings])]
-        events += [self._instruments[r.point].observe([instrument_vote(r)]) for r in readings]
+        for reading in readings:
+            vote = instrument_vote(reading.point, reading.t_s, reading.instrument)
+            events.append(self._instruments[reading.point].observe([vote]))
         return [event for event in events if event]
 
-    def blind(self, point: str, t_s: float, reason: str) -> list[AlarmEvent]:
+    def blind(self, point: str, t_s: float, health: Health) -> list[AlarmEvent]:
         """A point has given no readings for a while, which is persistence enough."""
-        votes = [Vote(point, t_s, Condition.ALARM, evidence=reason)]
+        votes = [instrument_vote(point, t_s, health)]
         episodes = self._instruments[point]
         events = [episodes.observe(votes) for _ in range(INSTRUMENT_PERSISTENCE.raise_after)]
         return [event for event in events if event]

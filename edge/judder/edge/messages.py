@@ -147,6 +147,11 @@ class StateMessage(_Judged):
     acknowledged: bool = False
     shelved: bool = False
 
+    def unwatched(self, reason: str) -> "StateMessage":
+        """What is left to say when nobody is watching. An open alarm outranks `unavailable`."""
+        blind = {"condition": Condition.UNAVAILABLE, "diagnosis": "unknown", "evidence": reason}
+        return self if self.alarm_id else self.model_copy(update=blind)
+
 
 class TelemetryMessage(_Judged):
     """One frame of one point. Its condition is that frame's alone, with no persistence."""

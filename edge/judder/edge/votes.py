@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from judder.core.prototypes import UNKNOWN, Neighbour
-from judder.edge.instrument import Status
+from judder.edge.instrument import Health, Status
 from judder.edge.readings import Condition, OpState, Reading
 
 # A machine that runs in short bursts still gathers its bad verdicts within an hour; knocks on one
@@ -43,13 +43,13 @@ def machine_vote(reading: Reading) -> Vote:
     return Vote(reading.point, reading.t_s, severity, name, *details)
 
 
-def instrument_vote(reading: Reading) -> Vote:
+def instrument_vote(point: str, t_s: float, health: Health) -> Vote:
     severity = {
         Status.OK: Condition.HEALTHY,
         Status.FAILURE: Condition.ALARM,
         Status.FUNCTION_CHECK: None,
-    }.get(reading.instrument.status, Condition.WARNING)
-    return Vote(reading.point, reading.t_s, severity, evidence=reading.instrument.reason)
+    }.get(health.status, Condition.WARNING)
+    return Vote(point, t_s, severity, evidence=health.reason)
 
 
 class Tally:

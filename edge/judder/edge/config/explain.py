@@ -8,6 +8,7 @@ _BLOCK = "write `key: value` settings under it, indented"
 _LIST = "give a list, such as [a, b]"
 _REMEDIES = {
     "missing": "missing; add it",
+    "extra_forbidden": "unknown key; remove it",
     "float_parsing": _NUMBER,
     "float_type": _NUMBER,
     "finite_number": _NUMBER,

@@ -11,6 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
 
 from judder.core.errors import JudderError
+from judder.core.text import open_text
 from judder.edge.config.explain import explain
 from judder.edge.config.site import SiteConfig
 from judder.edge.config.spelling import respell
@@ -38,7 +39,7 @@ def load_config(path: str | Path) -> SiteConfig:
 
 def _parse(path: Path) -> dict[Any, Any]:
     try:
-        with path.open("rb") as file:
+        with open_text(path) as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
     except OSError as error:
         raise JudderError(
@@ -54,7 +55,7 @@ def _parse(path: Path) -> dict[Any, Any]:
     except MarkedYAMLError as error:
         raise JudderError(_yaml_problem(error)) from None
     except YAMLError:
-        raise JudderError("is not UTF-8 text; save it again as UTF-8") from None
+        raise JudderError("is not plain text; save it again as UTF-8") from None
     except (ValueError, TypeError, KeyError):
         raise JudderError("holds a value that YAML cannot read; put it in quotes") from None
     if not isinstance(tree, dict):

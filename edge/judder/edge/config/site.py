@@ -147,7 +147,7 @@ class StorageConfig(Section):
     quota_mb: float = Field(2000.0, ge=16)
     """Past this size of the state folder, the oldest waveforms of closed alarms go."""
     min_free_mb: float = Field(100.0, ge=0)
-    """With less free disk than this, only alarms and baselines are written."""
+    """With less free disk than this, trends pause and the instrument reads `maintenance`."""
     trend_days: int = Field(3650, ge=1)
     """How many days of the daily trend are kept."""
 

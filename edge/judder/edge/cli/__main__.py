@@ -1,0 +1,3 @@
+from judder.edge.cli import main
+
+main()

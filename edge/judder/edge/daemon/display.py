@@ -1,0 +1,122 @@
+"""From each point's latest reading to what is said about its machine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from judder.core.prototypes import UNKNOWN
+from judder.edge.alarms import Alarm
+from judder.edge.daemon.announcer import VALID_S
+from judder.edge.instrument import Health, Status
+from judder.edge.messages import INSTRUMENT_WORDS, StateMessage, TelemetryMessage, now_ms
+from judder.edge.readings import Condition, OpState, Reading, Verdict
+
+_WORST_FIRST = (
+    Status.FAILURE,
+    Status.OUT_OF_SPEC,
+    Status.FUNCTION_CHECK,
+    Status.MAINTENANCE,
+    Status.OK,
+)
+_DISK_LOW = Health(Status.MAINTENANCE, "the disk is low or refuses writes; free some space")
+
+
+@dataclass
+class _Point:
+    verdict: Verdict = field(default=Verdict(Condition.UNAVAILABLE, evidence="no verdict yet"))
+    """The latest that was not bad: bad ones show only once they have raised an alarm."""
+    health: Health = field(default=Health())
+    telemetry: TelemetryMessage | None = None
+
+
+class Display:
+    def __init__(self, site: str, machine: str, points: Iterable[str]) -> None:
+        self._names = {"site": site, "machine": machine}
+        self._points = {name: _Point() for name in points}
+
+    def inherit(self, old: "Display") -> None:
+        self._points = {name: old._points.get(name, new) for name, new in self._points.items()}
+
+    @property
+    def telemetry(self) -> list[TelemetryMessage]:
+        return [point.telemetry for point in self._points.values() if point.telemetry]
+
+    def show(self, reading: Reading, ts: int) -> TelemetryMessage:
+        point, verdict, health = self._points[reading.point], reading.verdict, reading.instrument
+        point.health = health
+        if health.status != Status.OK:
+            point.verdict = Verdict(Condition.UNAVAILABLE, evidence=health.reason)
+        elif verdict.condition.rank < Condition.WARNING.rank:
+            point.verdict = verdict
+        point.telemetry = TelemetryMessage(
+            **self._names,
+            **vars(reading.levels),
+            ts=ts,
+            point=reading.point,
+            t_s=reading.t_s,
+            rate_hz=reading.signal.rate_hz,
+            condition=verdict.condition,
+            diagnosis=verdict.diagnosis,
+            evidence=verdict.evidence,
+            anomaly_score=verdict.anomaly_score,
+            op_state=reading.op_state,
+            instrument=INSTRUMENT_WORDS[health.status],
+            instrument_reason=health.reason,
+            rpm=reading.rpm or 0.0,
+            analysed_s=reading.analysed_s,
+            learned_pct=100 * reading.learned,
+            provisional=reading.provisional,
+        )
+        return point.telemetry
+
+    def blind(self, name: str, health: Health) -> None:
+        """No readings come from this point. A file that has ended is no fault of a sensor."""
+        point = self._points[name]
+        point.verdict = Verdict(Condition.UNAVAILABLE, evidence=health.reason)
+        if health.status != Status.OK:
+            point.health = health
+
+    def signature(self) -> tuple[object, ...]:
+        """Changes when the state is worth publishing before its next refresh."""
+        return tuple(
+            (
+                point.verdict.condition,
+                point.verdict.diagnosis,
+                point.health.status,
+                (t := point.telemetry) and (t.op_state, t.provisional, t.learned_pct // 10),
+            )
+            for point in self._points.values()
+        )
+
+    def state(self, alarm: Alarm | None, disk_low: bool) -> StateMessage:
+        points = self._points.values()
+        worst = max(points, key=lambda p: (p.verdict.condition.rank, p.verdict.anomaly_score))
+        sick, health = min(
+            [(f"{name}: ", point.health) for name, point in self._points.items()]
+            + [("", _DISK_LOW)] * disk_low,
+            key=lambda pair: _WORST_FIRST.index(pair[1].status),
+        )
+        fields: dict[str, Any] = {
+            "condition": worst.verdict.condition,
+            "diagnosis": worst.verdict.diagnosis or UNKNOWN,
+            "evidence": worst.verdict.evidence,
+            "op_state": OpState.TRANSIENT,
+            "ts": now_ms(),
+        }
+        if alarm:
+            worst = self._points.get(alarm.point, worst)
+            fields |= {"condition": alarm.severity, "diagnosis": alarm.diagnosis}
+            fields |= {"evidence": alarm.evidence, "alarm_id": alarm.alarm_id}
+        if frames := self.telemetry:
+            shown = worst.telemetry or frames[0]
+            fields |= {"op_state": shown.op_state, "rpm": shown.rpm}
+            fields["anomaly_score"] = max(frame.anomaly_score for frame in frames)
+            fields["learned_pct"] = min(frame.learned_pct for frame in frames)
+            fields["provisional"] = any(frame.provisional for frame in frames)
+        return StateMessage(
+            **self._names,
+            **fields,
+            instrument=INSTRUMENT_WORDS[health.status],
+            instrument_reason=health.reason and sick + health.reason,
+            valid_until_ms=fields["ts"] + VALID_S * 1000,
+        )

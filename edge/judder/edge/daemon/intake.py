@@ -1,0 +1,152 @@
+"""A thread that reads one source into a bounded backlog, and reopens the source when it fails."""
+
+import logging
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from judder.core.errors import JudderError
+from judder.edge.config.sources import SourceConfig
+from judder.edge.messages import now_ms
+from judder.edge.sources.base import Block, SourceError
+from judder.edge.sources.factory import make_source
+
+MAX_LAG_S = 30.0  # outlasts a model swap or a slow disk, and keeps an alarm timely
+MAX_BACKLOG_BYTES = 64 << 20
+FILE_BACKLOG_S = 4.0
+ROUND_S = 2.0  # signal taken at a time, so that one source cannot starve the others
+RETRY_S = (0.25, 5.0)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    block: Block
+    ts: int
+    """Wall time of its last sample."""
+    at_s: float
+    """The same on the monotonic clock."""
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.block.samples.shape[1] / self.block.rate_hz)
+
+
+class Intake:
+    def __init__(self, name: str, config: SourceConfig, wake: threading.Event) -> None:
+        """Raises JudderError if it is a file that cannot be read. A device may come later."""
+        self.name, self.config = name, config
+        self._source, self._wake = make_source(config), wake
+        self.live = self._source.live
+        self.failure = ""
+        """Why no samples come, until they do again."""
+        self.failed_at_s = 0.0
+        self.fatal = False
+        self.concern = ""
+        self._shed_s = 0.0
+        self.expected_from_s = 0.0
+        """When samples were first due, on the monotonic clock."""
+        self._backlog: deque[Arrival] = deque()
+        self._backlog_s, self._backlog_bytes = 0.0, 0
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"source {name}", daemon=True)
+        if not self.live:
+            self._source.open()
+
+    def start(self) -> None:
+        self.expected_from_s = time.monotonic() + getattr(self.config, "settle_s", 0.0)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Asks the thread to end; `join` waits for it."""
+        self._stopping.set()
+        with self._changed:
+            self._changed.notify()
+
+    def join(self) -> None:
+        self._thread.join(3)
+
+    @property
+    def empty(self) -> bool:
+        return not self._backlog
+
+    @property
+    def finished(self) -> bool:
+        """No block is left, and none will come."""
+        return not self._thread.is_alive() and self.empty
+
+    def take(self) -> list[Arrival]:
+        taken, taken_s = [], 0.0
+        with self._changed:
+            while self._backlog and taken_s < ROUND_S:
+                taken.append(self._pop())
+                taken_s += taken[-1].duration_s
+            self._changed.notify()
+        return taken
+
+    def take_shed_s(self) -> float:
+        """The signal dropped since the last call."""
+        with self._changed:
+            shed_s, self._shed_s = self._shed_s, 0.0
+        return shed_s
+
+    def _pop(self) -> Arrival:
+        arrival = self._backlog.popleft()
+        self._backlog_s -= arrival.duration_s
+        self._backlog_bytes -= arrival.block.samples.nbytes
+        return arrival
+
+    def _run(self) -> None:
+        wait_s = RETRY_S[0]
+        while not self._stopping.is_set():
+            try:
+                self._source.open()
+                while not self._stopping.is_set():
+                    if block := self._source.read():
+                        self._put(Arrival(block, now_ms(), time.monotonic()))
+                        self.failure, self.concern, wait_s = "", block.concern, RETRY_S[0]
+            except EOFError:
+                break
+            except Exception as error:  # a driver's surprise must end in a retry, not in silence
+                self._fail(error)
+                if self.fatal:
+                    break
+            finally:
+                with suppress(Exception):
+                    self._source.close()
+            self._stopping.wait(wait_s)
+            wait_s = min(2 * wait_s, RETRY_S[1])
+        self._wake.set()
+
+    def _fail(self, error: Exception) -> None:
+        log.debug("source %s failed", self.name, exc_info=True)
+        explained = isinstance(error, JudderError)
+        if not self.failure:
+            self.failed_at_s = time.monotonic()
+        self.failure = f"sources.{self.name}: {error if explained else repr(error)}"
+        self.fatal = not self.live or (explained and not isinstance(error, SourceError))
+
+    def _put(self, arrival: Arrival) -> None:
+        with self._changed:
+            if not self.live:
+                self._changed.wait_for(
+                    lambda: self._backlog_s < FILE_BACKLOG_S or self._stopping.is_set()
+                )
+            self._backlog.append(arrival)
+            self._backlog_s += arrival.duration_s
+            self._backlog_bytes += arrival.block.samples.nbytes
+            lag_s = arrival.at_s - self._backlog[0].at_s
+            if self.live and (lag_s > MAX_LAG_S or self._backlog_bytes > MAX_BACKLOG_BYTES):
+                self._shed()
+        self._wake.set()
+
+    def _shed(self) -> None:
+        """Drop the older half at once: what is left is one run, long enough to be analysed."""
+        for _ in range(len(self._backlog) // 2):
+            self._shed_s += self._pop().duration_s
+        first = self._backlog[0]
+        self._backlog[0] = replace(first, block=replace(first.block, gap=True))

@@ -1,0 +1,217 @@
+"""The daemon's main loop. Only the analysis of blocks ever leaves its thread."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from judder.core.errors import JudderError
+from judder.edge.config.load import load_config
+from judder.edge.config.site import SiteConfig
+from judder.edge.daemon import systemd
+from judder.edge.daemon.announcer import REFRESH_S, Announcer
+from judder.edge.daemon.housekeeping import Every, Housekeeping
+from judder.edge.daemon.inbox import Inbox
+from judder.edge.daemon.monitor import Monitor
+from judder.edge.daemon.outlets import Outlets
+from judder.edge.daemon.plan import Plan, make_plan
+from judder.edge.store import Store
+
+TICK_S = 0.25
+STOP_PATIENCE_S = 3.0
+END_PATIENCE_S = 10.0  # a replay waits longer for a broker that is away, if events are pending
+MAX_WORKERS = 4  # beyond this they only queue for the interpreter's lock
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(
+        self,
+        path: Path,
+        config: SiteConfig,
+        store: Store,
+        write: Callable[[str], None] | None = None,
+    ) -> None:
+        """The caller holds the `daemon_lock`. `write` gets each message as a line of JSON."""
+        self.stopping = False
+        self.reloading = False
+        """Set either from any thread, or from a signal handler."""
+        self._path, self._store = path, store
+        self._wake = threading.Event()
+        self._announcer = Announcer(store, config.prefix, write)
+        self._inbox = Inbox(store, self._announcer)
+        self._outlets = Outlets(store, self._announcer, self._inbox)
+        self._plan = make_plan(config, None, store, self._announcer, self._wake)
+        self._housekeeping = Housekeeping(store, self._announcer)
+        self._workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+        self._pool = ThreadPoolExecutor(self._workers, "analysis")
+        self._planner = ThreadPoolExecutor(1, "reload")
+        self._next_plan: Future[Plan] | None = None
+        self._revision = store.db.revision
+        self._tick_due, self._heartbeat_due = Every(TICK_S), Every(REFRESH_S)
+        self._shed_s = 0.0
+        self._shedding_news_due = Every(600)
+
+    def run(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Until told to stop, or every source has ended. Raises JudderError if one ended badly."""
+        self._outlets.serve_page(self._plan.config)
+        ended = False
+        try:
+            self._adopt(self._plan, None)
+            systemd.notify("READY=1")
+            while not (self.stopping or ended):
+                if all(intake.empty for intake in self._plan.intakes.values()):
+                    self._wake.wait(TICK_S)
+                self._wake.clear()
+                started_s = time.monotonic()
+                self._analyse()
+                ended = all(intake.finished for intake in self._plan.intakes.values())
+                if self._tick_due() or ended:
+                    self._tick(started_s)
+                    if until():
+                        break
+        finally:
+            self._shut_down(ended)
+        if ended:
+            self._raise_failure()
+
+    def _analyse(self) -> None:
+        intakes = self._plan.intakes
+        taken = {name: intake.take() for name, intake in intakes.items() if not intake.empty}
+        monitors = [m for m in self._plan.monitors.values() if not m.sources.isdisjoint(taken)]
+        # A machine that is close to an alarm does not wait behind the others.
+        monitors.sort(key=lambda monitor: not monitor.tracker.brewing)
+
+        def analyse(monitor: Monitor) -> None:
+            arrivals = [(s, a) for s, found in taken.items() if s in monitor.sources for a in found]
+            arrivals.sort(key=lambda pair: pair[1].at_s)
+            monitor.analyse(arrivals, self._inbox.controller(monitor.name, monitor.config))
+
+        behind = not all(intake.empty for intake in intakes.values())
+        parallel = behind and self._workers > 1 and len(monitors) > 1
+        list((self._pool.map if parallel else map)(analyse, monitors))
+
+    def _tick(self, started_s: float) -> None:
+        """`started_s` is when the analysis last took blocks: its own slowness blinds no point."""
+        self._reload()
+        self._inbox.obey()
+        plan = self._plan
+        if (revision := self._store.db.revision) != self._revision:
+            self._revision = revision
+            self._announcer.flush(rescan=True)
+            for monitor in plan.monitors.values():
+                self._sync(monitor)
+        for monitor in plan.monitors.values():
+            monitor.watch(plan.intakes, started_s)
+        self._housekeeping.tick(plan.config.storage, plan.monitors.values())
+        self._report_shedding()
+        if self._heartbeat_due():
+            self._heartbeat()
+        systemd.notify("WATCHDOG=1")
+
+    def _sync(self, monitor: Monitor) -> None:
+        try:
+            monitor.sync()
+        except JudderError as error:
+            self._announcer.notice(str(error), trouble=True, machine=monitor.name)
+
+    def _report_shedding(self) -> None:
+        for name, intake in self._plan.intakes.items():
+            shed_s = intake.take_shed_s()
+            self._shed_s += shed_s
+            if shed_s and self._shedding_news_due():
+                self._announcer.notice(
+                    f"analysis has fallen behind {name} and skipped {shed_s:.0f} s of it; use fewer "
+                    "channels, a smaller model or a faster computer",
+                    trouble=True,
+                )
+                self._heartbeat()
+
+    def _heartbeat(self) -> None:
+        details = {
+            "model": self._plan.model.digest,
+            "shed_s": round(self._shed_s, 3),
+            "disk_low": self._housekeeping.disk_low,
+        }
+        status = self._outlets.status("online").model_copy(update=details)
+        self._announcer.publish(status)
+        systemd.notify(f"STATUS={len(self._plan.monitors)} machines, {status.outbox} events unsent")
+
+    def _reload(self) -> None:
+        if self._next_plan is None and self.reloading:
+            self.reloading = False
+            self._next_plan = self._planner.submit(
+                lambda: make_plan(
+                    load_config(self._path), self._plan, self._store, self._announcer, self._wake
+                )
+            )
+        if self._next_plan is None or not self._next_plan.done():
+            return
+        planned, self._next_plan = self._next_plan, None
+        if error := planned.exception():
+            cause = error if isinstance(error, JudderError) else repr(error)
+            self._announcer.notice(f"reload refused, and the old config runs on: {cause}", True)
+            return
+        self._adopt(planned.result(), self._plan)
+        try:
+            self._outlets.serve_page(self._plan.config)
+        except JudderError as error:
+            self._announcer.notice(str(error), trouble=True)
+        self._announcer.notice(f"reloaded {self._path}")
+
+    def _adopt(self, plan: Plan, old: Plan | None) -> None:
+        if old:
+            self._retire(old, plan)
+        self._plan = plan
+        self._outlets.connect(plan)
+        self._announcer.flush()
+        self._heartbeat()
+        for name, monitor in plan.monitors.items():
+            monitor.begin(old.monitors.get(name) if old else None)
+        for name, intake in plan.intakes.items():
+            if not old or old.intakes.get(name) is not intake:
+                intake.start()
+
+    def _retire(self, old: Plan, plan: Plan | None) -> None:
+        """End what the next plan does not carry on. What a sensor has delivered is analysed."""
+        gone = [i for name, i in old.intakes.items() if not plan or plan.intakes.get(name) is not i]
+        for intake in gone:
+            intake.stop()
+        for intake in gone:
+            intake.join()
+        deadline_s = time.monotonic() + STOP_PATIENCE_S
+        while any(i.live and not i.empty for i in gone) and time.monotonic() < deadline_s:
+            self._analyse()
+        moving = plan is None or self._outlets.moves(plan)
+        for name, monitor in old.monitors.items():
+            dropped = plan is None or name not in plan.monitors
+            if dropped:
+                monitor.close()
+            if dropped or moving:
+                monitor.sign_off("judder has stopped watching")
+        if plan and moving:
+            self._outlets.disconnect()
+
+    def _shut_down(self, ended: bool) -> None:
+        systemd.notify("STOPPING=1")
+        self._retire(self._plan, None)
+        self._pool.shutdown()
+        self._planner.shutdown(wait=False)
+        self._announcer.flush()
+        self._housekeeping.tidy(self._plan.config.storage, self._plan.monitors.values())
+        awaited = ended and self._store.outbox.pending_count()
+        self._outlets.close(END_PATIENCE_S if awaited else STOP_PATIENCE_S)
+        if self._plan.endpoint and (pending := self._store.outbox.pending_count()):
+            log.warning("%d alarm events stay in the outbox until the next run", pending)
+
+    def _raise_failure(self) -> None:
+        failures = [intake.failure for intake in self._plan.intakes.values() if intake.fatal]
+        failures += [e for monitor in self._plan.monitors.values() for e in monitor.errors.values()]
+        if self._announcer.unstored:
+            failures.append(f"{self._store.folder} could not store every alarm; make room")
+        if failures:
+            raise JudderError(failures[0])

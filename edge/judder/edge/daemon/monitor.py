@@ -1,0 +1,193 @@
+"""One machine: its pipeline, its alarms, and what is kept and said about it."""
+
+import logging
+import time
+from collections.abc import Iterable, Mapping
+
+from judder.core.errors import JudderError
+from judder.core.model import Model
+from judder.edge.alarms import AlarmEvent, AlarmTracker, Event
+from judder.edge.config.site import SiteConfig, check_channel, inputs
+from judder.edge.daemon.announcer import REFRESH_S, Announcer
+from judder.edge.daemon.display import Display
+from judder.edge.daemon.intake import Arrival, Intake
+from judder.edge.daemon.recorder import EvidenceRecorder
+from judder.edge.daemon.teacher import Teacher
+from judder.edge.instrument import Health, Status
+from judder.edge.messages import StateMessage, now_ms
+from judder.edge.pipeline import Pipeline
+from judder.edge.readings import Controller, OpState, Reading
+from judder.edge.store import Store
+from judder.edge.store.overview import MachineStatus
+
+STALE_S = 10.0  # five frames
+LOST_S = 3.0  # a USB device that resets is back within this
+
+log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """Building one is slow and changes nothing; `begin` puts it to work. One thread at a time."""
+
+    def __init__(
+        self, name: str, site: SiteConfig, model: Model, store: Store, announcer: Announcer
+    ) -> None:
+        self.name, self.config = name, site.machines[name]
+        self._inputs = inputs(self.config)
+        self.sources = {source for source, _ in self._inputs.values()}
+        self.errors: dict[str, str] = {}
+        """By source: why its last block could not be analysed."""
+        self.disk_low = False
+        self.unsaved = True
+        """The state has changed since the store last had it."""
+        self._store, self._announcer = store, announcer
+        self.tracker = AlarmTracker(self.config.alarm, [r.alarm for r in store.alarms.open(name)])
+        self._display = Display(site.site, name, self.config.points)
+        try:
+            self._pipeline = Pipeline(
+                self.config,
+                model,
+                alarm_open=lambda: self.tracker.machine_alarm_open,
+                full_scale_g={source: site.sources[source].full_scale_g for source in self.sources},
+            )
+            paired = model.front_end.sensors > 1
+            self.teacher = Teacher(name, self.config, self._pipeline, paired, store, announcer)
+        except JudderError as error:
+            raise JudderError(f"machines.{name}: {error}") from error
+        self._evidence = EvidenceRecorder(self.config.alarm.raise_after, self.teacher.save)
+        self._heard_at_s: dict[str, float] = {}
+        self._t_s: dict[str, float] = {}
+        self._published: tuple[object, ...] = ()
+        self._refresh_at_s = 0.0
+        self._state = self._display.state(None, False)
+
+    def begin(self, old: "Monitor | None") -> None:
+        self._heard_at_s = dict.fromkeys(self.config.points, time.monotonic())
+        if old is not None:
+            old.close()
+            same = old.config.alarm == self.config.alarm
+            self.tracker = (
+                old.tracker if same else AlarmTracker(self.config.alarm, old.tracker.open_alarms)
+            )
+            self._display.inherit(old._display)
+            self._evidence.inherit(old._evidence)
+            self._heard_at_s |= old._heard_at_s
+            self._t_s = old._t_s
+        self.teacher.begin(old and old.teacher)
+        self._announce(self.tracker.keep_points(self.config.points, self._latest_s), now_ms())
+        self.sync()
+
+    def close(self) -> None:
+        self._evidence.flush()
+        self.teacher.close()
+
+    def sync(self) -> None:
+        """People have acted, perhaps on this machine."""
+        if self.teacher.sync():
+            self._announce(self.tracker.start_afresh(self._latest_s, "relearning"), now_ms())
+            self.teacher.save_baselines()
+            for point in self.config.points:
+                self._display.blind(point, Health(reason="no verdict yet"))
+        self._publish_state(due=True)
+
+    def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
+        self._pipeline.controller = controller
+        for source, arrival in arrivals:
+            try:
+                self._feed(source, arrival)
+                self.errors.pop(source, None)
+            except Exception as error:  # one machine's trouble must stop no other
+                if source not in self.errors and not isinstance(error, JudderError):
+                    log.debug("analysis failed", exc_info=True)
+                cause = error if isinstance(error, JudderError) else f"analysis failed: {error!r}"
+                self.errors[source] = f"machines.{self.name}.{cause}"
+
+    def watch(self, intakes: Mapping[str, Intake], now_s: float) -> None:
+        """Notice the points that have gone quiet, and keep the state fresh."""
+        for name, point in self.config.points.items():
+            health, lasting = self._silence(name, intakes[point.source], now_s)
+            if health:
+                self._display.blind(name, health)
+                if lasting:
+                    events = self.tracker.blind(name, self._t_s.get(name, 0.0), health)
+                    self._announce(events, now_ms())
+        self._publish_state(due=now_s >= self._refresh_at_s)
+
+    def sign_off(self, reason: str) -> None:
+        self._publish(self._current_state().unwatched(reason))
+
+    @property
+    def status(self) -> MachineStatus:
+        return MachineStatus(state=self._state, points=self._display.telemetry)
+
+    @property
+    def _latest_s(self) -> float:
+        return max(self._t_s.values(), default=0.0)
+
+    def _feed(self, source: str, arrival: Arrival) -> None:
+        block = arrival.block
+        for key, (wanted, channel) in self._inputs.items():
+            if wanted == source:
+                check_channel(key, source, channel, len(block.samples))
+        end_s = block.start_s + arrival.duration_s
+        for frame in self._pipeline.feed(source, block):
+            if frame:
+                self._take(source, frame, arrival.ts - round(1000 * max(0, end_s - frame[0].t_s)))
+
+    def _take(self, source: str, frame: list[Reading], ts: int) -> None:
+        self._evidence.see(source, frame)
+        self._announce(self.tracker.observe(frame), ts)
+        for reading in frame:
+            self._heard_at_s[reading.point] = time.monotonic()
+            self._t_s[reading.point] = reading.t_s
+            self._announcer.publish(self._display.show(reading, ts))
+            if reading.op_state != OpState.STOPPED and reading.instrument.status == Status.OK:
+                self._store.trends.add(self.name, reading, ts)
+        self._publish_state()
+        self.teacher.see(source, frame)
+
+    def _announce(self, events: list[AlarmEvent], ts: int) -> None:
+        for event in events:
+            self._announcer.alarm(self.name, event, ts)
+        for event in events:
+            point = self.config.points.get(event.alarm.point)
+            if point and event.event != Event.CLEARED:
+                self._evidence.keep(event.alarm, point.source)
+
+    def _silence(self, point: str, intake: Intake, now_s: float) -> tuple[Health | None, bool]:
+        """Why a point gives no readings, if it gives none, and whether that has lasted."""
+        quiet_s = now_s - max(self._heard_at_s[point], intake.expected_from_s)
+        if error := self.errors.get(intake.name):
+            return Health(Status.FAILURE, error), quiet_s > LOST_S
+        if (failure := intake.failure) and intake.empty:
+            lasting = intake.fatal or now_s - intake.failed_at_s > LOST_S or quiet_s > STALE_S
+            return Health(Status.FAILURE, failure), lasting
+        if intake.finished:
+            return Health(reason="the recording has ended"), False
+        if not intake.live or quiet_s < STALE_S:
+            return None, False
+        if intake.concern:
+            return Health(Status.OUT_OF_SPEC, intake.concern), True
+        reason = f"sources.{intake.name}: no unbroken frame for {STALE_S:g} s; check the link"
+        return Health(Status.FAILURE, reason), quiet_s > 2 * STALE_S
+
+    def _publish_state(self, due: bool = False) -> None:
+        alarm = self.tracker.machine_alarm
+        shown = alarm and (alarm.alarm_id, alarm.severity, alarm.diagnosis)
+        signature = (self._display.signature(), shown, self.disk_low)
+        if due or signature != self._published:
+            self._published = signature
+            self._publish(self._current_state())
+
+    def _current_state(self) -> StateMessage:
+        state = self._display.state(self.tracker.machine_alarm, self.disk_low)
+        record = self._store.alarms.find(state.alarm_id) if state.alarm_id else None
+        if record is None:
+            return state
+        shelved = record.shelved_until_ms > state.ts
+        return state.model_copy(update={"acknowledged": record.acknowledged, "shelved": shelved})
+
+    def _publish(self, state: StateMessage) -> None:
+        self._state, self.unsaved = state, True
+        self._refresh_at_s = time.monotonic() + REFRESH_S
+        self._announcer.publish(state)

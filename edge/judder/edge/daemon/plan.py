@@ -1,0 +1,43 @@
+"""Everything that a config calls for, made ready while the old config still runs."""
+
+import threading
+from dataclasses import dataclass
+
+from judder.core.errors import JudderError
+from judder.core.model import Model
+from judder.edge.config.site import SiteConfig
+from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.intake import Intake
+from judder.edge.daemon.monitor import Monitor
+from judder.edge.mqtt.connection import Endpoint
+from judder.edge.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    config: SiteConfig
+    model: Model
+    endpoint: Endpoint | None
+    intakes: dict[str, Intake]
+    """Those whose config is unchanged are the old plan's, and go on reading."""
+    monitors: dict[str, Monitor]
+
+
+def make_plan(
+    config: SiteConfig, old: Plan | None, store: Store, announcer: Announcer, wake: threading.Event
+) -> Plan:
+    """Raises JudderError, with nothing changed, if any part is unfit."""
+    for key in ("site", "state_dir"):
+        if old and getattr(config, key) != getattr(old.config, key):
+            raise JudderError(f"{key}: cannot change while judder runs; restart it")
+    endpoint = config.mqtt and Endpoint(config.mqtt)
+    if config.page:
+        config.page.read_token()
+    intakes = {}
+    for name, source in config.used_sources.items():
+        kept = old.intakes.get(name) if old else None
+        unchanged = kept and kept.config == source and not kept.fatal
+        intakes[name] = kept if kept and unchanged else Intake(name, source, wake)
+    model = Model.load(config.model)
+    monitors = {name: Monitor(name, config, model, store, announcer) for name in config.machines}
+    return Plan(config, model, endpoint, intakes, monitors)

@@ -1,0 +1,201 @@
+"""Keeps one machine's pipeline in step with its config's support set and its stored lessons."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from judder.core.errors import JudderError
+from judder.core.prototypes import HEALTHY
+from judder.edge.config.machine import MachineConfig
+from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.capturing import Capturing
+from judder.edge.messages import now_ms
+from judder.edge.pipeline import Pipeline
+from judder.edge.readings import Example
+from judder.edge.store import Store
+from judder.edge.store.captures import Capture, Frame, Role, baseline_owner
+from judder.edge.store.lessons import Lesson
+from judder.edge.support import read_support
+
+
+class Teacher:
+    def __init__(
+        self,
+        machine: str,
+        config: MachineConfig,
+        pipeline: Pipeline,
+        paired: bool,
+        store: Store,
+        announcer: Announcer,
+    ) -> None:
+        """Does the slow work, and changes nothing stored. `paired`: the model takes two points."""
+        self._machine, self._config, self._pipeline, self._paired = (
+            machine,
+            config,
+            pipeline,
+            paired,
+        )
+        self._store, self._announcer = store, announcer
+        self._support = [(_fingerprint(example), example) for example in read_support(config)]
+        self._examples: dict[tuple[int, Path], Example | None] = {}
+        self._taught: list[Example] = []
+        self._capturing: Capturing | None = None
+        self._generation = store.lessons.generation(machine)
+        self._dumped = store.baselines.load(machine, self._generation)
+        self._restore(self._dumped)
+        self._teach(store.lessons.of(machine))
+
+    def begin(self, old: "Teacher | None") -> None:
+        """Take over from the teacher of an earlier config, which has been closed."""
+        if old is not None:
+            self._generation, self._dumped = old._generation, old._dumped
+            self._restore(old._pipeline.dump())
+            self._pipeline.take_over(old._pipeline)
+        self._announcer.keep(self._register)
+
+    def sync(self) -> bool:
+        """Act on what people have asked since. Returns whether a new baseline starts."""
+        generation = self._store.lessons.generation(self._machine)
+        if generation != self._generation:
+            self.save_baselines()
+            self._generation = generation
+            self._dumped = self._store.baselines.load(self._machine, generation)
+            self._pipeline.relearn()
+            self._restore(self._dumped)
+            self._announcer.keep(self._register)
+        lessons = self._store.lessons.of(self._machine)
+        waiting = [lesson for lesson in lessons if lesson.state == "waiting"]
+        for lesson in waiting:
+            if lesson.origin == "confirm":
+                self._pipeline.confirm()
+                self.save_baselines()
+                self._finish(lesson)
+        self._record(next((one for one in waiting if one.origin == "capture"), None))
+        self._teach(lessons)
+        return generation > 0 and self._dumped is None
+
+    def see(self, source: str, frame: Frame) -> None:
+        if samples := [reading for reading in frame if reading.baseline_sample]:
+            self.save("baseline", baseline_owner(self._generation), [samples])
+        if news := [(r.point, text) for r in frame for text in r.notices]:
+            self.save_baselines()
+            for point, text in news:
+                self._announcer.notice(f"{point}: {text}", machine=self._machine)
+        if self._capturing:
+            self._capturing.see(source, frame)
+            if self._capturing.done:
+                self._enrol(self._capturing.lesson)
+
+    def save(self, role: Role, owner: str, run: list[Frame]) -> bool:
+        captures = self._store.captures
+        return self._announcer.keep(lambda: captures.add(self._machine, role, owner, run, now_ms()))
+
+    def save_baselines(self) -> None:
+        self._dumped = dumped = self._pipeline.dump()
+        baselines = self._store.baselines
+        self._announcer.keep(lambda: baselines.save(self._machine, self._generation, dumped))
+
+    def close(self) -> None:
+        self.save_baselines()
+        if self._capturing:
+            self._capturing.flush()
+
+    def _restore(self, dumped: bytes | None) -> None:
+        def samples() -> list[Example]:
+            saved = self._store.captures.of(self._machine, baseline_owner(self._generation))
+            return [e for capture in saved if (e := self._read(capture, HEALTHY, False))]
+
+        if dumped is not None:
+            self._pipeline.restore(dumped, samples)
+
+    def _register(self) -> None:
+        """Make a lesson, once, of each `capture:` and each healthy `support:` file."""
+        lessons = self._store.lessons
+        known = {lesson.key: lesson for lesson in lessons.of(self._machine) if lesson.key}
+        wanted, seen = set(), Counter[str]()
+        for entry in self._config.capture:
+            seen[entry.label] += 1
+            # What is healthy is recorded again after a relearn.
+            generation = self._generation if entry.label == HEALTHY else ""
+            wanted.add(key := f"{entry.label}/{seen[entry.label]}/{generation}")
+            if key not in known:
+                lessons.add(self._machine, "capture", "waiting", key=key, **entry.model_dump())
+        for key, lesson in known.items():
+            if lesson.state == "waiting" and key not in wanted:
+                lessons.withdraw(lesson)
+        for key in {key for key, e in self._support if e.label == HEALTHY} - known.keys():
+            lessons.add(self._machine, "support", "active", label=HEALTHY, key=key)
+
+    def _record(self, lesson: Lesson | None) -> None:
+        if lesson is None:
+            self._capturing = None
+        elif self._capturing is None or self._capturing.lesson.id != lesson.id:
+            sources = {name: point.source for name, point in self._config.points.items()}
+            saved = self._store.captures.of(self._machine, lesson.owner)
+            self._capturing = Capturing(lesson, sources, saved, self.save)
+
+    def _finish(self, lesson: Lesson) -> bool:
+        return self._announcer.keep(lambda: self._store.lessons.finish(lesson))
+
+    def _enrol(self, lesson: Lesson) -> None:
+        if not self._finish(lesson):
+            return
+        lessons = self._store.lessons.of(self._machine)
+        self._teach(lessons)
+        text = f"captured and enrolled {lesson.seconds:g} s as {lesson.label} (lesson {lesson.id})"
+        self._record(
+            next((n for n in lessons if (n.origin, n.state) == ("capture", "waiting")), None)
+        )
+        if self._capturing and self._capturing.lesson.label != lesson.label:
+            self._capturing.awaiting_break = True
+            text += f"; {self._capturing.lesson.label} is next, after a stop or a change"
+        self._announcer.notice(text, machine=self._machine)
+
+    def _teach(self, lessons: list[Lesson]) -> None:
+        retired = {one.key for one in lessons if not one.holds_in(self._generation)}
+        support = [example for key, example in self._support if key not in retired]
+        self._examples = dict(
+            pair for one in lessons if one.holds_in(self._generation) for pair in self._of(one)
+        )
+        examples = support + [example for example in self._examples.values() if example]
+        if examples != self._taught:
+            self._pipeline.teach(examples)
+            self._taught = examples
+
+    def _of(self, lesson: Lesson) -> Iterator[tuple[tuple[int, Path], Example | None]]:
+        """A lesson's examples. Each stays the same object, which the pipeline embeds only once."""
+        for capture in self._store.captures.teaching(self._machine, lesson.owner):
+            key = (lesson.id, capture.path)
+            if key in self._examples:
+                yield key, self._examples[key]
+                continue
+            false_alarm = lesson.origin == "alarm" and lesson.label == HEALTHY
+            example = self._read(capture, lesson.label, false_alarm)
+            if example and lesson.origin == "alarm" and not self._paired:
+                # A point that read healthy throughout says nothing about the fault.
+                suspects = self._store.alarms.get(lesson.alarm_id).alarm.suspects
+                example = _only(example, suspects)
+            yield key, example
+
+    def _read(self, capture: Capture, label: str, extends: bool) -> Example | None:
+        try:
+            return _only(capture.example(label, extends), frozenset(self._config.points))
+        except JudderError as error:
+            text = f"a capture of {label} is left out: {error}"
+            self._announcer.notice(text, trouble=True, machine=self._machine)
+            return None
+
+
+def _only(example: Example, points: frozenset[str]) -> Example | None:
+    signals = {point: signal for point, signal in example.signals.items() if point in points}
+    return replace(example, signals=signals) if signals else None
+
+
+def _fingerprint(example: Example) -> str:
+    """Knows a support file by its samples, so that a new recording under the old name is new."""
+    digest = hashlib.sha256(example.label.encode())
+    for signal in example.signals.values():
+        digest.update(signal.samples.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,144 @@
+"""Saved waveforms: the evidence of alarms, samples of baselines, and what was recorded to teach."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from judder.core.recordings import ReadOptions, open_recording, write_wav
+from judder.core.signal import Signal
+from judder.edge.instrument import Status
+from judder.edge.readings import Example, OpState, Reading
+from judder.edge.store.database import Database
+
+Role = Literal["before", "during", "after", "baseline", "lesson"]
+"""The first three are an alarm's: what led up to it, its bad frames, and what followed."""
+Frame = Sequence[Reading]
+"""The readings of one source's points for the same two seconds."""
+
+
+def teachable(reading: Reading) -> bool:
+    steady = reading.op_state in (OpState.STEADY, OpState.UNLEARNED)
+    return steady and reading.instrument.status == Status.OK
+
+
+def baseline_owner(generation: int) -> str:
+    return f"baseline {generation}"
+
+
+@dataclass(frozen=True)
+class Capture:
+    """An unbroken run of frames, with a channel for each of `points`."""
+
+    path: Path
+    ts: int
+    machine: str
+    role: Role
+    owner: str
+    """An alarm's id, `Lesson.owner` or `baseline_owner`."""
+    points: tuple[str, ...]
+    rate_hz: float
+    t_s: float
+    """Where it ends in the source's stream."""
+    duration_s: float
+    rpm: float | None
+    load: float | None
+    teachable: bool
+    """The machine ran steadily and the sensors were sound."""
+    bytes: int
+
+    def signals(self) -> dict[str, Signal]:
+        """One channel for each point."""
+        signal = open_recording(self.path, ReadOptions(self.rate_hz, "g", count=None)).signal()
+        rows = zip(self.points, signal.samples, strict=True)
+        return {point: Signal(row[None], self.rate_hz) for point, row in rows}
+
+    def example(self, label: str, extends: bool = False) -> Example:
+        return Example(label, self.signals(), self.rpm, self.load, extends)
+
+
+class Captures:
+    def __init__(self, db: Database, folder: Path) -> None:
+        self._db, self._folder = db, folder
+
+    def add(self, machine: str, role: Role, owner: str, frames: Sequence[Frame], ts: int) -> None:
+        """`frames` follow one another, and have the same points."""
+        last = frames[-1][0]
+        samples = np.block([[f[i].signal.samples for f in frames] for i in range(len(frames[0]))])
+        signal = Signal(samples, last.signal.rate_hz)
+        path = self._folder / f"{uuid.uuid4().hex}.wav"
+        with self._db.reporting():
+            self._folder.mkdir(exist_ok=True)
+            write_wav(path, signal)
+        speeds = [reading.rpm for frame in frames for reading in frame if reading.rpm]
+        try:
+            self._db.insert(
+                "captures",
+                file=path.name,
+                ts=ts,
+                machine=machine,
+                role=role,
+                owner=owner,
+                points=json.dumps([reading.point for reading in frames[0]]),
+                rate_hz=signal.rate_hz,
+                t_s=last.t_s,
+                duration_s=signal.duration_s,
+                rpm=float(np.median(speeds)) if speeds else None,
+                load=last.load,
+                teachable=all(teachable(reading) for frame in frames for reading in frame),
+                bytes=path.stat().st_size,
+            )
+        except BaseException:
+            path.unlink()
+            raise
+
+    def of(self, machine: str, owner: str) -> list[Capture]:
+        """Oldest first."""
+        return self._select("owner = ? AND machine = ? ORDER BY rowid", owner, machine)
+
+    def teaching(self, machine: str, owner: str) -> list[Capture]:
+        """Those of a lesson that become examples."""
+        return [
+            c for c in self.of(machine, owner) if c.teachable and c.role in ("during", "lesson")
+        ]
+
+    def used_bytes(self) -> int:
+        return int(self._db.value("SELECT total(bytes) FROM captures"))
+
+    def make_room(self, needed_bytes: float) -> int:
+        """Drop the oldest waveforms that nothing depends on. Returns the bytes freed."""
+        spare = self._select(
+            "role != 'baseline' "
+            "AND owner NOT IN (SELECT alarm_id FROM alarms WHERE active) "
+            "AND owner NOT IN (SELECT alarm_id FROM events WHERE pending) "
+            "AND owner NOT IN (SELECT iif(alarm_id = '', 'lesson ' || id, alarm_id) "
+            "FROM lessons WHERE state != 'undone') ORDER BY rowid"
+        )
+        freed, dropped = 0, list[Capture]()
+        for capture in spare:
+            if freed >= needed_bytes and capture.owner != dropped[-1].owner:
+                break
+            freed += capture.bytes
+            dropped.append(capture)
+        with self._db.reporting():
+            for capture in dropped:  # the files go first, since a full disk may refuse the rest
+                capture.path.unlink(missing_ok=True)
+        self._db.run_many("DELETE FROM captures WHERE file = ?", [(c.path.name,) for c in dropped])
+        return freed
+
+    def sweep(self) -> None:
+        """Remove what a killed daemon left half written."""
+        with self._db.reporting():
+            for path in self._folder.glob(".*.partial"):
+                path.unlink()
+
+    def _select(self, where: str, *parameters: object) -> list[Capture]:
+        captures = []
+        for row in self._db.run(f"SELECT * FROM captures WHERE {where}", *parameters):
+            fields = dict(row, points=tuple(json.loads(row["points"])))
+            captures.append(Capture(path=self._folder / fields.pop("file"), **fields))
+        return captures

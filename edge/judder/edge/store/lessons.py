@@ -1,0 +1,94 @@
+"""What people have taught each machine, as a history whose steps can be undone."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from judder.core.prototypes import HEALTHY
+from judder.edge.messages import now_ms
+from judder.edge.store.database import Database
+
+Origin = Literal["capture", "alarm", "support", "relearn", "confirm"]
+LessonState = Literal["waiting", "active", "undone"]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    id: int
+    ts: int
+    machine: str
+    origin: Origin
+    state: LessonState
+    """`waiting` is for the daemon to record or apply."""
+    generation: int
+    """The id of the relearn that was in force when it was taught, or 0."""
+    label: str
+    note: str
+    seconds: float
+    """How much a capture is to record."""
+    alarm_id: str
+    key: str
+    """Identifies a lesson that comes from the config, so that it is made only once."""
+
+    @property
+    def owner(self) -> str:
+        """Of its captures."""
+        return self.alarm_id or f"lesson {self.id}"
+
+    def holds_in(self, generation: int) -> bool:
+        """A relearn retires what was healthy before it. Faults look as they did."""
+        return self.state == "active" and (self.label != HEALTHY or self.generation == generation)
+
+
+class Lessons:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(
+        self,
+        machine: str,
+        origin: Origin,
+        state: LessonState,
+        *,
+        label: str = "",
+        note: str = "",
+        seconds: float = 0.0,
+        alarm_id: str = "",
+        key: str = "",
+    ) -> int:
+        return self._db.insert(
+            "lessons",
+            ts=now_ms(),
+            machine=machine,
+            origin=origin,
+            state=state,
+            generation=self.generation(machine),
+            label=label,
+            note=note,
+            seconds=seconds,
+            alarm_id=alarm_id,
+            key=key,
+        )
+
+    def of(self, machine: str) -> list[Lesson]:
+        """Oldest first."""
+        rows = self._db.run("SELECT * FROM lessons WHERE machine = ? ORDER BY id", machine)
+        return [Lesson(**row) for row in rows]
+
+    def finish(self, lesson: Lesson) -> None:
+        self._db.run(
+            "UPDATE lessons SET state = 'active', generation = ? WHERE id = ? AND state = 'waiting'",
+            self.generation(lesson.machine),
+            lesson.id,
+        )
+
+    def undo(self, lesson: Lesson) -> None:
+        self._db.run("UPDATE lessons SET state = 'undone' WHERE id = ?", lesson.id)
+
+    def withdraw(self, lesson: Lesson) -> None:
+        """For one that left the config unrecorded, and is to be recorded if it comes back."""
+        self._db.run("UPDATE lessons SET state = 'undone', key = '' WHERE id = ?", lesson.id)
+
+    def generation(self, machine: str) -> int:
+        """Which of the machine's baselines is in use."""
+        sql = "SELECT max(id) FROM lessons WHERE machine = ? AND origin = ? AND state = 'active'"
+        return int(self._db.value(sql, machine, "relearn") or 0)

@@ -1,0 +1,122 @@
+"""Levels over time, kept at four resolutions: the coarser, the longer.
+
+Each keeps a number of steps and not a span of time, so that a jump of the clock erases nothing.
+"""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from judder.core.signal import Floats
+from judder.edge.readings import Reading
+from judder.edge.store.database import Database
+
+DAY_S = 86_400
+KEPT_STEPS = {10: 2160, 300: 2016, 3600: 2160}  # 6 hours, 7 days and 90 days of running
+STEPS_S = (*KEPT_STEPS, DAY_S)
+MEANS = ("acc_rms_g", "vel_rms_mm_s", "kurtosis", "anomaly_score", "rpm")
+PEAKS = ("acc_peak_g", "vel_max_mm_s")
+
+_MERGE = (
+    f"INSERT INTO trends VALUES ({', '.join('?' * (5 + len(MEANS) + len(PEAKS)))}) "
+    "ON CONFLICT DO UPDATE SET frames = frames + excluded.frames, "
+    + ", ".join(
+        [f"{name} = {name} + excluded.{name}" for name in MEANS]
+        + [f"{name} = max({name}, excluded.{name})" for name in PEAKS]
+    )
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """One point's levels while its machine ran. Steps with no such frame are left out."""
+
+    step_s: int
+    ts: Floats
+    """(n,): where each step starts, in Unix milliseconds."""
+    values: dict[str, Floats]
+    """(n,) for each of MEANS and PEAKS."""
+
+
+class Trends:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._lock = threading.Lock()
+        self._unsaved: dict[tuple[int, str, str], list[tuple[float, ...]]] = defaultdict(list)
+
+    def add(self, machine: str, reading: Reading, ts: int) -> None:
+        """Held in memory until `flush`."""
+        levels, verdict = reading.levels, reading.verdict
+        means = (levels.acc_rms_g, levels.vel_rms_mm_s, levels.kurtosis, verdict.anomaly_score)
+        row = (*means, reading.rpm or 0.0, levels.acc_peak_g, levels.vel_rms_mm_s)
+        with self._lock:
+            self._unsaved[_floor(ts, STEPS_S[0]), machine, reading.point].append(row)
+
+    def flush(self, discard: bool = False) -> None:
+        with self._lock:
+            unsaved, self._unsaved = self._unsaved, defaultdict(list)
+        if discard or not unsaved:
+            return
+        rows = []
+        for (ts, machine, point), frames in unsaved.items():
+            columns = list(zip(*frames, strict=True))
+            merged = (*map(sum, columns[: len(MEANS)]), *map(max, columns[len(MEANS) :]))
+            rows += [
+                (step_s, _floor(ts, step_s), machine, point, len(frames), *map(float, merged))
+                for step_s in STEPS_S
+            ]
+        self._db.run_many(_MERGE, rows)
+
+    def thin(self, days: int) -> None:
+        for step_s, keep in {**KEPT_STEPS, DAY_S: days}.items():
+            self._db.run(
+                "DELETE FROM trends WHERE step_s = ?1 AND ts <= (SELECT DISTINCT ts FROM trends "
+                "WHERE step_s = ?1 ORDER BY ts DESC LIMIT 1 OFFSET ?2)",
+                step_s,
+                keep,
+            )
+
+    def read(
+        self, from_ms: int, to_ms: int, machine: str | None = None, max_steps: int = 2200
+    ) -> dict[tuple[str, str], Trend]:
+        """By (machine, point), at the finest resolution that gives at most about `max_steps`.
+
+        The span is first narrowed to the data there is, so a new site shows detail at once.
+        """
+        first_ms = self._first_ms()
+        span_s = (to_ms - max(from_ms, first_ms)) / 1000
+        fits = (s for s, kept in KEPT_STEPS.items() if span_s <= s * min(kept, max_steps))
+        step_s = next(fits, DAY_S)
+        columns = [f"{name} / frames" for name in MEANS] + list(PEAKS)
+        rows = self._db.run(
+            f"SELECT machine, point, ts, {', '.join(columns)} FROM trends WHERE step_s = ?1 "
+            "AND ts BETWEEN ?2 AND ?3 AND (?4 IS NULL OR machine = ?4) ORDER BY ts",
+            step_s,
+            _floor(from_ms, step_s),
+            to_ms,
+            machine,
+        )
+        series = defaultdict(list)
+        for row in rows:
+            series[row[0], row[1]].append(row[2:])
+        tables = {key: np.array(table, np.float64).T for key, table in series.items()}
+        return {
+            key: Trend(step_s, table[0], dict(zip(MEANS + PEAKS, table[1:], strict=True)))
+            for key, table in tables.items()
+        }
+
+    def _first_ms(self) -> int:
+        """When the data starts, to the finest step that still reaches back so far."""
+        first_ms, coarser_s = 0, 0
+        for step_s in reversed(STEPS_S):
+            ts = self._db.value("SELECT min(ts) FROM trends WHERE step_s = ?", step_s)
+            if ts is None or (coarser_s and _floor(ts, coarser_s) != first_ms):
+                break
+            first_ms, coarser_s = ts, step_s
+        return first_ms
+
+
+def _floor(ts: int, step_s: int) -> int:
+    return ts - ts % (step_s * 1000)

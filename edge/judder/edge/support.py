@@ -1,0 +1,27 @@
+"""The recordings that a machine's `support:` names, as examples."""
+
+from judder.core.errors import JudderError
+from judder.core.recordings import ReadOptions, open_recording
+from judder.core.signal import Signal
+from judder.edge.config.machine import MachineConfig
+from judder.edge.readings import Example
+
+
+def read_support(machine: MachineConfig, only: str | None = None) -> list[Example]:
+    """One example for each file, or for each file with the label `only`."""
+    examples = []
+    for i, entry in enumerate(machine.support):
+        if only not in (None, entry.label):
+            continue
+        points = [entry.point] if entry.point else list(machine.points)
+        options = ReadOptions(entry.rate_hz, entry.unit, count=len(points))
+        for path in entry.files:
+            try:
+                recording = open_recording(path, options)
+                signal = recording.signal()
+            except JudderError as error:
+                raise JudderError(f"support[{i}].files: {error}") from error
+            rows = zip(points, signal.samples, strict=False)
+            signals = {point: Signal(row[None], signal.rate_hz) for point, row in rows}
+            examples.append(Example(entry.label, signals, entry.rpm or recording.rpm))
+    return examples
