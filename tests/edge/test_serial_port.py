@@ -1,7 +1,6 @@
 import os
 import select
 import threading
-
 from types import SimpleNamespace
 
 import numpy as np

@@ -230,7 +230,7 @@ def _filled(channel: _Channel) -> Health | None:
     """Lost samples that a driver replaced with zeros or with the sample before."""
     samples = channel.samples[1:]
     for filler, values in (("zeros", samples), ("repeats", channel.steps)):
-        if not all(map(_too_often_zero, _parts(values), _parts(channel.step_sizes))):
+        if not all(map(_too_often_zero, _parts(values, 4), _parts(channel.step_sizes, 4))):
             continue
         marked = values == 0
         if filler == "repeats":  # a few clipped peaks repeat, too

@@ -67,8 +67,8 @@ def _even_rate_hz(points: np.ndarray) -> float | None:
     """The slope of (n, 2) times and counts, if they lie on one line."""
     if len(points) < SPAN_S / POINT_EVERY_S / 3:
         return None
-    rate_hz, offset = np.polyfit(*points.T, 1)
+    rate_hz, offset = np.polyfit(points[:, 0], points[:, 1], 1)
     off_line = np.abs(points[:, 1] - offset - rate_hz * points[:, 0])
-    early, late = (np.polyfit(*half.T, 1)[0] for half in np.array_split(points, 2))
+    early, late = (np.polyfit(half[:, 0], half[:, 1], 1)[0] for half in np.array_split(points, 2))
     even = off_line.max() < MAX_JITTER_S * rate_hz and abs(early - late) < MAX_WANDER * rate_hz
     return float(rate_hz) if even else None

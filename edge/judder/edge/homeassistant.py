@@ -1,0 +1,89 @@
+"""Home Assistant's MQTT discovery: each machine as a device, with its entities."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from judder.edge.config.site import SiteConfig
+from judder.edge.daemon.announcer import VALID_S
+from judder.edge.messages import StateMessage, StatusMessage, TelemetryMessage
+
+DISCOVERY_PREFIX = "homeassistant"
+
+Payload = dict[str, Any]
+
+_STATE_SENSORS = {
+    "condition": "Condition",
+    "diagnosis": "Diagnosis",
+    "op_state": "Operating state",
+    "instrument": "Instrument",
+}
+_POINT_SENSORS = {
+    "vel_rms_mm_s": ("velocity", {"unit_of_measurement": "mm/s"}),
+    "acc_rms_g": ("acceleration", {"unit_of_measurement": "g"}),
+    "anomaly_score": ("change from baseline", {}),
+}
+_ONLINE = "{{ 'online' if value_json.status == 'online' else 'offline' }}"
+_FRESH = "{{ 'online' if value_json.valid_until_ms > now().timestamp() * 1000 else 'offline' }}"
+# `None` reads as unknown: only a healthy machine may show "OK".
+_PROBLEM = (
+    "{{ {'healthy': 'OFF', 'warning': 'ON', 'alarm': 'ON'}.get(value_json.condition, 'None') }}"
+)
+
+
+def discovery(config: SiteConfig) -> dict[str, Payload]:
+    """The messages to publish, retained, by topic."""
+    root = f"{config.prefix}/{config.site}/"
+    messages = {}
+    for machine, settings in config.machines.items():
+        device_id = _identifier(config.prefix, config.site, machine)
+        state_topic = root + StateMessage.TOPIC.format(machine=machine)
+        shared = {
+            "device": {
+                "identifiers": [device_id],
+                "name": f"{config.site} {machine}",
+                "manufacturer": "judder",
+            },
+            # A template runs only when a message comes, so silence needs `expire_after` too.
+            "availability": [
+                {"topic": root + StatusMessage.TOPIC, "value_template": _ONLINE},
+                {"topic": state_topic, "value_template": _FRESH},
+            ],
+            "availability_mode": "all",
+            "expire_after": VALID_S,
+        }
+        entities = list(_machine_entities(state_topic))
+        for point in settings.points:
+            topic = root + TelemetryMessage.TOPIC.format(machine=machine, point=point)
+            entities += _point_entities(point, topic)
+        for component, key, entity in entities:
+            topic = f"{DISCOVERY_PREFIX}/{component}/{device_id}/{key}/config"
+            messages[topic] = {**shared, **entity, "unique_id": f"{device_id}_{key}"}
+    return messages
+
+
+def _machine_entities(topic: str) -> Iterator[tuple[str, str, Payload]]:
+    for field, name in _STATE_SENSORS.items():
+        yield "sensor", field, _entity(name, topic, _value(field))
+    yield "binary_sensor", "problem", _entity("Problem", topic, _PROBLEM, device_class="problem")
+
+
+def _point_entities(point: str, topic: str) -> Iterator[tuple[str, str, Payload]]:
+    for field, (name, unit) in _POINT_SENSORS.items():
+        entity = _entity(f"{point} {name}", topic, _value(field), state_class="measurement", **unit)
+        yield "sensor", _identifier(point, field), entity
+
+
+def _entity(name: str, topic: str, template: str, **more: str) -> Payload:
+    return {"name": name, "state_topic": topic, "value_template": template, **more}
+
+
+def _value(field: str) -> str:
+    return f"{{{{ value_json.{field} }}}}"
+
+
+def _identifier(*names: str) -> str:
+    """Only ASCII may stand in a discovery topic; the checksum keeps `a b` apart from `a_b`."""
+    path = "/".join(names)
+    return f"{re.sub(r'[^A-Za-z0-9]+', '_', path)}_{zlib.crc32(path.encode()):08x}"
