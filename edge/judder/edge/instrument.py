@@ -6,6 +6,7 @@ do to a sound sensor, however coarse, noisy or hard hit that sensor is.
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -39,11 +40,13 @@ HUM_SHARE = 0.95
 HUM_MIN_G = 0.003  # a sound sensor on a stopped machine may pick up this much
 HUM_MIN_S = 0.5  # a shorter frame cannot tell the grid from a slipping motor
 
-FILLED_SHARE = 0.005
+FILLED_SHARE = 0.005  # fewer add less noise than the sensor does
+FILLED_SAMPLES = 2048  # of each quarter of a frame; enough to count them
 FILLED_EXCESS = 4.0  # by chance, a step of zero is half as common as a step of one bit
 
 SPLICE_SAMPLES = 4096  # the part that is searched for a period; the whole frame then confirms it
 SPLICE_PERIODS = np.arange(7, 33)  # shorter ones look like a tone locked to the sample clock
+COMMONEST_SPLICE = 9  # one in ten is tried on the whole frame, even if the search misses it
 SPLICE_CONTRAST = 3.0  # tones and spikes disturb two places or more
 SPLICE_SIGMAS = 8.0  # never by chance, in years of frames
 # The lowest and highest harmonic of each period: splices raise both, a machine only the lowest.
@@ -92,7 +95,7 @@ class _Channel:
         self.rate_hz = rate_hz
         self.full_scale_g = full_scale_g
         self.low, self.high = samples.min(), samples.max()
-        self.mean = samples.mean()
+        self.mean = _mean(samples)
         self.centred = samples - self.mean
         self.rms = float(np.sqrt(self.centred @ self.centred / len(samples)))
         self.steps = samples[1:] - samples[:-1]
@@ -105,12 +108,17 @@ def _quantum(step_sizes: Floats) -> float:
     return float(np.where(step_sizes > 0, step_sizes, np.inf).min())
 
 
+def _mean(values: Floats) -> Any:
+    """Along the last axis. As a product it is several times as fast as `mean`."""
+    return values @ np.full(values.shape[-1], 1 / values.shape[-1], values.dtype)
+
+
 def _parts(values: np.ndarray, count: int = PARTS) -> np.ndarray:
     return values[: len(values) // count * count].reshape(count, -1)
 
 
 def _unusable(samples: Floats) -> Health | None:
-    peak = np.abs(samples).max(initial=0)
+    peak = np.maximum(samples.max(initial=0), -samples.min(initial=0))
     if not np.isfinite(peak):
         return Health(Status.FAILURE, "samples are NaN or infinite; check the sensor's driver")
     if peak > 1e9:  # the squares below would overflow
@@ -126,8 +134,9 @@ def _flat(channel: _Channel) -> Health | None:
 
 def _clipping(channel: _Channel) -> Health | None:
     samples = channel.samples
-    clipped = _on_rail(channel.centred, channel.high - channel.mean, channel.high - channel.low)
-    clipped |= _on_rail(-channel.centred, channel.mean - channel.low, channel.high - channel.low)
+    span = channel.high - channel.low
+    clipped = _on_rail(channel.centred, channel.high - channel.mean, span)
+    clipped |= _on_rail(-channel.centred, channel.mean - channel.low, span)
     if channel.full_scale_g:
         clipped |= np.abs(samples) >= NEAR_FULL_SCALE * channel.full_scale_g
     share = np.count_nonzero(clipped) / len(samples)
@@ -193,7 +202,8 @@ def _ski_slope(channel: _Channel) -> Health | None:
     count = int(len(channel.samples) / channel.rate_hz / DRIFT_S)
     if count < 2:
         return None
-    drift = _parts(channel.centred, count).mean(axis=1).std()
+    means = _mean(_parts(channel.centred, count))
+    drift = np.sqrt(means @ means / count)
     if drift < max(DRIFT_G, DRIFT_SHARE * channel.rms):
         return None
     return Health(
@@ -230,7 +240,8 @@ def _filled(channel: _Channel) -> Health | None:
     """Lost samples that a driver replaced with zeros or with the sample before."""
     samples = channel.samples[1:]
     for filler, values in (("zeros", samples), ("repeats", channel.steps)):
-        if not all(map(_too_often_zero, _parts(values, 4), _parts(channel.step_sizes, 4))):
+        quarters = (_parts(each, 4)[:, :FILLED_SAMPLES] for each in (values, channel.step_sizes))
+        if not all(map(_too_often_zero, *quarters)):
             continue
         marked = values == 0
         if filler == "repeats":  # a few clipped peaks repeat, too
@@ -264,10 +275,12 @@ def _spliced(channel: _Channel) -> Health | None:
     sizes = channel.step_sizes
     if len(sizes) < SPLICE_SAMPLES:
         return None
-    comb = np.abs(np.fft.rfft(sizes[:SPLICE_SAMPLES]))[_SPLICE_BINS].min(axis=0)
-    for period in SPLICE_PERIODS[np.argsort(comb)[-2:]]:
+    comb = np.abs(np.fft.rfft(sizes[:SPLICE_SAMPLES])[_SPLICE_BINS]).min(axis=0)
+    order = comb.argsort()
+    likeliest = order[-2:][comb[order[-2:]] > 2.5 * comb[order[len(order) // 2]]]
+    for period in sorted({COMMONEST_SPLICE, *SPLICE_PERIODS[likeliest].tolist()}):
         folded = sizes[: len(sizes) // period * period].reshape(-1, period)
-        means = np.ones(len(folded), sizes.dtype) @ folded / len(folded)
+        means = _mean(folded.T)
         usual = np.sort(means)[period // 2]
         runner_up, odd = np.sort(np.abs(means - usual))[-2:]
         # Two steps are at most twice one step; a train of impacts gives more.

@@ -23,6 +23,8 @@ _NUMBER = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf|ov
 _VALUE = re.compile(rb"(?<![\w^./])(?<![a-z]/s)" + _NUMBER + rb"(?!\w*+[ \t]*+[:=])")
 _DECIMAL_COMMAS = re.compile(rb"[^.]*\d[;\t] *[-+]?\d+,\d[^.]*")
 _DIGIT = re.compile(rb"\d")
+_VARIABLE = b"0123456789.+- "  # what may differ between two lines of one layout
+_BLANK_LABELS = bytes(byte if byte in _VARIABLE + b"\n" else ord(" ") for byte in range(256))
 
 
 class _Layout:
@@ -44,8 +46,8 @@ class _Layout:
     def learn(cls, lines: list[bytes]) -> "_Layout | None":
         commas = sum(bool(_DECIMAL_COMMAS.fullmatch(line[:100])) for line in lines) > len(lines) / 2
         shapes = Counter(
-            tuple(text.strip() for text in _VALUE.split(line))
-            for line in (_with_points(lines) if commas else lines)
+            tuple(map(bytes.strip, _VALUE.split(line.replace(b",", b".") if commas else line)))
+            for line in lines
         )
         literals, count = shapes.most_common(1)[0]
         return (
@@ -55,21 +57,22 @@ class _Layout:
         )
 
     def parse_all(self, lines: list[bytes]) -> np.ndarray | None:
-        """(n, columns) if every line fits, in C where the lines are bare numbers."""
+        """(n, columns) at the speed of C, if all the lines fit and look alike."""
+        text = b"\n".join(lines)
         if self._decimal_commas:
-            lines = _with_points(lines)
-        try:
-            if self._plain:
-                rows = np.loadtxt(
-                    lines, delimiter=self._delimiter, comments=None, ndmin=2, encoding="ascii"
-                )
-            else:
-                matches = filter(None, map(self._pattern.fullmatch, lines))
-                rows = np.array([float(text) for match in matches for text in match.groups()])
-                rows = rows.reshape(-1, self.columns)
-        except ValueError:
+            text = text.replace(b",", b".")
+        if self._plain:
+            return _table(text, self._delimiter, (len(lines), self.columns))
+        first = text[: len(lines[0])]
+        match = self._pattern.fullmatch(first)
+        labels = (first + b"\n").translate(None, _VARIABLE)
+        if not match or (text + b"\n").translate(None, _VARIABLE) != labels * len(lines):
             return None
-        return rows if rows.shape == (len(lines), self.columns) else None
+        # With the labels blanked, their digits make columns too, as in `a1:0.5 m/s^2`.
+        spans = [word.span() for word in re.finditer(rb"\S+", first.translate(_BLANK_LABELS))]
+        wanted = [spans.index(span) for span in match.regs[1:] if span in spans]
+        rows = _table(text.translate(_BLANK_LABELS), None, (len(lines), len(spans)))
+        return rows[:, wanted] if rows is not None and len(wanted) == self.columns else None
 
     def parse(self, line: bytes) -> list[float] | None:
         match = self._pattern.fullmatch(line.replace(b",", b".") if self._decimal_commas else line)
@@ -77,8 +80,15 @@ class _Layout:
         return match and [float(text.lower().replace(b"ovf", b"nan")) for text in match.groups()]
 
 
-def _with_points(lines: list[bytes]) -> list[bytes]:
-    return [line.replace(b",", b".") for line in lines]
+def _table(text: bytes, delimiter: str | None, shape: tuple[int, int]) -> np.ndarray | None:
+    try:
+        lines = text.decode("ascii").split("\n")
+        if not lines[0].strip():  # loadtxt warns of a table with no rows
+            return None
+        rows = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return rows if rows.shape == shape else None
 
 
 class LineDecoder:
