@@ -1,1 +1,1 @@
-"""judder timed beside its peers. Each module with a `run()` that yields `Figure`s is a benchmark."""
+"""judder timed beside its peers. A benchmark is a module whose `run()` yields `Figure`s."""

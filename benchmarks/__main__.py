@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME...]`: run the named benchmarks, or all. Exits 1 if a target is missed."""
+"""Run the named benchmarks, or all of them. Exits 1 if a target is missed."""
 
 import argparse
 import importlib

@@ -17,10 +17,11 @@ LENGTH = 2048
 def run() -> Iterator[Figure]:
     rng = np.random.default_rng()  # unseeded: inputs that nothing was tuned to
     windows = rng.normal(size=(6, LENGTH)).astype(np.float32)
-    calls = ssqueezepy_calls(FULL)
+    # A wavelet caches one signal length, so each job has its own.
+    calls, unpadded_calls = ssqueezepy_calls(FULL), ssqueezepy_calls(FULL)
     peer, unpadded, full, small = cpu_seconds(
         lambda: [ssq_cwt(windows[0], **call) for call in calls],
-        lambda: [ssq_cwt(windows[0], padtype=None, **call) for call in calls],
+        lambda: [ssq_cwt(windows[0], padtype=None, **call) for call in unpadded_calls],
         lambda: mswt(windows[:1], FULL),
         lambda: mswt(windows, SMALL),
         rounds=15,

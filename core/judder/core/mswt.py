@@ -30,7 +30,7 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over any run of neighb
 # one, used until a column has enough, lifts white noise to a correlation of 0.95 in a fine image.
 _SPARSE, _DENSE, _ENOUGH_PER_COLUMN = 0.5, 1.4, 4
 _STEP_POINTS = 32768  # coefficients in hand at once: the temporaries stay in the L2 cache
-_DROPPED_BITS = 13  # of a float32's 23: the rest place a frequency within 0.1 %
+_TICKS_PER_ROW, _MAX_TICKS = 8, 1 << 18  # in the lowest row, which is the narrowest; and in all
 
 
 def _sharpest_w0(fields: dict[str, Any]) -> float:
@@ -84,6 +84,7 @@ def mswt(windows: Floats, params: MswtParams) -> Floats:
     """(B, n) samples to (B, frequency scales, rows, columns) float32 magnitudes.
 
     A steady tone of amplitude A puts A in its row. Each window's image depends on it alone.
+    Safe to call from several threads.
     """
     count, n = windows.shape
     plan = _plan(n, params)
@@ -99,7 +100,7 @@ def mswt(windows: Floats, params: MswtParams) -> Floats:
             step = max(1, _STEP_POINTS // bank.cells.size)
             for at in range(0, count, step):
                 _squeeze(runs[at : at + step], bank, plan, images[at : at + step])
-    return np.ascontiguousarray(images[:, :, 1:-1])
+    return images[:, :, 1:-1]
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class _Bank:
     """Some wavelets that are all sampled m times in a window."""
 
     first_bins: Indices  # (wavelets,)
-    filters: NDArray[np.complex64]  # (2, 1, wavelets, bins): the response, and it times frequency
+    filters: NDArray[np.complex64]  # (2, 1, wavelets, bins): the response, and it times ticks
     cells: Indices  # (wavelets, m): where each sample lands in a flat image, before its row
     shares: Floats  # (wavelets, m): one over the wavelet's number of samples in that column
 
@@ -117,46 +118,44 @@ class _Plan:
     fade: Floats  # (n,)
     banks: list[_Bank]
     longest: int
-    first_code: int
-    row_starts: Indices  # where the row begins in a flat image, by frequency code
+    row_starts: Indices  # where the row begins in a flat image, for each tick of frequency
 
 
 def _squeeze(runs: NDArray[np.complex64], bank: _Bank, plan: _Plan, images: Floats) -> None:
     """Add one bank's coefficients to `images`. `runs[b, k]` is spectrum b from bin k on."""
     m, span = bank.cells.shape[1], bank.filters.shape[-1]
-    both = np.multiply(runs[:, bank.first_bins, :span], bank.filters, order="C")
-    both[..., : span - m] += both[..., m:]  # folding the spectrum is exact subsampling in time
-    w, dw = np.fft.ifft(both[..., :m])
+    both = np.zeros((2, len(runs), len(bank.cells), max(m, span)), np.complex64)
+    np.multiply(runs[:, bank.first_bins, :span], bank.filters, out=both[..., :span])
+    if span > m:  # folding the spectrum is exact subsampling in time
+        both[..., : span - m] += both[..., m:]
+    w, dw = np.fft.ifft(both[..., :m], out=both[..., :m])
     magnitude = np.abs(w)
     dw *= np.conjugate(w, out=w)
-    frequency = dw.real / magnitude
-    frequency /= magnitude
-    cells = plan.row_starts.take(_code(frequency) - plan.first_code, mode="clip")
+    ticks = np.square(magnitude)
+    np.divide(dw.real, ticks, out=ticks)
+    cells = plan.row_starts.take(ticks.astype(np.intp), mode="clip")
     cells += bank.cells
     magnitude *= bank.shares
     for image, where, amount in zip(images, cells, magnitude, strict=True):
         np.add.at(image.ravel(), where.ravel(), amount.ravel())
 
 
-def _code(frequency: Floats) -> NDArray[np.int32]:
-    """A float32's leading bits. They rise with it, so a table does the work of log and round."""
-    return frequency.view(np.int32) >> _DROPPED_BITS
-
-
 @lru_cache(maxsize=8)
 def _plan(n: int, params: MswtParams) -> _Plan:
-    banks = _banks(n, params)
     to_nearer_end = np.minimum(np.arange(n), np.arange(n)[::-1]) + 0.5
     fade = np.sin(np.pi / 2 * to_nearer_end / np.maximum(to_nearer_end, params.fade * n)) ** 2
     half_row = (params.high / params.low) ** (0.5 / (params.rows - 1))
     edges = np.geomspace(params.low / half_row, params.high * half_row, params.rows + 1)
-    codes = _code(edges.astype(np.float32))
-    rows = np.searchsorted(codes, np.arange(codes[0] - 1, codes[-1] + 1), side="right")
+    # Frequencies are counted in ticks, so that a table does the work of a logarithm.
+    tick = max((edges[1] - edges[0]) / _TICKS_PER_ROW, edges[-1] / _MAX_TICKS)
+    rows = np.searchsorted(edges, np.arange(0.5, edges[-1] / tick + 1) * tick)
+    rows[0] = 0
+    banks = _banks(n, params, tick)
     longest = max(bank.filters.shape[-1] for bank in banks)
-    return _Plan(fade.astype(np.float32), banks, longest, int(codes[0]) - 1, rows * params.columns)
+    return _Plan(fade.astype(np.float32), banks, longest, rows * params.columns)
 
 
-def _banks(n: int, params: MswtParams) -> list[_Bank]:
+def _banks(n: int, params: MswtParams, tick: float) -> list[_Bank]:
     image, scale = np.indices((len(params.frequency_scales), params.scales)).reshape(2, -1, 1)
     centre = n * np.geomspace(params.low, params.high, params.scales)[scale]  # in FFT bins
     w0 = params.morlet_w0 * np.array(params.frequency_scales)[image]
@@ -174,12 +173,13 @@ def _banks(n: int, params: MswtParams) -> list[_Bank]:
     banks = []
     for m in np.unique(lengths):
         alike = np.flatnonzero(lengths == m)
+        alike = alike[np.argsort(bandwidth[alike], kind="stable")]
         for i in np.array_split(alike, min(len(alike), -(-len(alike) * m // _STEP_POINTS))):
-            bins = first[i] + np.arange(max(m, bandwidth[i].max()))
+            bins = first[i] + np.arange(bandwidth[i].max())
             response = np.exp(-0.5 * ((bins - centre[i]) / sigma[i]) ** 2) * (bins <= last[i])
             start = np.floor(scale[i] * _GOLDEN % 1 * n / m)  # in samples
             shifted = m * gain[i] * response * np.exp(2j * np.pi * bins * start / n)
-            filters = np.stack([shifted, shifted * bins / n])[:, None].astype(np.complex64)
+            filters = np.stack([shifted, shifted * bins / n / tick])[:, None].astype(np.complex64)
             columns = ((start + np.arange(m) * n / m + 0.5) * params.columns // n).astype(np.intp)
             columns %= params.columns
             pairs = np.arange(len(i))[:, None] * params.columns + columns

@@ -90,14 +90,14 @@ class _Rows:
             return None
         if dialect.decimal == ",":  # a point may be a thousands mark, so it must not parse
             text = text.replace(".", "_").replace(",", ".")
-        clocks = {i: _clock_s for i in self._parsed if columns[i].unit == TIME_OF_DAY}
+        clocks: list[int | str] = [i for i in self._parsed if columns[i].unit == TIME_OF_DAY]
         try:
             with warnings.catch_warnings(action="ignore"):  # of a chunk that is all blank
                 return np.loadtxt(
                     io.StringIO(text),
                     comments=None,
                     delimiter=dialect.delimiter,
-                    converters=clocks,
+                    converters=dict.fromkeys(clocks, _clock_s),
                     usecols=self._parsed,
                     quotechar='"' if dialect.delimiter else None,
                     ndmin=2,
