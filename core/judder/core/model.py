@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from judder.core.errors import JudderError
+from judder.core.evidence import check_evidence
 from judder.core.frontend import FrontEnd
 from judder.core.prototypes import Prototypes
 from judder.core.runtime import open_session
@@ -23,6 +24,7 @@ from judder.core.signal import Floats
 CARD_KEY = "judder"
 MAX_MODEL_BYTES = 512 * 2**20
 MAIN_VIEW = "main"
+TEXTBOOK_VIEW = "textbook"
 _BATCH = 16  # the runtime keeps the memory of its largest batch
 # Relative error of the check vector. Int8 kernels differ by a few per cent between processors; a
 # changed front end moves it by tens.
@@ -72,7 +74,10 @@ def check_inputs(front_end: FrontEnd) -> dict[str, Floats]:
     ringing = 4 * np.exp(-(n % 113) / 9) * np.sin(2 * np.pi * 0.27 * n)
     sensors = [np.sin(2 * np.pi * 0.031 * (i + 1) * n) + chirp + ringing for i in range(2)]
     windows = np.stack(sensors[: front_end.sensors])[None].astype(np.float32)
-    return {"features": front_end.features(windows)}
+    inputs = {"features": front_end.features(windows)}
+    if front_end.evidence:
+        inputs["evidence"] = check_evidence(front_end.rate_hz)[None]
+    return inputs
 
 
 class Model:

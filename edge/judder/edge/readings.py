@@ -61,6 +61,8 @@ class Verdict:
     anomaly_score: float = 0.0
     """Distance from the baseline; over 1 is a change."""
     neighbours: tuple[Neighbour, ...] = ()
+    frames: int = 0
+    """How many frames it rests on."""
 
 
 @dataclass(frozen=True, eq=False)

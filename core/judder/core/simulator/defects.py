@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from judder.core.bearings import Orders
-from judder.core.simulator.parts import Impacts, Path, Swell, log_uniform
+from judder.core.simulator.parts import Impacts, Path, Swell, gain, log_uniform
 
 DEFECTS = ("outer_race", "inner_race", "ball", "cage")
 
@@ -17,6 +17,9 @@ def defect_impacts(rng: Generator, kind: str, orders: Orders, rms_g: float, path
     # The cage lags or, under thrust, leads: that moves the two races' rates in opposite ways.
     lag = float(np.clip(rng.normal(0.001, log_uniform(rng, 0.001, 0.012)), -0.02, 0.02))
     cage = orders.ftf * (1 - lag)
+    locked = round(orders.bpfo) / rollers
+    if abs(locked / orders.ftf - 1) < 0.025 and rng.random() < 0.25:
+        cage = locked * rng.normal(1, 0.001)  # rollers fall into step with a turning load
 
     def swell(order: float, low: float, high: float) -> Swell:
         return Swell(order, log_uniform(rng, low, high), rng.uniform(0, 2 * np.pi))
@@ -32,15 +35,29 @@ def defect_impacts(rng: Generator, kind: str, orders: Orders, rms_g: float, path
         rough=rng.random() < 0.4,
     )
     if kind == "outer_race":  # still in the load zone, unless unbalance makes the load turn
-        return replace(blows, order=rollers * cage, swells=(swell(1, 0.02, 1.0),))
+        return replace(blows, order=rollers * cage, swells=(swell(1, 0.02, 1.5),))
     if kind == "inner_race":  # through the load zone once a turn
         return replace(blows, order=rollers * (1 - cage), swells=(swell(1, 0.2, 3.0),))
     if kind == "ball":  # on each race in turn, and through the load zone with the cage
         return replace(
             blows,
-            order=2 * orders.bsf * (1 - lag),
+            order=2 * orders.bsf * (1 - lag) * rng.normal(0.998, 0.005),
+            jitter=log_uniform(rng, 0.003, 0.15),  # a ball skids outside the load zone
+            scatter=log_uniform(rng, 0.1, 1.2),
             pattern=(1.0, rng.uniform(0.2, 1.0)),
             swells=(swell(cage, 0.2, 3.0), swell(1, 0.02, 0.4)),
             fading=log_uniform(rng, 0.1, 1.5),
         )
     return replace(blows, order=cage, pattern=(1.0,), rough=True, width=rng.uniform(0.01, 0.4))
+
+
+def waviness(rng: Generator, orders: Orders, rms_g: float, path: Path) -> list[Impacts]:
+    """Faint, sharp lines of both races at once, which any wavy or roughened bearing shows."""
+    return [
+        replace(
+            defect_impacts(rng, kind, orders, rms_g * gain(rng.normal(0, 3)), path),
+            jitter=log_uniform(rng, 0.0003, 0.003),
+            rough=False,
+        )
+        for kind in ("outer_race", "inner_race")
+    ]

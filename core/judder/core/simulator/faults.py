@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from judder.core.prototypes import UNKNOWN
-from judder.core.simulator.defects import DEFECTS, defect_impacts
+from judder.core.simulator.defects import DEFECTS, defect_impacts, waviness
 from judder.core.simulator.machine import HALF_ORDERS, Machine, reference_machine, velocity_to_g
 from judder.core.simulator.parts import Impacts, Noise, Sources, Swell, Tone, gain, log_uniform
 
@@ -53,6 +53,8 @@ def _bearing(rng: Generator, machine: Machine, label: str, severity: float) -> S
         swells = tuple(Swell(o, log_uniform(rng, 0.02, 0.7)) for o in (1, machine.orders.ftf))
         rough_g = level_g * gain(rng.uniform(-15, 10))
         noises.append(Noise(rough_g, path.elsewhere(rng, 0.4), swells))
+        if rng.random() < 0.5:
+            impacts += waviness(rng, machine.orders, rough_g * gain(rng.uniform(-20, -9)), path)
     if rng.random() < 0.3:  # more clearance
         impacts.append(Impacts(level_g * gain(rng.uniform(-20, 0)), path, order=1, scatter=0.3))
     if rng.random() < 0.25:  # loose debris
@@ -81,7 +83,7 @@ def _shaft(rng: Generator, machine: Machine, label: str, severity: float) -> Sou
     mm_s = min(max(healthy_mm_s, 0.25) * gain(6 + 22 * severity), 40.0)
     impacts: tuple[Impacts, ...] = ()
     if label == "unbalance":
-        mix_db = {1.0: 0.0, 2.0: rng.uniform(-45, -16), 3.0: rng.uniform(-50, -22)}
+        mix_db = {1.0: 0.0, 2.0: rng.uniform(-45, -13), 3.0: rng.uniform(-50, -22)}
     elif label == "misalignment":
         mix_db = {1.0: rng.uniform(-25, 3), 2.0: 0.0, 3.0: rng.uniform(-25, 0)}
         mix_db |= {4.0: rng.uniform(-30, -4), 6.0: rng.uniform(-40, -12)}
@@ -115,11 +117,18 @@ def _other(rng: Generator, machine: Machine, severity: float) -> Sources:
     )
     dry = (Noise(level_g, path, turning),)  # starved of grease, or cavitating
     crackle = Impacts(level_g, path, hz=log_uniform(rng, 0.7, 200), jitter=1, scatter=0.8)
-    tooth = Impacts(level_g, path, order=float(rng.choice([1, 1, 2, 3, 4, 5])), swells=turning[:1])
+    tooth = Impacts(
+        level_g,
+        path,
+        order=float(rng.choice([1, 1, 1, 1, 2, 2, rng.integers(3, 9)])),
+        swells=turning[:1],
+    )
     arcing = Impacts(level_g, path, hz=float(rng.choice([50, 60, 100, 120])))
     neighbour = Impacts(level_g, path, order=log_uniform(rng, 1.2, 16), jitter=0.005)
     whine = Tone(level_g, order=int(rng.integers(5, 60)), swells=turning)
+    worn = tuple(waviness(rng, machine.orders, level_g * gain(rng.uniform(-20, -8)), path))
     options = [
+        Sources(worn, dry),
         Sources(noises=dry),
         Sources(tones=(whine,)),
         *(Sources((blows,)) for blows in (crackle, tooth, arcing, neighbour)),

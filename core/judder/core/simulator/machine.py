@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from judder.core.bearings import CATALOGUE, Orders
 from judder.core.signal import STANDARD_GRAVITY_M_S2
-from judder.core.simulator.defects import DEFECTS, defect_impacts
+from judder.core.simulator.defects import DEFECTS, defect_impacts, waviness
 from judder.core.simulator.parts import (
     Impacts,
     Noise,
@@ -180,6 +180,13 @@ def _healthy_impacts(rng: Generator, orders: Orders, path: Path, level_g: float)
         for kind, chance in zip(DEFECTS, (0.3, 0.12, 0.08, 0.1), strict=True)
         if rng.random() < chance
     ]
+    if rng.random() < 0.25:
+        impacts += waviness(rng, orders, *faint(-22, -11))
+    if rng.random() < 0.3:  # another bearing on the same frame
+        order = log_uniform(rng, 2, 14)
+        impacts.append(
+            Impacts(*faint(-22, -8), order, jitter=0.003, swells=(Swell(1, rng.random()),))
+        )
     if rng.random() < 0.25:  # a seal or a coupling that ticks
         impacts.append(Impacts(*faint(-20, -3), order=float(rng.choice([1, 1, 2, 3]))))
     if rng.random() < 0.2:  # rectifier spikes

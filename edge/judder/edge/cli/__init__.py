@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from judder.core.terminal import run_app
-from judder.edge.cli import alarms, running, setup, teaching
+from judder.edge.cli import alarms, diagnose, running, setup, teaching
 
 app = typer.Typer(
     add_completion=False,
@@ -18,6 +18,7 @@ for command in (
     setup.init,
     setup.check,
     running.run,
+    diagnose.diagnose,
     running.status,
     teaching.capture,
     teaching.relearn,

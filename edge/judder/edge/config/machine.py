@@ -131,8 +131,9 @@ class Limits(Section):
 
 
 class GateConfig(Section):
-    stopped_below_g: Positive = 0.004
-    """Under this RMS the machine is stopped. So is one that gives only sensor noise."""
+    stopped_below_g: Positive | None = None
+    """Under this RMS the machine is stopped; by default 15 dB under its quietest baseline, and
+    0.004 g until it has one. A machine that gives only sensor noise is stopped too."""
     settle_s: float = Field(4.0, ge=0)
     """How long level and speed must hold after a start or a change."""
     unsettled_s: Positive = 900.0

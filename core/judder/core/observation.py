@@ -1,0 +1,96 @@
+"""What judder measures of a few frames of steady running, before any comparison."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from judder.core.bearings import Orders
+from judder.core.envelope import Envelopes
+from judder.core.lines import defect_lines, shaft_lines
+from judder.core.signal import Floats
+from judder.core.spectra import Spectrum
+from judder.core.speed import Speed, tone_print
+
+FRAME_S = 2.0
+POOLED_FRAMES = 5  # averaging brings out weak lines, and outvotes a knock
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The spectra of about two seconds of one channel, each computed when first needed."""
+
+    samples: Floats
+    rate_hz: float
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum.of(self.samples, self.rate_hz)
+
+    @cached_property
+    def envelopes(self) -> Envelopes:
+        return Envelopes.of(self.samples, self.rate_hz)
+
+    @cached_property
+    def bands_db(self) -> Floats:
+        return self.spectrum.bands_db()
+
+    @cached_property
+    def tones(self) -> Floats:
+        return tone_print(self.spectrum)
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    frames: float
+    frame_s: float
+    bands_db: Floats
+    tones: Floats
+    speed: Speed | None
+    lines: Floats | None
+    """From `defect_lines`; None without a speed."""
+    shaft: Floats | None
+    """From `shaft_lines`; None without a speed."""
+    spikiness: float = 0.0
+    """Of the envelope, over all bands. Damage raises it, and speed does not."""
+
+
+class Pool:
+    """The average spectra of frames of one length and rate."""
+
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        self._frames = frames
+        first = frames[0]
+        self.spectrum, self.envelopes = first.spectrum, first.envelopes
+        if len(frames) > 1:
+            every = [frame.envelopes for frame in frames]
+            self.spectrum = replace(first.spectrum, power=_mean([f.spectrum.power for f in frames]))
+            self.envelopes = replace(
+                first.envelopes,
+                ratio=_mean([e.ratio for e in every]),
+                spikiness=_mean([e.spikiness for e in every]),
+            )
+
+    def observe(self, speed: Speed | None, orders: Orders | None) -> Observation:
+        frames = self._frames
+        # The lower median, so that a knock in one frame of two does not count.
+        bands_db = np.sort([frame.bands_db for frame in frames], axis=0)[(len(frames) - 1) // 2]
+        return Observation(
+            frames=len(frames),
+            frame_s=1 / self.spectrum.bin_hz,
+            bands_db=bands_db,
+            tones=_mean([frame.tones for frame in frames]),
+            speed=speed,
+            lines=None if speed is None else defect_lines(self.envelopes, speed, orders),
+            shaft=None if speed is None else shaft_lines(self.spectrum, speed),
+            spikiness=float(self.envelopes.spikiness[1].mean()),
+        )
+
+
+def _mean(arrays: Sequence[Floats]) -> Floats:
+    total = arrays[0].copy()
+    for array in arrays[1:]:
+        total += array
+    total /= len(arrays)
+    return total

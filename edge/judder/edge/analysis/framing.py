@@ -1,0 +1,83 @@
+"""Cuts a stream of blocks into frames, the same ones whatever the size of the blocks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.fft import next_fast_len
+
+from judder.core.signal import Floats, Signal
+from judder.edge.sources.base import Block
+
+_LEAST_LEFTOVER = 0.05  # of a frame: less is not worth a verdict of its own
+_LEAST_BEFORE_GAP_S = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    signal: Signal
+    end_s: float
+    fresh_s: float
+    """The last frame of a file overlaps the one before it; this much of it is new."""
+    contiguous: bool
+
+
+class Framer:
+    """No frame spans a gap, a change of rate, or the end of a file."""
+
+    def __init__(self, frame_s: float, channels: Sequence[int]) -> None:
+        self.frame_s = frame_s
+        self.channels = list(channels)
+        self._rate_hz = self._start_s = 0.0
+        self._buffer: Floats = np.empty((len(channels), 0), np.float32)
+        self._previous: Floats | None = None
+        self._filled = self._seen = 0
+
+    def push(self, block: Block) -> Iterator[Cut]:
+        if block.gap or block.rate_hz != self._rate_hz:
+            yield from self._finish(least_s=_LEAST_BEFORE_GAP_S)
+        if not self._seen:
+            self._rate_hz, self._start_s = block.rate_hz, block.start_s
+            length = next_fast_len(round(self.frame_s * block.rate_hz), real=True)
+            self._buffer = np.empty((len(self.channels), length), np.float32)
+        taken = 0
+        while taken < block.samples.shape[1]:
+            part = block.samples[
+                self.channels, taken : taken + self._buffer.shape[1] - self._filled
+            ]
+            self._buffer[:, self._filled : self._filled + part.shape[1]] = part
+            self._filled += part.shape[1]
+            self._seen += part.shape[1]
+            taken += part.shape[1]
+            if self._filled == self._buffer.shape[1]:
+                cut = self._cut(self._buffer)
+                self._previous, self._buffer = self._buffer, np.empty_like(self._buffer)
+                self._filled = 0
+                yield cut
+        if block.last:
+            yield from self._finish(least_s=0)
+
+    def _finish(self, least_s: float) -> Iterator[Cut]:
+        rest, cut = self._buffer[:, : self._filled], None
+        if self._previous is None:
+            if self._filled > least_s * self._rate_hz:
+                cut = self._cut(rest)
+        elif self._filled > _LEAST_LEFTOVER * self._buffer.shape[1]:
+            cut = self._cut(np.hstack([self._previous[:, self._filled :], rest]))
+        self._previous, self._filled, self._seen = None, 0, 0
+        if cut:
+            yield cut
+
+    def _cut(self, samples: Floats) -> Cut:
+        return Cut(
+            Signal(samples, self._rate_hz),
+            end_s=self._start_s + self._seen / self._rate_hz,
+            fresh_s=self._filled / self._rate_hz,
+            contiguous=self._previous is not None,
+        )
+
+
+def cut_signal(signal: Signal, frame_s: float) -> list[Signal]:
+    """The frames that a whole recording gives."""
+    framer = Framer(frame_s, range(len(signal.samples)))
+    return [cut.signal for cut in framer.push(Block(signal.samples, signal.rate_hz, 0, last=True))]

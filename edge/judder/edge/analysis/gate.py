@@ -1,0 +1,100 @@
+"""The steady-state gate: is the machine stopped, changing, or running steadily?"""
+
+from collections import deque
+
+import numpy as np
+
+from judder.core.observation import POOLED_FRAMES, Frame
+from judder.core.signal import Floats
+from judder.core.speed import slide
+from judder.edge.analysis.framing import Cut
+from judder.edge.config.machine import GateConfig
+from judder.edge.readings import OpState
+
+_PARTS = 8
+_LEVEL_STEP_DB = 3.0  # a skidding ball moves the typical sample by about 2 dB
+_SPEED_STEP = 0.012  # three cells of a tone print
+_TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
+_LEAST_S = 0.5  # shorter frames show no tones to follow
+_NOISE_PEAK = 30.0  # over the median bin: noise gets there once in 10^9 bins
+_NOISE_RIPPLE_DB = 1.0
+_NOISE_KURTOSIS = 3.3
+
+
+def is_bare_noise(frame: Frame, kurtosis: float) -> bool:
+    """Whether the frame is white noise with no tone, resonance or impact: a sensor alone."""
+    if kurtosis > _NOISE_KURTOSIS:
+        return False
+    spectrum = frame.spectrum
+    power = spectrum.power[4 : int(spectrum.top_hz / spectrum.bin_hz)]
+    if len(power) < 256:
+        return False
+    bands = power[: len(power) // 16 * 16].reshape(16, -1).mean(axis=1)
+    ripple_db = _NOISE_RIPPLE_DB + 30 / np.sqrt(len(power) / 16)  # and that of chance
+    white = 10 * np.log10(bands.max() / bands.min()) < ripple_db
+    return bool(white and power.max() < _NOISE_PEAK * np.log(2) * bands.mean())
+
+
+class Gate:
+    def __init__(self, config: GateConfig) -> None:
+        self.config = config
+        self.unsettled_s = 0.0
+        """How long the machine has run since it was last steady or stopped."""
+        self.changed = True
+        """Whether the last frame differed from those before, so that they cannot be pooled."""
+        self._wait_s = 0.0
+        self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
+        self._tones: Floats | None = None
+
+    def update(self, frame: Frame, cut: Cut, stopped: bool, speed_change: float = 0.0) -> OpState:
+        """`speed_change` is within the frame, as a fraction, where a tacho shows it."""
+        if stopped:
+            self._forget()
+            self._wait_s, self.unsettled_s = self.config.settle_s, 0.0
+            return OpState.STOPPED
+        levels_db = _typical_db(frame.samples)
+        early, late = np.sort(levels_db.reshape(2, -1))[:, _PARTS // 4 - 1]
+        level_db = float(early + late) / 2
+        moving = abs(late - early) > _LEVEL_STEP_DB or speed_change > _SPEED_STEP
+        moved = any(abs(level_db - before) > _LEVEL_STEP_DB for before in self._levels_db)
+        toneful = cut.signal.duration_s >= _LEAST_S
+        if toneful and self._tones is not None:
+            moved = moved or _slid(self._tones, frame.tones)
+        if moving or moved or not self._levels_db:
+            self._forget()
+        else:
+            self.changed = False
+        self._levels_db.append(level_db)
+        self._tones = frame.tones if toneful else None
+
+        # A snapshot has no past to settle from, and is judged on its own.
+        if moving or (moved and cut.contiguous):
+            self._wait_s = self.config.settle_s
+        elif self._wait_s > cut.fresh_s and cut.contiguous:
+            self._wait_s -= cut.fresh_s
+        else:
+            self._wait_s = self.unsettled_s = 0.0
+            return OpState.STEADY
+        self.unsettled_s += cut.fresh_s
+        return OpState.TRANSIENT
+
+    def _forget(self) -> None:
+        self.changed = True
+        self._levels_db.clear()
+        self._tones = None
+
+
+def _typical_db(samples: Floats) -> Floats:
+    """(_PARTS,) size of the median sample in each part, which impacts and knocks barely move."""
+    parts = np.resize(samples[::3], (_PARTS, max(len(samples) // 3 // _PARTS, 1)))
+    sizes = np.sort(np.abs(parts - parts.mean(axis=1, keepdims=True)))
+    # Not the median itself, which jumps between the steps of a coarse converter.
+    middle = sizes[:, sizes.shape[1] // 4 : 3 * sizes.shape[1] // 4 + 1]
+    return np.asarray(20 * np.log10(middle.mean(axis=1) + 1e-9))
+
+
+def _slid(before: Floats, after: Floats) -> bool:
+    """Whether the tones have moved together, or a sweep has smeared them."""
+    ratio, best, same = slide(before, after, 1.3)
+    smeared = same < 0.2 and max(np.linalg.norm(before), np.linalg.norm(after)) > _TONEFUL
+    return bool(smeared or (abs(ratio - 1) > _SPEED_STEP and best > max(0.35, same + 0.2)))

@@ -1,0 +1,175 @@
+"""`judder diagnose`."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from judder.core.errors import JudderError
+
+if TYPE_CHECKING:
+    from judder.core.bearings import Orders
+    from judder.core.recordings import ReadOptions, Recording
+    from judder.edge.diagnose import Diagnosis
+    from judder.edge.readings import Example
+
+_RPM_RANGE = (30, 120_000)
+
+
+def diagnose(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Recordings to judge.")],
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON line for each file.")] = False,
+    rpm: Annotated[
+        float | None, typer.Option(help="Shaft speed, within 6 %. Default: the file's, if any.")
+    ] = None,
+    bearing: Annotated[str | None, typer.Option(help="A built-in bearing: 6205 or 6203.")] = None,
+    orders: Annotated[
+        str | None,
+        typer.Option(
+            metavar="BPFO,BPFI,BSF,FTF", help="Multiples of shaft speed; BSF not doubled."
+        ),
+    ] = None,
+    healthy: Annotated[
+        list[Path] | None,
+        typer.Option(help="A healthy recording at the same speed; 2 s is enough."),
+    ] = None,
+    support: Annotated[
+        Path | None, typer.Option(metavar="CSV|FOLDER", help="Labelled examples from this machine.")
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="Default: the built-in model.")] = None,
+    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Overrides the file's.")] = None,
+    unit: Annotated[
+        str | None, typer.Option(help="g, m/s2, V, ... Overrides the file's; g if it states none.")
+    ] = None,
+    sensitivity: Annotated[
+        float | None, typer.Option(metavar="MV_PER_G", help="For a recording in volts.")
+    ] = None,
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME|INDEX", help="Repeatable; the worst channel is reported."),
+    ] = None,
+) -> None:
+    """Give one verdict for each recording."""
+    from judder.core.model import Model
+    from judder.core.recordings import ReadOptions, open_recording
+    from judder.edge.diagnose import Diagnoser
+
+    defect_orders = _orders(bearing, orders)
+    if rpm is not None and not _RPM_RANGE[0] <= rpm <= _RPM_RANGE[1]:
+        raise JudderError("--rpm must be from {} to {:,} turns a minute".format(*_RPM_RANGE))
+    loaded = Model.load(model)
+    options = ReadOptions(rate, unit, sensitivity, tuple(channel or ()), loaded.front_end.sensors)
+    examples = _examples(healthy or [], support, options, rpm)
+    diagnoser = Diagnoser(loaded, examples, defect_orders)
+
+    def judge(path: str) -> dict[str, object]:
+        recording = open_recording(path, options)
+        speed = rpm or _plausible(recording.rpm)
+        found = diagnoser.diagnose(
+            recording.blocks(), recording.rate_hz, len(recording.channels), speed
+        )
+        return _line(recording, found)
+
+    _report(files, judge, as_json)
+
+
+def _orders(bearing: str | None, orders: str | None) -> "Orders | None":
+    from judder.core.bearings import Orders, catalogue_orders
+
+    if bearing and orders:
+        raise JudderError("give --bearing or --orders, not both")
+    if orders is None:
+        return catalogue_orders(bearing) if bearing else None
+    try:
+        parsed = Orders(*map(float, orders.split(",")))
+    except (TypeError, ValueError) as error:
+        raise JudderError("--orders takes four numbers, such as 3.053,4.947,1.994,0.382") from error
+    return parsed.checked()
+
+
+def _plausible(rpm: float | None) -> float | None:
+    return rpm if rpm and _RPM_RANGE[0] <= rpm <= _RPM_RANGE[1] else None
+
+
+def _examples(
+    healthy: list[Path], support: Path | None, options: "ReadOptions", rpm: float | None
+) -> list["Example"]:
+    from judder.core.manifest import Entry, read_manifest
+    from judder.core.prototypes import HEALTHY
+    from judder.core.recordings import open_recording
+    from judder.edge.diagnose import example
+
+    entries = [Entry(path, HEALTHY, rpm=rpm) for path in healthy]
+    entries += read_manifest(support, labelled=True) if support else []
+    examples = []
+    for entry in entries:
+        rate_hz = entry.rate_hz or options.rate_hz
+        recording = open_recording(entry.path, replace(options, rate_hz=rate_hz))
+        speed = _plausible(entry.rpm or recording.rpm)
+        examples.append(example(entry.label, recording.signal(), speed))
+    return examples
+
+
+def _line(recording: "Recording", found: "Diagnosis") -> dict[str, object]:
+    reading, verdict = found.reading, found.reading.verdict
+    levels = {
+        name: float(f"{value:.5g}") if isinstance(value, float) else value
+        for name, value in asdict(found.levels).items()
+    }
+    return {
+        "channel": recording.channels[found.row],
+        "rate_hz": recording.rate_hz,
+        "samples": found.samples,
+        **levels,
+        "condition": verdict.condition,
+        "diagnosis": verdict.diagnosis,
+        "op_state": reading.op_state,
+        "instrument": reading.instrument.status.name.lower(),
+        "rpm": reading.rpm and round(reading.rpm, 1),
+        "anomaly_score": round(verdict.anomaly_score, 2),
+        "evidence": "; ".join([verdict.evidence, *found.notices]),
+    }
+
+
+def _report(files: list[str], judge: Callable[[str], dict[str, object]], as_json: bool) -> None:
+    """One bad file does not cost the others their verdicts, nor their places in the output."""
+    lines, errors = [], []
+    for file in files:
+        try:
+            lines.append(line := {"file": file, **judge(file)})
+        except JudderError as error:
+            if len(files) == 1:
+                raise
+            errors.append(str(error))
+            line = {
+                "file": file,
+                "condition": "unavailable",
+                "diagnosis": "unknown",
+                "error": errors[-1],
+            }
+        if as_json:
+            print(json.dumps(line), flush=True)
+    if lines and not as_json:
+        _print_table(lines)
+    if errors:
+        raise JudderError(" | ".join(dict.fromkeys(errors)))
+
+
+def _print_table(lines: list[dict[str, object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table("File", "RMS g", "mm/s", "Zone", "Condition", "Diagnosis", box=None)
+    table.columns[0].overflow = table.columns[-1].overflow = "fold"
+    for line in lines:
+        levels = f"{line['acc_rms_g']:.3g}", f"{line['vel_rms_mm_s']:.2f}", line["iso_zone"]
+        cells = (line["file"], *levels, line["condition"], line["diagnosis"])
+        table.add_row(*(Text(str(cell)) for cell in cells))
+    console = Console()
+    console.print(table)
+    for line in lines:
+        console.print(Text(f"\n{line['file']}, channel {line['channel']}: {line['evidence']}"))

@@ -1,0 +1,1 @@
+"""The built-in model, trained on simulated machines alone."""

@@ -1,0 +1,95 @@
+"""What the field protocols run on: a list of recordings, and a plan that describes their rigs."""
+
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from judder.core.bearings import Orders, catalogue_orders
+from judder.core.errors import JudderError
+from judder.core.manifest import read_manifest
+from judder.core.prototypes import HEALTHY
+from judder.core.recordings import ReadOptions, open_recording
+from judder.core.signal import Signal
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Rig(_Strict):
+    bearing: str | None = None
+    orders: Orders | None = None
+    scale_to_g: float | None = None
+    """Scale every file to this RMS, where the files' gains differ and would give the label away."""
+
+
+class Life(_Strict):
+    """A run to failure: an array (snapshots, samples) in a NumPy archive."""
+
+    path: Path
+    array: str
+    g_per_unit: float = 1.0
+    rate_hz: float
+    rpm: float
+    orders: Orders
+    every_s: float
+    learn_s: float
+
+
+class Plan(_Strict):
+    rigs: dict[str, Rig] = {}
+    """By the name of the folder that holds the rig's recordings."""
+    life: Life | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    name: str
+    label: str
+    condition: str
+    rpm: float | None
+    orders: Orders | None
+    signal: Signal
+
+    def part(self, start_s: float, stop_s: float | None = None) -> "Record":
+        rate_hz = self.signal.rate_hz
+        span = slice(round(start_s * rate_hz), stop_s and round(stop_s * rate_hz))
+        return replace(self, signal=Signal(self.signal.samples[:, span], rate_hz))
+
+    @property
+    def healthy(self) -> bool:
+        return self.label == HEALTHY
+
+
+def read_plan(path: Path | None) -> Plan:
+    try:
+        return Plan() if path is None else Plan.model_validate(tomllib.loads(path.read_text()))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise JudderError(
+            f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        ) from error
+    except (OSError, ValueError) as error:
+        raise JudderError(f"cannot read the plan {path}: {error}") from error
+
+
+def read_rigs(data: Path, plan: Plan, sensors: int = 1) -> dict[str, list[Record]]:
+    """Each rig's first recording of each label at each condition; rigs with too few channels for
+    the model are left out."""
+    rigs: dict[str, dict[tuple[str, str], Record]] = {}
+    for entry in read_manifest(data, labelled=True):
+        name, key = entry.path.parent.name, (entry.label, entry.condition or "")
+        rig = plan.rigs.get(name, Rig())
+        if key in rigs.get(name, ()):
+            continue
+        signal = open_recording(entry.path, ReadOptions(entry.rate_hz, count=sensors)).signal()
+        if len(signal.samples) < sensors:
+            continue
+        if rig.scale_to_g:
+            centred = signal.samples - signal.samples.mean(axis=1, keepdims=True)
+            signal = Signal(centred * (rig.scale_to_g / centred.std()), signal.rate_hz)
+        orders = catalogue_orders(rig.bearing) if rig.bearing else rig.orders
+        rigs.setdefault(name, {})[key] = Record(entry.path.name, *key, entry.rpm, orders, signal)
+    return {name: list(records.values()) for name, records in rigs.items()}
