@@ -18,6 +18,7 @@ from judder.core.runtime import open_session
 from judder.core.signal import Floats
 
 _OUTPUTS = ("embedding", "score", "prototypes", "distance")
+_ATTACHMENT = "judder.attachment"
 _OPSET = 17  # the first with a fused LayerNormalization
 # Relative error against torch. Float32 kernels differ in the sixth digit and int8 ones in the
 # second; a wrongly traced graph differs in the first.
@@ -58,11 +59,13 @@ def export_model(
     path: Path,
     training: Mapping[str, str | int | float | bool] | None = None,
     int8: bool = False,
+    attachment: bytes = b"",
 ) -> Model:
     """Write the model to `path`, which changes only if the file matches torch on `samples`.
 
     `encoder(**inputs)` gives (B, D), `scorer(embedding)` gives (B,), and `centres` is (labels, D).
     With `int8`, `samples` also set the activations' ranges, so they should cover every class.
+    An `attachment` is stored as a tensor that the graph does not use, so the runtime drops it.
     """
     check = check_inputs(front_end)
     modules = copy.deepcopy((encoder, scorer))  # the caller's stay on their device, in their mode
@@ -85,12 +88,21 @@ def export_model(
     )
     if not np.isfinite(embedding).all():
         raise ParityError("training diverged: the embedding is not finite; try another --seed")
+    if attachment:
+        blob = np.frombuffer(attachment, np.uint8)
+        proto.graph.initializer.append(onnx.numpy_helper.from_array(blob, _ATTACHMENT))
     onnx.helper.set_model_props(proto, {CARD_KEY: card.model_dump_json()})
     content = proto.SerializeToString()
     model = Model(content, "the exported model")
     _check_parity(graph, model, inputs)
     write_atomically(path, content)
     return model
+
+
+def read_attachment(path: Path) -> bytes:
+    """What was attached to a model file at its export; empty if nothing was."""
+    tensors = onnx.load(path, "protobuf", load_external_data=False).graph.initializer
+    return next((tensor.raw_data for tensor in tensors if tensor.name == _ATTACHMENT), b"")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -1,5 +1,6 @@
-"""Static int8 quantisation of a graph's convolutions and dense layers."""
+"""Static int8 quantisation of a graph's convolutions."""
 
+import importlib
 import logging
 import tempfile
 from collections.abc import Mapping
@@ -28,7 +29,7 @@ class _Batches:
 
 def quantise(graph: onnx.ModelProto, inputs: Mapping[str, Floats]) -> onnx.ModelProto:
     """The graph in int8, its activations' ranges measured on `inputs`. Outputs stay float32."""
-    tools = __import__(f"{onnxruntime.__name__}.quantization", fromlist=["quantize_static"])
+    tools = importlib.import_module(".quantization", onnxruntime.__name__)
     with tempfile.TemporaryDirectory() as folder:
         target = Path(folder) / "int8.onnx"
         logging.disable(logging.WARNING)  # its advice on pre-processing, through the root logger

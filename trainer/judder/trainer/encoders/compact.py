@@ -3,13 +3,15 @@
 import torch
 from torch import Tensor, nn
 
+from judder.trainer.encoders.base import Encoder
+
 
 def _block(inputs: int, outputs: int, stride: tuple[int, int]) -> list[nn.Module]:
     conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
     return [conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
-class CompactMswtEncoder(nn.Module):
+class CompactMswtEncoder(Encoder):
     """(B, sensors, 3, rows, columns) to (B, size), for any number of columns.
 
     Time is pooled away, since a fault may strike anywhere in a window. Frequency is not: which

@@ -1,0 +1,48 @@
+"""The reference for speed: Scan-Net as its paper would run it, on ssqueezepy and eager torch."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from ssqueezepy import ssq_cwt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from benchmarks.harness import cpu_seconds
+from judder.core.mswt import MswtParams
+from judder.trainer.encoders.resnet import resnet18
+from tests.mswt_reference import ssqueezepy_calls
+
+RATE_HZ = 12_800
+WINDOW = 2048
+_PX = 224
+
+
+def plain_trunk() -> nn.Module:
+    """ResNet-18 with CBAM, in torch's default memory layout and the usual order of layers."""
+    conv, norm, pool, relu, *blocks = resnet18(3, flat=False, cbam=True)
+    trunk = nn.Sequential(conv, norm, relu, pool, *blocks)
+    for parameter in trunk.parameters():
+        parameter.data = parameter.data.contiguous()
+    return trunk
+
+
+def papers_stack() -> Callable[[np.ndarray], Tensor]:
+    """From (channels, WINDOW) samples to each channel's pooled features."""
+    calls, trunk = ssqueezepy_calls(MswtParams()), plain_trunk().eval()
+
+    def analyse(windows: np.ndarray) -> Tensor:
+        sizes = [[np.abs(ssq_cwt(window, **call)[0]) for call in calls] for window in windows]
+        with torch.inference_mode():
+            images = functional.interpolate(torch.from_numpy(np.array(sizes)), (_PX, _PX))
+            return trunk(images.float()).mean((2, 3))
+
+    return analyse
+
+
+def cpu_s_per_channel_second() -> float:
+    """What the papers' stack takes for every sample of one channel at 12.8 kHz."""
+    analyse = papers_stack()
+    pair = np.random.default_rng().normal(size=(2, WINDOW)).astype(np.float32)
+    (seconds,) = cpu_seconds(lambda: analyse(pair), rounds=7)
+    return seconds / len(pair) * RATE_HZ / WINDOW

@@ -1,0 +1,70 @@
+"""`judder-train adapt`: CGML++'s aggregation and fine-tuning on a site's few examples."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from judder.core.errors import JudderError
+from judder.core.frontend import FrontEnd
+from judder.core.model import Model
+from judder.export.exporter import read_attachment
+from judder.trainer.classifier import INNER_RATE, INNER_STEPS, Classifier, fine_tune
+from judder.trainer.kit import Kit
+from judder.trainer.loop import Run
+from judder.trainer.methods.cgml import gamma_n_for
+from judder.trainer.publish import publish
+from judder.trainer.shift import embedding_mmd
+from judder.trainer.trained import Inputs, Trained
+from judder.trainer.windows import Windows
+
+_SUPPORT_WINDOWS = 16  # of each label: they are one batch
+
+
+def load_kit(path: Path) -> tuple[Model, Kit]:
+    model = Model.load(path)
+    if not (content := read_attachment(path)):
+        raise JudderError(
+            f"{path} is a {model.card.method} model, which is not adapted by gradients; give its "
+            "examples to judder as a support set, or fit cgml"
+        )
+    return model, Kit.load(content)
+
+
+def choose_gamma_n(kit: Kit, front_end: FrontEnd, target: Windows, run: Run) -> float:
+    """From the shift between the training data and the target. No label is needed."""
+    shift = embedding_mmd(kit.source, kit.start.encoder.embed(front_end, target.samples))
+    gamma_n = gamma_n_for(shift)
+    run.choose("gamma N", f"{gamma_n:.2f}, for an MMD of {shift:.3f}")
+    return gamma_n
+
+
+def adapted(
+    start: Classifier, front_end: FrontEnd, support: Windows, run: Run, steps: int, rate: float
+) -> Trained:
+    """A copy of `start` after gradient steps on all of `support`."""
+    model = start.for_labels(support.names).to(run.device)
+    inputs, rows = Inputs(support, front_end, run), np.arange(len(support))
+    fine_tune(model, (inputs[rows], inputs.targets(rows)), steps, rate)
+    return Trained(model.encoder, front_end, head=model.head)
+
+
+def adapt(
+    model: Model,
+    kit: Kit,
+    site: Windows,
+    out: Path,
+    run: Run,
+    gamma_n: float | None = None,
+    steps: int = INNER_STEPS,
+) -> Model:
+    """Write a model whose prototypes are the site's labels. It can be adapted again."""
+    run.choose("data", site.summary())
+    support = site.labelled().thinned(_SUPPORT_WINDOWS)
+    if gamma_n is None and kit.displacement:
+        gamma_n = choose_gamma_n(kit, model.front_end, site.thinned(_SUPPORT_WINDOWS), run)
+    tuned = adapted(kit.aggregate(gamma_n or 0.0), model.front_end, support, run, steps, INNER_RATE)
+    about = {f"adapted {what}": choice for what, choice in run.choices.items()}
+    return publish(
+        replace(tuned, kit=kit.dump()), site, out, model.card.method, model.card.training | about
+    )

@@ -1,0 +1,42 @@
+"""The two plain waveform networks: TS-SSML's four blocks, and CGML++'s LightCNN."""
+
+from torch import Tensor, nn
+
+from judder.trainer.encoders.base import Encoder, as_image, conv_norm
+
+
+def _block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    # The papers pool after the ReLU. The two commute, and this way the ReLU has half the work.
+    return nn.Sequential(
+        *conv_norm(inputs, outputs, kernel, 1, flat=True),
+        nn.MaxPool2d((1, 2)),
+        nn.ReLU(inplace=True),
+    )
+
+
+class WaveformCnn(Encoder):
+    """TS-SSML's table 1: four blocks of 64 channels, flattened into 256 values."""
+
+    def __init__(self, window: int = 1024) -> None:
+        super().__init__()
+        self.size = 256
+        self.blocks = nn.Sequential(*(_block(inputs, 64, 3) for inputs in (1, 64, 64, 64)))
+        self.dense = nn.Linear(64 * (window // 16), self.size)
+
+    def forward(self, features: Tensor) -> Tensor:
+        maps = self.blocks(as_image(features))
+        embedding: Tensor = self.dense(maps.permute(0, 2, 3, 1).flatten(1))
+        return embedding
+
+
+class LightCnn(Encoder):
+    """Three blocks of 16, 32 and 64 channels, averaged over time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.size = 64
+        self.blocks = nn.Sequential(_block(1, 16, 7), _block(16, 32, 5), _block(32, self.size, 3))
+
+    def forward(self, features: Tensor) -> Tensor:
+        maps: Tensor = self.blocks(as_image(features))
+        return maps.mean((2, 3))

@@ -1,0 +1,82 @@
+"""CGML++, Coarse-Grained Meta-Learning++ (Davydov and others, 2026), for any number of labels."""
+
+import copy
+import math
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import torch
+
+from judder.trainer.arrays import Tensors
+from judder.trainer.classifier import Classifier, choose_backbone
+from judder.trainer.episodes import Split
+from judder.trainer.kit import Kit
+from judder.trainer.loop import Run, Stage
+from judder.trainer.methods.meta import Inner, Rule, meta_train, sub_domains
+from judder.trainer.methods.supervised import fit_classifier
+from judder.trainer.options import Options
+from judder.trainer.trained import Trained, waveform_front_end
+from judder.trainer.windows import Windows
+
+# The paper's two observations, as (MMD, best gamma N): across loads, and across sample rates.
+MILD, SEVERE = (0.151, 0.45), (0.189, 2.75)
+_EXPERT_ITERATIONS = 200  # the paper's table is lost; an expert's loss is flat well before this
+_TRANSFER_SHARE = 0.6
+
+
+def gamma_n_for(mmd: float) -> float:
+    """Between the paper's two observations, and never beyond them."""
+    return float(np.interp(mmd, *zip(MILD, SEVERE, strict=True)))
+
+
+def train(data: Windows, options: Options, run: Run) -> Trained:
+    """With no target in sight yet, the model is aggregated for a mild shift."""
+    data = data.labelled()
+    kit = train_kit(data, options, run)
+    gamma_n = MILD[1] if options.gamma_n is None else options.gamma_n
+    run.choose("gamma N", f"{gamma_n:g}")
+    return kit.trained(waveform_front_end(data), data, gamma_n)
+
+
+def train_kit(data: Windows, options: Options, run: Run) -> Kit:
+    """The transfer model, and one expert for each sub-domain. All start from that model, or the
+    mean of their weights would mean nothing."""
+    domains = sub_domains(data)
+    start = fit_classifier(data, choose_backbone(options, run), run, share=_TRANSFER_SHARE)
+    rule: Rule = "fomaml" if options.first_order else "maml"
+    inner = Inner(options.shots or 1)
+    turns = math.ceil(len(domains) / joblib.effective_n_jobs(options.jobs))
+    budget_s = None if run.budget_s is None else run.left_s / turns
+    jobs = (
+        joblib.delayed(_train_expert)(start, domain, rule, inner, i, run, budget_s)
+        for i, domain in enumerate(domains)
+    )
+    displacement = {name: torch.zeros_like(p) for name, p in start.named_parameters()}
+    steps = []
+    for i, (weights, curve) in enumerate(joblib.Parallel(options.jobs)(jobs)):
+        for name, own in start.named_parameters():
+            displacement[name] += (weights[name].to(own) - own.detach()) / len(domains)
+        run.curves[f"expert {i + 1}"] = curve
+        steps.append(len(curve))
+    run.choose(
+        "experts",
+        f"{len(domains)} by {rule}, each for {np.mean(steps):.0f} of {_EXPERT_ITERATIONS} steps",
+    )
+    return Kit.of(start, waveform_front_end(data), data, displacement)
+
+
+def _train_expert(
+    start: Classifier,
+    domain: Split,
+    rule: Rule,
+    inner: Inner,
+    index: int,
+    run: Run,
+    budget_s: float | None,
+) -> tuple[Tensors, list[float]]:
+    """It may run in another process, or on another machine."""
+    own = replace(run, budget_s=budget_s, curves={}, choices={})
+    expert, stage = copy.deepcopy(start), Stage(f"expert {index + 1}", _EXPERT_ITERATIONS)
+    meta_train(expert, [domain], rule, inner, stage, own)
+    return {n: p.detach().cpu() for n, p in expert.named_parameters()}, own.curves[stage.name]

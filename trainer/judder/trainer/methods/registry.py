@@ -1,0 +1,57 @@
+"""The methods by name. A method's code is imported only when it is used."""
+
+import importlib
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from judder.core.errors import JudderError
+from judder.trainer.options import Options
+
+if TYPE_CHECKING:
+    from judder.trainer.loop import Run
+    from judder.trainer.trained import Trained
+    from judder.trainer.windows import Windows
+
+
+@dataclass(frozen=True)
+class Method:
+    function: str
+    """`module.function` in this package."""
+    options: tuple[str, ...] = ()
+    """The fields of Options that it reads."""
+    window: int = 1024
+    sensors: int = 1
+
+    def train(self, data: "Windows", options: Options, run: "Run") -> "Trained":
+        module, name = self.function.split(".")
+        function = getattr(importlib.import_module(f".{module}", __package__), name)
+        trained: Trained = function(data, options, run)
+        return trained
+
+
+_meta = partial(Method, options=("backbone", "shots"))
+
+METHODS = {
+    "spectral": Method("spectral.train"),
+    "ts-ssml": Method("ts_ssml.train", ("pairs", "shots")),
+    "ts-ssml-mswt": Method("ts_ssml.train_compact", ("pairs", "shots"), window=2048),
+    "cgml": Method("cgml.train", ("backbone", "shots", "gamma_n", "first_order", "jobs")),
+    "scan-net": Method("scan_net.train", ("image_px",), window=2048, sensors=2),
+    "spectrum": Method("spectral.spectrum_baseline"),
+    "cnn": Method("supervised.train_cnn", ("backbone",)),
+    "cnn-ft": Method("supervised.train_cnn", ("backbone",)),
+    "cnn-mmd": Method("supervised.train_mmd", ("backbone",)),
+    "transfer": Method("supervised.train_transfer", ("backbone",)),
+    "maml": _meta("meta.train_maml"),
+    "fomaml": _meta("meta.train_fomaml"),
+    "reptile": _meta("meta.train_reptile"),
+    "protonet": Method("metric.train_protonet", ("shots",)),
+    "relationnet": Method("metric.train_relationnet", ("shots",)),
+}
+
+
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        raise JudderError(f"there is no method {name!r}; choose builtin, {', '.join(METHODS)}")
+    return METHODS[name]

@@ -1,0 +1,98 @@
+"""TS-SSML: "Two-Stage Self-Supervised Meta-Learning for Few-Shot Cross-Condition Fault Diagnosis
+of Air Conditioning Compressors". Both stages work with any encoder and front end."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from judder.core.frontend import FrontEnd
+from judder.trainer.augment import augment
+from judder.trainer.encoders.base import Encoder
+from judder.trainer.encoders.cnn import WaveformCnn
+from judder.trainer.encoders.compact import CompactMswtEncoder
+from judder.trainer.encoders.scorer import AttentionScorer
+from judder.trainer.episodes import Split
+from judder.trainer.loop import Run, Stage, cosine
+from judder.trainer.losses import nt_xent, prototype_loss
+from judder.trainer.options import SHOTS, Options, Pairs
+from judder.trainer.trained import Trained, mswt_front_end, waveform_front_end
+from judder.trainer.windows import Indices, Windows
+
+EPOCHS = 300
+BATCH = 128
+_SHORT_BATCH = 32  # on a short budget, more steps are worth more than more negatives
+_SHORT_BUDGET_S = 1800.0
+_EPISODES = 1500  # the paper's 150 epochs; it does not say how many episodes make one
+_SCORER_WINDOWS = 64  # of each label: ample for 16,000 weights that settle in seconds
+_PRETRAINING_SHARE = 0.92
+_COMPACT_IMAGE = (48, 32)  # rows and columns: faults differ more in frequency than in timing
+
+
+def train(data: Windows, options: Options, run: Run) -> Trained:
+    """As published."""
+    encoder = WaveformCnn(data.samples.shape[-1])
+    return _two_stages(encoder, waveform_front_end(data), data, options, run, "window")
+
+
+def train_compact(data: Windows, options: Options, run: Run) -> Trained:
+    """The same stages on small MSWT images."""
+    front_end = mswt_front_end(data, *_COMPACT_IMAGE)
+    encoder = CompactMswtEncoder(_COMPACT_IMAGE[0])
+    return _two_stages(encoder, front_end, data, options, run, "recording")
+
+
+def _two_stages(
+    encoder: Encoder, front_end: FrontEnd, data: Windows, options: Options, run: Run, pairs: Pairs
+) -> Trained:
+    pretrain(encoder, front_end, data, run, options.pairs or pairs)
+    if len(data.names) < 2:
+        run.choose("attention", "equal weights, since stage 2 needs two labels")
+        return Trained(encoder, front_end)
+    scorer = fit_scorer(encoder, front_end, data, run, options.shots or SHOTS)
+    return Trained(encoder, front_end, scorer)
+
+
+def pretrain(
+    encoder: Encoder, front_end: FrontEnd, data: Windows, run: Run, pairs: Pairs = "window"
+) -> None:
+    """Stage 1: NT-Xent between two augmented views. It reads no label."""
+    head = nn.Sequential(nn.Linear(encoder.size, 128), nn.ReLU(), nn.Linear(128, 64))
+    batch = min(len(data), BATCH if run.affords(_SHORT_BUDGET_S) else _SHORT_BATCH)
+    run.choose("pairs", f"{batch} a step, each from one {pairs}")
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        rows = rng.choice(len(data), batch, replace=False)
+        partners = rows if pairs == "window" else _same_recording(data, rows, rng)
+        views = augment(data.samples[np.concatenate([rows, partners])], rng)
+        if front_end.kind != "waveform":  # whose only work is to undo the amplitude scaling
+            views = front_end.features(views)
+        first, second = head(encoder(run.tensor(views))).chunk(2)
+        return nt_xent(first, second)
+
+    steps = EPOCHS * -(-len(data) // BATCH)
+    stage = Stage("pre-training", steps, share=_PRETRAINING_SHARE, decay=cosine)
+    run.train(stage, nn.ModuleList([encoder, head]), loss)
+
+
+def _same_recording(data: Windows, rows: Indices, rng: np.random.Generator) -> Indices:
+    return np.array([rng.choice(np.flatnonzero(data.recording == r)) for r in data.recording[rows]])
+
+
+def fit_scorer(
+    encoder: Encoder, front_end: FrontEnd, data: Windows, run: Run, shots: int = SHOTS
+) -> AttentionScorer:
+    """Stage 2: episodes on the frozen encoder's embeddings, which are computed once."""
+    split = Split.by_time(data.labelled().thinned(_SCORER_WINDOWS))
+    supports, queries = (
+        encoder.embed(front_end, side.samples).to(run.device)
+        for side in (split.support, split.query)
+    )
+    scorer = AttentionScorer(encoder.size)
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        episode = split.episode(shots, shots, rng)
+        support = supports[torch.from_numpy(episode.support)]
+        return prototype_loss(support, queries[torch.from_numpy(episode.query)], scorer(support))
+
+    run.train(Stage("attention", _EPISODES), scorer, loss)
+    return scorer

@@ -1,0 +1,1 @@
+"""Few-shot evaluation: the papers' protocols, a user's own data, and their report."""

@@ -1,0 +1,128 @@
+"""What a cell of the study works with: the public sets, a CPU budget, and a place for its models."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from judder.core.errors import JudderError
+from judder.core.frontend import FrontEnd
+from judder.core.manifest import Entry
+from judder.core.model import Model
+from judder.core.prototypes import HEALTHY
+from judder.trainer.adapting import adapted
+from judder.trainer.classifier import Classifier
+from judder.trainer.episodes import Episode, Split
+from judder.trainer.loop import Run
+from judder.trainer.methods.meta import Inner
+from judder.trainer.publish import publish
+from judder.trainer.study.fewshot import Embedded, by_head, device_enrolment
+from judder.trainer.study.results import Result, Score, Trial
+from judder.trainer.trained import Trained
+from judder.trainer.windows import Windows, read_windows
+
+CWRU_RATE_HZ = 12_000.0
+# CWRU's 12 kHz files roll off above 5.3 kHz and its resampled healthy ones do not. A network
+# would read the label there.
+_CWRU_TOP_HZ = 5_000.0
+
+
+class MissingDataError(JudderError):
+    """The list has none of the recordings that a cell needs."""
+
+
+@dataclass
+class Bench:
+    entries: tuple[Entry, ...]
+    folder: Path
+    scale: float
+    result: Result
+    _runs: list[Run] = field(default_factory=list)
+
+    def rig(self, name: str, wanted: Callable[[Entry], bool] = lambda _: True) -> tuple[Entry, ...]:
+        """A rig is known by how its `bearing_id`s begin. CWRU's 0.028-inch faults are left out,
+        as in the papers."""
+        found = [e for e in self.entries if (e.bearing_id or "").startswith(f"{name}_")]
+        if not (found := [e for e in found if wanted(e) and not e.label.endswith("_028")]):
+            raise MissingDataError(f"the list lacks its {name.upper()} recordings")
+        return tuple(found)
+
+    def cwru_entries(self) -> tuple[Entry, ...]:
+        return self.rig("cwru", lambda e: e.rate_hz == CWRU_RATE_HZ or e.label == HEALTHY)
+
+    def cwru(self, window: int, sensors: int = 1) -> Windows:
+        """Ten labels at four loads, at 12 kHz."""
+        return band_limited(read(self.cwru_entries(), window, sensors, CWRU_RATE_HZ))
+
+    def run(self, seed: int, cpu_s: float) -> Run:
+        """Budgets are in CPU time, so that a busy machine gives the same steps, only later."""
+        checkpoints = self.folder / f"{self.result.name}.checkpoints" / str(len(self._runs))
+        self._runs.append(Run(seed, cpu_s * self.scale, checkpoints, time.process_time, quiet=True))
+        return self._runs[-1]
+
+    def export(self, trained: Trained, data: Windows) -> Model:
+        """Episodes bring their own prototypes, so the file's own get two windows each."""
+        path = self.folder / f"{self.result.name}.checkpoints" / "model.onnx"
+        return publish(replace(trained, kit=b""), data, path, "study", per_label=2)
+
+    def trial(self, protocol: str, model: str, run: Run) -> Trial:
+        """It also keeps the run's training curves."""
+        self.result.curves |= {f"{model}, {name}": curve for name, curve in run.curves.items()}
+        steps = [f"{k} {v}" for k, v in run.choices.items() if v.endswith(" steps")]
+        kept = "; ".join(s for s in steps if not s.startswith("expert "))
+        return Trial(protocol=protocol, model=model, seed=run.seed, training=kept)
+
+    def add(self, *scores: Score) -> None:
+        self.result.scores += scores
+
+    def adapt_each(
+        self,
+        trial: Trial,
+        start: Classifier,
+        front_end: FrontEnd,
+        tasks: Sequence[tuple[Split, Episode]],
+        inner: Inner,
+    ) -> None:
+        """Adapt and export once for each episode. The paper's linear head answers, and so do the
+        prototypes that the device would use."""
+        heads, prototypes = [], []
+        for split, episode in tasks:
+            support, query = (
+                split.support[episode.support.ravel()],
+                split.query[episode.query.ravel()],
+            )
+            tuned = adapted(start, front_end, support, Run(quiet=True), inner.steps, inner.rate)
+            embedded = Embedded.of(self.export(tuned, support), Split(support, query))
+            whole = Episode(
+                *(np.arange(r.size).reshape(r.shape) for r in (episode.support, episode.query))
+            )
+            assert tuned.head is not None
+            heads.append(embedded.answer(whole, by_head(tuned.head)))
+            prototypes.append(embedded.answer(whole, device_enrolment))
+        trial = trial.but(shares_bearings=split.shares_bearings)
+        self.add(
+            Score.of_episodes(trial, split.names, heads),
+            Score.of_episodes(
+                trial.but(model=f"{trial.model}, prototypes"), split.names, prototypes
+            ),
+        )
+
+
+@cache
+def read(entries: tuple[Entry, ...], window: int, sensors: int, rate_hz: float | None) -> Windows:
+    return read_windows(entries, window, sensors, rate_hz)
+
+
+def band_limited(windows: Windows) -> Windows:
+    n = windows.samples.shape[-1]
+    kept = np.fft.rfftfreq(n, 1 / windows.rate_hz) <= _CWRU_TOP_HZ
+    return replace(windows, samples=np.fft.irfft(np.fft.rfft(windows.samples) * kept, n))
+
+
+def at(windows: Windows, condition: str) -> Windows:
+    if not len(found := windows.where(lambda entry: entry.condition == condition)):
+        raise MissingDataError(f"the list has no recordings at {condition}")
+    return found

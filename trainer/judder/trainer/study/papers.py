@@ -1,0 +1,140 @@
+"""The study: every cell, its budget in CPU seconds, and the loop that runs those not yet done."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
+
+import torch
+from pydantic import ValidationError
+from rich.console import Console
+
+from judder.core.errors import JudderError
+from judder.core.manifest import read_manifest
+from judder.export.exporter import write_atomically
+from judder.trainer.methods.meta import Rule
+from judder.trainer.options import Backbone
+from judder.trainer.study import cgml, device, scan_net, ts_ssml
+from judder.trainer.study.bench import Bench, MissingDataError
+from judder.trainer.study.results import Result
+
+Cells = Iterator[tuple[str, Callable[[Bench], None]]]
+
+_PLAIN = {"spectrum": "Spectrum baseline", "spectral": "judder's spectral"}
+_PLAIN_CPU_S = 12
+_FITTED = {"ts-ssml-mswt": 100, "ts-ssml": 100, "cgml": 100, "scan-net": 100} | dict.fromkeys(
+    _PLAIN, 20
+)
+_RULES: tuple[Rule, ...] = ("maml", "fomaml", "reptile")
+_ATTENTION_BACKBONES: tuple[Backbone, ...] = ("informer1d", "transformer1d")
+
+
+def _tasks(rig: str, seed: int, cpu_s: float) -> Cells:
+    yield f"ts-ssml.{rig}.paper.{seed}", partial(ts_ssml.two_stage, "paper", rig, seed, cpu_s)
+    for method, name in _PLAIN.items():
+        cell = partial(ts_ssml.metric, method, name, rig, seed, _PLAIN_CPU_S)
+        yield f"ts-ssml.{rig}.{method}.{seed}", cell
+
+
+def _task_baselines(rig: str, cpu_s: float) -> Cells:
+    given = (rig, 0, cpu_s)
+    cells = {
+        "mswt": partial(ts_ssml.two_stage, "mswt", rig, 0, 2 * cpu_s),
+        "untrained": partial(ts_ssml.untrained, rig, 0),
+        "supervised": partial(ts_ssml.supervised, *given),
+        "protonet": partial(ts_ssml.metric, "protonet", "ProtoNet", *given),
+        "relationnet": partial(ts_ssml.metric, "relationnet", "RelationNet", *given),
+        "cnn-mmd": partial(ts_ssml.cnn_mmd, *given),
+        "maml": partial(ts_ssml.initialisation, "maml", *given),
+        "reptile": partial(ts_ssml.initialisation, "reptile", *given),
+        "recording-pairs": partial(ts_ssml.two_stage, "recording-pairs", rig, 0, 2 * cpu_s),
+    }
+    return ((f"ts-ssml.{rig}.{name}.0", cell) for name, cell in cells.items())
+
+
+def _shift(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
+    yield f"cgml.{shift}.{backbone}.0", partial(cgml.coarse_grained, backbone, shift, 0, cpu_s)
+    for method, name in _PLAIN.items():
+        cell = partial(cgml.without_gradients, method, name, shift, 0, _PLAIN_CPU_S)
+        yield f"cgml.{shift}.{method}.0", cell
+
+
+def _shift_baselines(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
+    for rule in _RULES:
+        cell = partial(cgml.initialisation, rule, backbone, shift, 0, cpu_s)
+        yield f"cgml.{shift}.{backbone}-{rule}.0", cell
+
+
+def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) -> Cells:
+    for variant in variants:
+        cpu_s = _PLAIN_CPU_S if variant in (*_PLAIN, "raw") else 240 if variant == "224" else 40
+        cell = partial(scan_net.ten_shot, variant, across_loads, seed, cpu_s)
+        yield f"scan-net.{'loads' if across_loads else 'pooled'}.{variant}.{seed}", cell
+
+
+def cells() -> Cells:
+    """The headlines first, then the baselines and ablations, then more seeds."""
+    for method, cpu_s in _FITTED.items():
+        yield f"fit.{method}", partial(device.fit_at_one_load, method, cpu_s)
+    yield from _tasks("cwru", 0, 150)
+    yield from _ten_shot(["64", *_PLAIN], 0)
+    yield from _shift("lightcnn", cgml.RATES, 30)
+    yield from _shift("lightcnn", "3hp", 30)
+    yield from _shift("resnet1d", cgml.RATES, 150)
+    yield from _ten_shot(["raw", "single", "concat", "late", "no-cbam", "no-kl"], 0)
+    yield from _task_baselines("cwru", 25)
+    yield from _shift_baselines("lightcnn", cgml.RATES, 10)
+    yield from _shift_baselines("lightcnn", "3hp", 10)
+    yield from _ten_shot(["224"], 0)
+    yield from _ten_shot(["64", *_PLAIN], 0, across_loads=True)
+    yield from _tasks("hit", 0, 75)
+    for backbone in _ATTENTION_BACKBONES:
+        yield from _shift(backbone, cgml.RATES, 60)
+    yield from _shift("resnet1d", "3hp", 100)
+    yield from _task_baselines("hit", 12)
+    yield from _shift_baselines("resnet1d", cgml.RATES, 30)
+    for load in ("0hp", "1hp", "2hp"):
+        yield from _shift("lightcnn", load, 20)
+    for seed in (1, 2):
+        yield from _ten_shot(["64", "single", "late", *_PLAIN], seed)
+        yield from _tasks("cwru", seed, 150)
+    for backbone in _ATTENTION_BACKBONES:
+        yield from _shift_baselines(backbone, cgml.RATES, 20)
+
+
+def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -> list[Result]:
+    """Run the cells that match and are not in `folder` yet. Returns all that are there."""
+    entries, plan = tuple(read_manifest(data, labelled=True)), dict(cells())
+    if not (chosen := [name for name in plan if any(fnmatch(name, p) for p in patterns)]):
+        raise JudderError(
+            f"no cell matches {patterns[0]!r}; try 'ts-ssml*', 'cgml*' or 'scan-net*'"
+        )
+    torch.set_num_threads(1)  # or CPU time would count the threads' waiting
+    folder = folder / f"scale-{scale:g}"
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    for name in chosen:
+        if (path := folder / f"{name}.json").exists():
+            continue
+        bench, began = Bench(entries, folder, scale, Result(name=name)), time.process_time()
+        try:
+            plan[name](bench)
+        except MissingDataError as error:
+            console.print(f"{name}: skipped, since {error}")
+            continue
+        bench.result.cpu_s = time.process_time() - began
+        write_atomically(path, bench.result.model_dump_json().encode())
+        shutil.rmtree(folder / f"{name}.checkpoints", ignore_errors=True)
+        console.print(f"{name}: {bench.result.cpu_s:.0f} s")
+    paths = [path for name in plan if (path := folder / f"{name}.json").exists()]
+    if not paths:
+        raise JudderError(f"{data} has none of the study's recordings; see `judder-train index`")
+    return list(map(_stored, paths))
+
+
+def _stored(path: Path) -> Result:
+    try:
+        return Result.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise JudderError(f"{path} is damaged or newer; remove it to run its cell again") from error
