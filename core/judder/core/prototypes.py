@@ -12,6 +12,7 @@ UNKNOWN = "unknown"
 
 # A verdict rests on the mean of many windows, which lies well inside the scatter of single ones.
 _RADIUS_PER_SCATTER = 1.5
+_STRAY_PER_SCATTER = 1.5  # in many dimensions, a label's own windows hardly ever lie so far out
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,23 @@ def weighted_centre(embeddings: Floats, scores: Floats) -> Floats:
 
 
 def enrol(embeddings: Floats, scores: Floats, labels: Sequence[str], reach: float) -> Prototypes:
-    """One prototype per label from (N, D) embeddings, no smaller in radius than `reach`."""
+    """One prototype per label from (N, D) embeddings, no smaller in radius than `reach`.
+
+    An example that lies far from the rest of its label and nearer to another is taken to be
+    mislabelled, and left out. An attention score cannot see that: it knows one example alone.
+    """
     names = tuple(dict.fromkeys(labels))
     of_row = np.asarray(labels)
     centres = np.empty((len(names), embeddings.shape[-1]), np.float32)
     radii = np.empty(len(names), np.float32)
+    middles = np.array([np.median(embeddings[of_row == name], axis=0) for name in names])
     for i, name in enumerate(names):
-        members = embeddings[of_row == name]
-        centres[i] = weighted_centre(members, scores[of_row == name])
+        rows = np.flatnonzero(of_row == name)
+        apart = np.linalg.norm(embeddings[rows, None] - middles, axis=-1)
+        far = apart[:, i] > _STRAY_PER_SCATTER * np.median(apart[:, i])
+        rows = rows[~far | (apart.argmin(axis=1) == i)]
+        members = embeddings[rows]
+        centres[i] = weighted_centre(members, scores[rows])
         scatter = np.median(np.linalg.norm(members - centres[i], axis=-1))
         radii[i] = max(reach, _RADIUS_PER_SCATTER * scatter)
     return Prototypes(names, centres, radii)
