@@ -112,7 +112,7 @@ class Subscriber:
         self.arrived_s.append(time.monotonic())
         try:
             payload = json.loads(message.payload)
-        except ValueError:
+        except (ValueError, RecursionError):
             payload = message.payload
         self.received.append((message.topic, payload))
 

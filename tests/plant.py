@@ -82,6 +82,14 @@ class Sensor(Board):
         self._count += samples.shape[1]
         return b"".join(parts)
 
+    def offer(self, data):
+        """Send what the pty takes without waiting; returns how many bytes that was."""
+        os.set_blocking(self._far, False)
+        try:
+            return os.write(self._far, data)
+        except BlockingIOError:
+            return 0
+
     def play(self, *parts):
         self.send(self.frames(np.hstack(parts)))
 

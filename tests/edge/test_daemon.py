@@ -117,7 +117,7 @@ def test_a_point_that_goes_quiet_is_not_left_healthy(plant, sensor, monkeypatch)
         sensor.wait_until_open()
         sensor.play(LEARN)
         plant.wait("/state", condition="healthy")
-        monkeypatch.setattr(monitor, "STALE_S", 0.1)
+        monkeypatch.setattr(monitor, "STALE_S", 0.0)
         wait_for(lambda: plant.said("/state")[-1]["condition"] == "unavailable")
         plant.wait("/alarm", kind="instrument")
 
@@ -133,7 +133,19 @@ def test_a_backlog_is_shed_in_bounded_memory_and_marked(sensor, monkeypatch):
     left = [arrival.block for taken in iter(reader.take, []) for arrival in taken]
     assert sum(block.samples.nbytes for block in left) <= 600_000
     assert [block.gap for block in left] == [True] + [False] * (len(left) - 1)
-    assert reader.take_shed_s() == pytest.approx(left[0].start_s)
+    assert reader.shed_s == pytest.approx(left[0].start_s)
+
+
+def test_lost_samples_are_reported_and_no_frame_spans_them(plant, sensor):
+    with plant.running():
+        sensor.wait_until_open()
+        sensor.play(LEARN[:, : 5 * RATE_HZ // 2])
+        sensor.frames(LEARN[:, :RATE_HZ])  # counted by the board, and never sent
+        sensor.play(WELL)
+        assert "lost samples" in plant.wait("/notice", trouble=True)["text"]
+        plant.wait("/status", gaps=1)
+        plant.wait("/telemetry", t_s=7.5)
+    assert not [frame for frame in plant.said("/telemetry") if 2.5 < frame["t_s"] < 5.5]
 
 
 def test_shedding_is_announced(plant, sensor, monkeypatch):

@@ -118,6 +118,23 @@ def test_a_killed_daemon_leaves_its_will_and_a_state_that_expires(plant, sensor,
     assert 0 < int(expiry) <= 90
 
 
+def test_home_assistant_is_told_of_machines_that_come_and_go(plant, sensor, broker):
+    subscriber = broker.subscribe("homeassistant/#")
+    with plant.configure(mqtt={"port": broker.port, "home_assistant": True}).running():
+        topic, _ = wait_for(lambda: subscriber.received)[0]
+        plant.reload(machines={"fan": machine()})
+        wait_for(lambda: (topic, b"") in subscriber.received)
+
+
+def test_a_reload_moves_to_another_broker(plant, sensor, broker, tmp_path):
+    with Broker(tmp_path / "other") as other, plant.configure(mqtt={"port": broker.port}).running():
+        old, new = broker.subscribe(), other.subscribe()
+        old.wait("/status", status="online")
+        plant.reload(mqtt={"port": other.port})
+        old.wait("/status", status="stopped")
+        new.wait("/state")
+
+
 def test_commands_are_off_by_default(plant, sensor, broker):
     subscriber = broker.subscribe()
     plant.configure(mqtt={"port": broker.port}, machines={"pump": machine(running={"topic": "r"})})

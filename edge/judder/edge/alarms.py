@@ -191,9 +191,10 @@ class AlarmTracker:
         return [e.alarm for e in (self._machine, *self._instruments.values()) if e.alarm]
 
     @property
-    def brewing(self) -> bool:
-        """Whether bad verdicts are gathering toward a new machine alarm."""
-        return not self.machine_alarm_open and any(t.bad for t in self._machine.tallies.values())
+    def urgency(self) -> int:
+        """How many bad verdicts have gathered toward a new machine alarm."""
+        tallies = () if self.machine_alarm_open else self._machine.tallies.values()
+        return max((len(tally.bad) for tally in tallies), default=0)
 
     def observe(self, readings: list[Reading]) -> list[AlarmEvent]:
         """Take the readings of one frame."""

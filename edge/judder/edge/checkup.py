@@ -13,7 +13,7 @@ from judder.core.levels import Levels, measure_levels
 from judder.core.model import Model
 from judder.core.spectra import Spectrum
 from judder.edge.config.machine import Limits
-from judder.edge.config.site import SiteConfig, check_channel, inputs
+from judder.edge.config.site import SiteConfig, check_channels, inputs
 from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.mqtt.connection import Endpoint
@@ -109,11 +109,11 @@ def _check_source(config: SiteConfig, intake: Intake, heard: list[Arrival], repo
             break
         blocks.append(arrival.block)
     samples, rate_hz = np.hstack([block.samples for block in blocks]), blocks[-1].rate_hz
+    check_channels(config, {intake.name: len(samples)})
     users: dict[int, list[str]] = {}
     for name, machine in config.machines.items():
         for key, (source, channel) in inputs(machine).items():
             if source == intake.name:
-                check_channel(f"machines.{name}.{key}", source, channel, len(samples))
                 users.setdefault(channel, []).append(f"{name}/{key.removeprefix('points.')}")
     rate = _rate(intake, heard, report)
     for channel, health in enumerate(inspect(samples, rate_hz, intake.config.full_scale_g)):

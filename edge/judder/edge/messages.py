@@ -127,7 +127,10 @@ class StatusMessage(Message):
     """Alarm events that the broker has not accepted yet."""
     shed_s: Seconds = 0.0
     """Running total of the signal dropped because analysis fell behind."""
+    gaps: int = 0
+    """How often a source has lost samples, as in an overrun or a reconnection."""
     disk_low: bool = False
+    """The state folder's disk is nearly full, or refuses writes."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

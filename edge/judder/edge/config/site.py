@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -179,17 +179,14 @@ class SiteConfig(Section):
                 _under(f"machines.{name}.{key}.topic", _plain_topic, topic.topic)
                 if self.mqtt is None:
                     raise ValueError(f"machines.{name}.{key}: a topic needs a broker; add `mqtt:`")
-            for key, (source, channel) in inputs(machine).items():
-                self._check_input(f"machines.{name}.{key}", source, channel)
+            for key, (source, _) in inputs(machine).items():
+                if source not in self.sources:
+                    raise ValueError(
+                        f"machines.{name}.{key}.source: no source is called {source!r}; "
+                        f"use {' or '.join(self.sources)}"
+                    )
+        check_channels(self, {name: source.channel_count for name, source in self.sources.items()})
         return self
-
-    def _check_input(self, key: str, source: str, channel: int) -> None:
-        if source not in self.sources:
-            raise ValueError(
-                f"{key}.source: no source is called {source!r}; use {' or '.join(self.sources)}"
-            )
-        if (count := self.sources[source].channel_count) is not None:
-            check_channel(key, source, channel, count)
 
     @property
     def prefix(self) -> str:
@@ -208,10 +205,16 @@ def _under(key: str, check: Callable[[str], str], value: str) -> None:
         raise ValueError(f"{key}: {error}") from None
 
 
-def check_channel(key: str, source: str, channel: int, count: int) -> None:
-    if channel >= count:
-        choice = "0" if count == 1 else f"0 to {count - 1}"
-        raise JudderError(f"{key}.channel: {source} has no channel {channel}; use {choice}")
+def check_channels(config: SiteConfig, counts: Mapping[str, int | None]) -> None:
+    """`counts` says how many channels each source has, as far as that is known."""
+    for name, machine in config.machines.items():
+        for key, (source, channel) in inputs(machine).items():
+            if (count := counts.get(source)) is not None and channel >= count:
+                choice = "0" if count == 1 else f"0 to {count - 1}"
+                raise JudderError(
+                    f"machines.{name}.{key}.channel: {source} has no channel {channel}; "
+                    f"use {choice}"
+                )
 
 
 def inputs(machine: MachineConfig) -> dict[str, tuple[str, int]]:

@@ -55,7 +55,7 @@ class Housekeeping:
             self._save_states([monitor for monitor in monitors if monitor.unsaved])
         if self._baselines():
             for monitor in monitors:
-                monitor.teacher.save_baselines()
+                monitor.curriculum.save_baselines()
         if self._thinning():
             keep(lambda: self._store.trends.thin(config.trend_days))
             keep(lambda: self._store.alarms.thin(KEPT_ALARMS))

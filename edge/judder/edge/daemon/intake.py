@@ -46,7 +46,10 @@ class Intake:
         self.failed_at_s = 0.0
         self.fatal = False
         self.concern = ""
-        self._shed_s = 0.0
+        self.gaps = 0
+        """How often the source itself has lost samples."""
+        self.shed_s = 0.0
+        """How much was dropped here."""
         self.expected_from_s = 0.0
         """When samples were first due, on the monotonic clock."""
         self._backlog: deque[Arrival] = deque()
@@ -54,10 +57,17 @@ class Intake:
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"source {name}", daemon=True)
+        self._after_gap = False
+        self.channel_count: int | None = None
         if not self.live:
             self._source.open()
+            if block := self._source.read():
+                self.channel_count = len(block.samples)
+                self._put(Arrival(block, now_ms(), time.monotonic()))
 
-    def start(self) -> None:
+    def start(self, replacing: bool = False) -> None:
+        """`replacing`: the pipelines hold the end of another stream under this source's name."""
+        self._after_gap = replacing
         self.expected_from_s = time.monotonic() + getattr(self.config, "settle_s", 0.0)
         self._thread.start()
 
@@ -85,14 +95,11 @@ class Intake:
             while self._backlog and taken_s < ROUND_S:
                 taken.append(self._pop())
                 taken_s += taken[-1].duration_s
+            if taken and self._after_gap:
+                self._after_gap = False
+                taken[0] = replace(taken[0], block=replace(taken[0].block, gap=True))
             self._changed.notify()
         return taken
-
-    def take_shed_s(self) -> float:
-        """The signal dropped since the last call."""
-        with self._changed:
-            shed_s, self._shed_s = self._shed_s, 0.0
-        return shed_s
 
     def _pop(self) -> Arrival:
         arrival = self._backlog.popleft()
@@ -137,6 +144,7 @@ class Intake:
                     lambda: self._backlog_s < FILE_BACKLOG_S or self._stopping.is_set()
                 )
             self._backlog.append(arrival)
+            self.gaps += arrival.block.gap
             self._backlog_s += arrival.duration_s
             self._backlog_bytes += arrival.block.samples.nbytes
             lag_s = arrival.at_s - self._backlog[0].at_s
@@ -147,6 +155,5 @@ class Intake:
     def _shed(self) -> None:
         """Drop the older half at once: what is left is one run, long enough to be analysed."""
         for _ in range(len(self._backlog) // 2):
-            self._shed_s += self._pop().duration_s
-        first = self._backlog[0]
-        self._backlog[0] = replace(first, block=replace(first.block, gap=True))
+            self.shed_s += self._pop().duration_s
+        self._after_gap = True

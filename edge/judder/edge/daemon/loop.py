@@ -15,6 +15,7 @@ from judder.edge.daemon import systemd
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
 from judder.edge.daemon.housekeeping import Every, Housekeeping
 from judder.edge.daemon.inbox import Inbox
+from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
 from judder.edge.daemon.outlets import Outlets
 from judder.edge.daemon.plan import Plan, make_plan
@@ -53,8 +54,7 @@ class Daemon:
         self._next_plan: Future[Plan] | None = None
         self._revision = store.db.revision
         self._tick_due, self._heartbeat_due = Every(TICK_S), Every(REFRESH_S)
-        self._shed_s = 0.0
-        self._shedding_news_due = Every(600)
+        self._losses = Losses(self._announcer)
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
         """Until told to stop, or every source has ended. Raises JudderError if one ended badly."""
@@ -84,7 +84,7 @@ class Daemon:
         taken = {name: intake.take() for name, intake in intakes.items() if not intake.empty}
         monitors = [m for m in self._plan.monitors.values() if not m.sources.isdisjoint(taken)]
         # A machine that is close to an alarm does not wait behind the others.
-        monitors.sort(key=lambda monitor: not monitor.tracker.brewing)
+        monitors.sort(key=lambda monitor: -monitor.tracker.urgency)
 
         def analyse(monitor: Monitor) -> None:
             arrivals = [(s, a) for s, found in taken.items() if s in monitor.sources for a in found]
@@ -108,8 +108,7 @@ class Daemon:
         for monitor in plan.monitors.values():
             monitor.watch(plan.intakes, started_s)
         self._housekeeping.tick(plan.config.storage, plan.monitors.values())
-        self._report_shedding()
-        if self._heartbeat_due():
+        if self._losses.report(plan.intakes.values()) or self._heartbeat_due():
             self._heartbeat()
         systemd.notify("WATCHDOG=1")
 
@@ -119,22 +118,11 @@ class Daemon:
         except JudderError as error:
             self._announcer.notice(str(error), trouble=True, machine=monitor.name)
 
-    def _report_shedding(self) -> None:
-        for name, intake in self._plan.intakes.items():
-            shed_s = intake.take_shed_s()
-            self._shed_s += shed_s
-            if shed_s and self._shedding_news_due():
-                self._announcer.notice(
-                    f"analysis has fallen behind {name} and skipped {shed_s:.0f} s of it; use fewer "
-                    "channels, a smaller model or a faster computer",
-                    trouble=True,
-                )
-                self._heartbeat()
-
     def _heartbeat(self) -> None:
         details = {
             "model": self._plan.model.digest,
-            "shed_s": round(self._shed_s, 3),
+            "shed_s": round(self._losses.shed_s, 3),
+            "gaps": self._losses.gaps,
             "disk_low": self._housekeeping.disk_low,
         }
         status = self._outlets.status("online").model_copy(update=details)
@@ -174,7 +162,7 @@ class Daemon:
             monitor.begin(old.monitors.get(name) if old else None)
         for name, intake in plan.intakes.items():
             if not old or old.intakes.get(name) is not intake:
-                intake.start()
+                intake.start(replacing=old is not None and name in old.intakes)
 
     def _retire(self, old: Plan, plan: Plan | None) -> None:
         """End what the next plan does not carry on. What a sensor has delivered is analysed."""
@@ -210,7 +198,7 @@ class Daemon:
 
     def _raise_failure(self) -> None:
         failures = [intake.failure for intake in self._plan.intakes.values() if intake.fatal]
-        failures += [e for monitor in self._plan.monitors.values() for e in monitor.errors.values()]
+        failures += [m.last_error for m in self._plan.monitors.values() if m.last_error]
         if self._announcer.unstored:
             failures.append(f"{self._store.folder} could not store every alarm; make room")
         if failures:

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from judder.core.errors import JudderError
 from judder.core.model import Model
 from judder.edge.alarms import AlarmEvent, AlarmTracker, Event
-from judder.edge.config.site import SiteConfig, check_channel, inputs
+from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
+from judder.edge.daemon.curriculum import Curriculum
 from judder.edge.daemon.display import Display
 from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.daemon.recorder import EvidenceRecorder
-from judder.edge.daemon.teacher import Teacher
 from judder.edge.instrument import Health, Status
 from judder.edge.messages import StateMessage, now_ms
 from judder.edge.pipeline import Pipeline
@@ -20,7 +20,8 @@ from judder.edge.readings import Controller, OpState, Reading
 from judder.edge.store import Store
 from judder.edge.store.overview import MachineStatus
 
-STALE_S = 10.0  # five frames
+STALE_S = 8.0  # how overdue a frame may be
+FIRST_FRAME_S = 16.0  # the longest there is, for a slow shaft
 LOST_S = 3.0  # a USB device that resets is back within this
 
 log = logging.getLogger(__name__)
@@ -33,10 +34,9 @@ class Monitor:
         self, name: str, site: SiteConfig, model: Model, store: Store, announcer: Announcer
     ) -> None:
         self.name, self.config = name, site.machines[name]
-        self._inputs = inputs(self.config)
-        self.sources = {source for source, _ in self._inputs.values()}
-        self.errors: dict[str, str] = {}
-        """By source: why its last block could not be analysed."""
+        self.sources = {source for source, _ in inputs(self.config).values()}
+        self.last_error = ""
+        self._errors: dict[str, str] = {}  # by source, until it gives a frame again
         self.disk_low = False
         self.unsaved = True
         """The state has changed since the store last had it."""
@@ -51,18 +51,20 @@ class Monitor:
                 full_scale_g={source: site.sources[source].full_scale_g for source in self.sources},
             )
             paired = model.front_end.sensors > 1
-            self.teacher = Teacher(name, self.config, self._pipeline, paired, store, announcer)
+            self.curriculum = Curriculum(
+                name, self.config, self._pipeline, paired, store, announcer
+            )
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
-        self._evidence = EvidenceRecorder(self.config.alarm.raise_after, self.teacher.save)
-        self._heard_at_s: dict[str, float] = {}
+        self._evidence = EvidenceRecorder(self.config.alarm.raise_after, self.curriculum.save)
+        self._due_at_s: dict[str, float] = {}
         self._t_s: dict[str, float] = {}
         self._published: tuple[object, ...] = ()
         self._refresh_at_s = 0.0
         self._state = self._display.state(None, False)
 
     def begin(self, old: "Monitor | None") -> None:
-        self._heard_at_s = dict.fromkeys(self.config.points, time.monotonic())
+        self._due_at_s = dict.fromkeys(self.config.points, time.monotonic() + FIRST_FRAME_S)
         if old is not None:
             old.close()
             same = old.config.alarm == self.config.alarm
@@ -71,21 +73,21 @@ class Monitor:
             )
             self._display.inherit(old._display)
             self._evidence.inherit(old._evidence)
-            self._heard_at_s |= old._heard_at_s
+            self._due_at_s |= old._due_at_s
             self._t_s = old._t_s
-        self.teacher.begin(old and old.teacher)
+        self.curriculum.begin(old and old.curriculum)
         self._announce(self.tracker.keep_points(self.config.points, self._latest_s), now_ms())
         self.sync()
 
     def close(self) -> None:
         self._evidence.flush()
-        self.teacher.close()
+        self.curriculum.close()
 
     def sync(self) -> None:
         """People have acted, perhaps on this machine."""
-        if self.teacher.sync():
+        if self.curriculum.sync():
             self._announce(self.tracker.start_afresh(self._latest_s, "relearning"), now_ms())
-            self.teacher.save_baselines()
+            self.curriculum.save_baselines()
             for point in self.config.points:
                 self._display.blind(point, Health(reason="no verdict yet"))
         self._publish_state(due=True)
@@ -95,12 +97,10 @@ class Monitor:
         for source, arrival in arrivals:
             try:
                 self._feed(source, arrival)
-                self.errors.pop(source, None)
             except Exception as error:  # one machine's trouble must stop no other
-                if source not in self.errors and not isinstance(error, JudderError):
-                    log.debug("analysis failed", exc_info=True)
+                log.debug("analysis failed", exc_info=True)
                 cause = error if isinstance(error, JudderError) else f"analysis failed: {error!r}"
-                self.errors[source] = f"machines.{self.name}.{cause}"
+                self.last_error = self._errors[source] = f"machines.{self.name}: {cause}"
 
     def watch(self, intakes: Mapping[str, Intake], now_s: float) -> None:
         """Notice the points that have gone quiet, and keep the state fresh."""
@@ -126,25 +126,23 @@ class Monitor:
 
     def _feed(self, source: str, arrival: Arrival) -> None:
         block = arrival.block
-        for key, (wanted, channel) in self._inputs.items():
-            if wanted == source:
-                check_channel(key, source, channel, len(block.samples))
         end_s = block.start_s + arrival.duration_s
         for frame in self._pipeline.feed(source, block):
             if frame:
                 self._take(source, frame, arrival.ts - round(1000 * max(0, end_s - frame[0].t_s)))
 
     def _take(self, source: str, frame: list[Reading], ts: int) -> None:
+        self._errors.pop(source, None)
         self._evidence.see(source, frame)
         self._announce(self.tracker.observe(frame), ts)
         for reading in frame:
-            self._heard_at_s[reading.point] = time.monotonic()
+            self._due_at_s[reading.point] = time.monotonic() + reading.signal.duration_s
             self._t_s[reading.point] = reading.t_s
             self._announcer.publish(self._display.show(reading, ts))
             if reading.op_state != OpState.STOPPED and reading.instrument.status == Status.OK:
                 self._store.trends.add(self.name, reading, ts)
         self._publish_state()
-        self.teacher.see(source, frame)
+        self.curriculum.see(source, frame)
 
     def _announce(self, events: list[AlarmEvent], ts: int) -> None:
         for event in events:
@@ -156,20 +154,20 @@ class Monitor:
 
     def _silence(self, point: str, intake: Intake, now_s: float) -> tuple[Health | None, bool]:
         """Why a point gives no readings, if it gives none, and whether that has lasted."""
-        quiet_s = now_s - max(self._heard_at_s[point], intake.expected_from_s)
-        if error := self.errors.get(intake.name):
-            return Health(Status.FAILURE, error), quiet_s > LOST_S
+        overdue_s = now_s - max(self._due_at_s[point], intake.expected_from_s)
+        if error := self._errors.get(intake.name):
+            return Health(Status.FAILURE, error), not intake.live or overdue_s > 0
         if (failure := intake.failure) and intake.empty:
-            lasting = intake.fatal or now_s - intake.failed_at_s > LOST_S or quiet_s > STALE_S
+            lasting = intake.fatal or now_s - intake.failed_at_s > LOST_S or overdue_s > STALE_S
             return Health(Status.FAILURE, failure), lasting
         if intake.finished:
             return Health(reason="the recording has ended"), False
-        if not intake.live or quiet_s < STALE_S:
+        if not intake.live or overdue_s < STALE_S:
             return None, False
         if intake.concern:
             return Health(Status.OUT_OF_SPEC, intake.concern), True
-        reason = f"sources.{intake.name}: no unbroken frame for {STALE_S:g} s; check the link"
-        return Health(Status.FAILURE, reason), quiet_s > 2 * STALE_S
+        reason = f"sources.{intake.name}: gives no unbroken frame; check the link"
+        return Health(Status.FAILURE, reason), overdue_s > 2 * STALE_S
 
     def _publish_state(self, due: bool = False) -> None:
         alarm = self.tracker.machine_alarm

@@ -1,5 +1,6 @@
 """The daemon's ways out, the broker and the page, started and replaced as the config asks."""
 
+import json
 import time
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -9,7 +10,9 @@ from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.announcer import Announcer, packet_for
 from judder.edge.daemon.inbox import Inbox
 from judder.edge.daemon.plan import Plan
+from judder.edge.homeassistant import discovery
 from judder.edge.messages import StatusMessage, now_ms
+from judder.edge.mqtt.connection import Packet
 from judder.edge.mqtt.link import Link
 from judder.edge.store import Store
 
@@ -20,6 +23,7 @@ class Outlets:
     def __init__(self, store: Store, announcer: Announcer, inbox: Inbox) -> None:
         self._store, self._announcer, self._inbox = store, announcer, inbox
         self._page = ExitStack()
+        self._entities: set[str] = set()
         self._version = version("judder")
         self._started_s = time.monotonic()
 
@@ -49,6 +53,16 @@ class Outlets:
             )
         if announcer.link:
             announcer.link.subscribe(topics)
+            self._introduce(config, announcer.link)
+
+    def _introduce(self, config: SiteConfig, link: Link) -> None:
+        """To Home Assistant. An empty retained message removes an entity that has gone."""
+        entities = discovery(config) if config.mqtt and config.mqtt.home_assistant else {}
+        for topic in self._entities - entities.keys():
+            link.send(Packet(topic, "", retain=True))
+        for topic, entity in entities.items():
+            link.send(Packet(topic, json.dumps(entity), retain=True))
+        self._entities = set(entities)
 
     def disconnect(self, patience_s: float = SWITCH_PATIENCE_S) -> None:
         self._announcer.publish(self.status("stopped"))

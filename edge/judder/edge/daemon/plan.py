@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from judder.core.errors import JudderError
 from judder.core.model import Model
-from judder.edge.config.site import SiteConfig
+from judder.edge.config.site import SiteConfig, check_channels
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.monitor import Monitor
@@ -38,6 +38,7 @@ def make_plan(
         kept = old.intakes.get(name) if old else None
         unchanged = kept and kept.config == source and not kept.fatal
         intakes[name] = kept if kept and unchanged else Intake(name, source, wake)
+    check_channels(config, {name: intake.channel_count for name, intake in intakes.items()})
     model = Model.load(config.model)
     monitors = {name: Monitor(name, config, model, store, announcer) for name in config.machines}
     return Plan(config, model, endpoint, intakes, monitors)

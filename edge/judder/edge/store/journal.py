@@ -129,7 +129,7 @@ class Journal:
         )
 
     def expire_shelves(self, ts: int) -> bool:
-        """Announce again the open alarms whose shelf has run out. Returns whether there were any."""
+        """Announce again the open alarms whose shelf has run out; tells if there were any."""
         due = ("active AND json_extract(record, '$.shelved_until_ms') BETWEEN 1 AND ?", ts)
         if not self._select(None, *due):
             return False

@@ -76,7 +76,8 @@ class Lessons:
 
     def finish(self, lesson: Lesson) -> None:
         self._db.run(
-            "UPDATE lessons SET state = 'active', generation = ? WHERE id = ? AND state = 'waiting'",
+            "UPDATE lessons SET state = 'active', generation = ? "
+            "WHERE id = ? AND state = 'waiting'",
             self.generation(lesson.machine),
             lesson.id,
         )

@@ -71,9 +71,10 @@ class Trends:
 
     def thin(self, days: int) -> None:
         for step_s, keep in {**KEPT_STEPS, DAY_S: days}.items():
+            # Not DISTINCT: in a subquery, SQLite 3.40 gives a row even past the OFFSET.
             self._db.run(
-                "DELETE FROM trends WHERE step_s = ?1 AND ts <= (SELECT DISTINCT ts FROM trends "
-                "WHERE step_s = ?1 ORDER BY ts DESC LIMIT 1 OFFSET ?2)",
+                "DELETE FROM trends WHERE step_s = ?1 AND ts <= (SELECT ts FROM trends "
+                "WHERE step_s = ?1 GROUP BY ts ORDER BY ts DESC LIMIT 1 OFFSET ?2)",
                 step_s,
                 keep,
             )

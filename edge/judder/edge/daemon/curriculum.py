@@ -20,7 +20,7 @@ from judder.edge.store.lessons import Lesson
 from judder.edge.support import read_support
 
 
-class Teacher:
+class Curriculum:
     def __init__(
         self,
         machine: str,
@@ -47,8 +47,8 @@ class Teacher:
         self._restore(self._dumped)
         self._teach(store.lessons.of(machine))
 
-    def begin(self, old: "Teacher | None") -> None:
-        """Take over from the teacher of an earlier config, which has been closed."""
+    def begin(self, old: "Curriculum | None") -> None:
+        """Take over from that of an earlier config, which has been closed."""
         if old is not None:
             self._generation, self._dumped = old._generation, old._dumped
             self._restore(old._pipeline.dump())

@@ -1,0 +1,201 @@
+"""The fault run: no alarm is lost or raised twice, whatever fails and whenever.
+
+Two pumps on ptys fail and recover over and over, while a seeded schedule kills the daemon, stops
+and freezes Mosquitto, unplugs the ptys and fills the disk. The faults overlap.
+"""
+
+import os
+import random
+import resource
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Figure
+from tests.mosquitto import Broker, wait_for
+from tests.plant import JUDDER, RATE_HZ, Plant, Sensor, machine, pump
+
+FAULTS = 220
+SPEED = 12  # times real time
+KINDS = ("kill", "broker stop", "broker freeze", "unplug", "full disk")
+
+
+def run() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield from fault_run(Path(folder), FAULTS, seed=1, own_disk=os.geteuid() == 0)
+
+
+class _Feeder:
+    """Sends a pump's life, round and round, as far as the pty takes it."""
+
+    def __init__(self, link: Path, seed: int) -> None:
+        self.sensor = Sensor(link)
+        life = np.hstack([pump(16, seed=seed), pump(14, "outer_race", seed)])
+        self._parts = cycle(np.split(life, life.shape[1] * 2 // RATE_HZ, axis=1))
+        self._unsent, self._due_s = b"", 0.0
+
+    def feed(self) -> None:
+        if not self.sensor.link.is_symlink():
+            return
+        if not self._unsent and time.monotonic() > self._due_s:
+            self._unsent = self.sensor.frames(next(self._parts))
+            self._due_s = time.monotonic() + 0.5 / SPEED
+        self._unsent = self._unsent[self.sensor.offer(self._unsent) :]
+
+
+class _Rig:
+    def __init__(self, plant: Plant, broker: Broker, own_disk: bool, rng: random.Random) -> None:
+        self.feeders = [_Feeder(plant.folder / f"tty{i}", i) for i in range(2)]
+        self._plant, self._broker, self._own_disk, self._rng = plant, broker, own_disk, rng
+        self.daemon: subprocess.Popen[bytes] | None = None
+        self.crashes = 0
+
+    def start(self) -> None:
+        with (self._plant.folder / "judder.log").open("a") as log:
+            self.daemon = subprocess.Popen([*JUDDER, "run", "-c", self._plant.path], stderr=log)
+
+    def pass_time(self, seconds: float) -> None:
+        end_s = time.monotonic() + seconds
+        while time.monotonic() < end_s:
+            for feeder in self.feeders:
+                feeder.feed()
+            if self.daemon.poll() is not None:
+                self.crashes += 1
+                self.start()
+            time.sleep(0.002)
+
+    @contextmanager
+    def fault(self, kind: str) -> Iterator[None]:
+        with ExitStack() as mend:
+            if kind == "kill":
+                self.daemon.kill()
+                self.daemon.wait()
+                self.start()
+            elif kind == "broker stop":
+                self._broker.stop()
+                mend.callback(self._broker.start)
+            elif kind == "broker freeze":
+                self._broker.freeze()
+                mend.callback(self._broker.thaw)
+            elif kind == "unplug":
+                feeder = self._rng.choice(self.feeders)
+                feeder.sensor.unplug()
+                mend.callback(lambda: setattr(feeder, "sensor", Sensor(feeder.sensor.link)))
+            else:
+                self._fill_disk(mend)
+            yield
+
+    def _fill_disk(self, mend: ExitStack) -> None:
+        """Really, if the state folder is a disk of its own; else no file may outgrow the largest."""
+        state = self._plant.folder / "state"
+        if self._own_disk:
+            mend.callback((state / "filler").unlink)
+            with suppress(OSError), (state / "filler").open("wb", buffering=0) as filler:
+                while True:
+                    filler.write(bytes(1 << 20))
+        else:
+            daemon, free = self.daemon, resource.RLIM_INFINITY
+            size = max(path.stat().st_size for path in state.iterdir())
+            resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (size, free))
+            mend.callback(
+                lambda: (
+                    daemon.poll()
+                    or resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (free, free))
+                )
+            )
+
+
+def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> list[Figure]:
+    rng, plant = random.Random(seed), Plant(folder)
+    kinds = [KINDS[i % len(KINDS)] for i in range(count)]
+    rng.shuffle(kinds)
+    settings = f"allow_anonymous true\npersistence true\npersistence_location {folder}/"
+    with ExitStack() as stack:
+        if own_disk:
+            (folder / "state").mkdir()
+            subprocess.run(
+                ["mount", "-t", "tmpfs", "-o", "size=96m", "-", folder / "state"], check=True
+            )
+            stack.callback(subprocess.run, ["umount", folder / "state"])
+        broker = stack.enter_context(Broker(folder / "broker", settings))
+        witness = broker.subscribe("judder/plant/+/alarm", durable="witness")
+        rig = _Rig(plant, broker, own_disk, rng)
+        support = {"label": "healthy", "files": plant.wav("healthy.wav", pump(12, seed=9))}
+        plant.configure(
+            mqtt={"port": broker.port, "keepalive_s": 1},
+            storage={"quota_mb": 32, "min_free_mb": 1},
+            sources={f"s{i}": feeder.sensor.source for i, feeder in enumerate(rig.feeders)},
+            machines={f"pump{i}": machine(f"s{i}", support=support) for i in range(2)},
+        )
+        rig.start()
+        stack.callback(lambda: (rig.daemon.kill(), rig.daemon.wait()))
+        stack.callback(lambda: [feeder.sensor.unplug() for feeder in rig.feeders])
+        wait_for(lambda: rig.pass_time(0.1) or witness.received, "a first alarm")
+        _inflict(rig, kinds, rng)
+        heard = len(witness.received)
+        wait_for(lambda: rig.pass_time(0.1) or witness.received[heard:], "alarms after the faults")
+        with plant.store() as store:
+            wait_for(lambda: not store.outbox.pending_count(), "the outbox to drain")
+            rig.daemon.terminate()
+            rig.crashes += rig.daemon.wait() != 0
+            stored = [message.model_dump(mode="json") for _, message in store.outbox.since(0)]
+        witness.publish("judder/plant/end/alarm", {"id": "end"})  # it follows all that came before
+        witness.wait("/alarm", id="end")
+        received = [payload for payload in witness.payloads("/alarm") if payload["id"] != "end"]
+    return [
+        Figure("faults", count),
+        Figure("exits that nobody asked for", rig.crashes, at_most=0),
+        *judge(stored, received),
+    ]
+
+
+def _inflict(rig: _Rig, kinds: list[str], rng: random.Random) -> None:
+    """Each fault lasts until the next has begun, unless both need the same part."""
+    lasting: dict[str, ExitStack] = {}
+    try:
+        for kind in kinds:
+            part = kind.split()[0]
+            lasting.pop(part, ExitStack()).close()
+            earlier, lasting = lasting, {part: ExitStack()}
+            with ExitStack() as mend:
+                for fault in earlier.values():
+                    mend.push(fault)
+                lasting[part].enter_context(rig.fault(kind))
+                rig.pass_time(rng.uniform(0, 1.5))
+            rig.pass_time(rng.uniform(0, 4 if kind == "kill" else 2))
+    finally:
+        for fault in lasting.values():
+            fault.close()
+
+
+def judge(stored: list[dict], received: list[dict]) -> list[Figure]:
+    """A subscriber keeps the first copy of each `id`, as the docs tell it to."""
+    first = list({event["id"]: event for event in received}.values())
+    stored_ids, received_ids = [e["id"] for e in stored], [e["id"] for e in first]
+    open_alarms: dict[tuple[str, str], str] = {}
+    raised_twice = skips = 0
+    last_seq = Counter[str]()
+    for event in first:
+        what = (event["machine"], event["point"] if event["kind"] == "instrument" else "")
+        raised_twice += event["event"] == "raised" and what in open_alarms
+        open_alarms[what] = event["alarm_id"]
+        if not event["active"]:
+            del open_alarms[what]
+        skips += event["seq"] != last_seq[event["machine"]] + 1
+        last_seq[event["machine"]] = event["seq"]
+    misplaced = sum(a != b for a, b in zip(stored_ids, received_ids, strict=False))
+    return [
+        Figure("events stored", len(stored), at_least=2),
+        Figure("events lost", len(set(stored_ids) - set(received_ids)), at_most=0),
+        Figure("events out of order", misplaced, at_most=0),
+        Figure("breaks in seq", skips, at_most=0),
+        Figure("second `raised` for an open alarm", raised_twice, at_most=0),
+        Figure("copies, known by their id", len(received) - len(first)),
+    ]

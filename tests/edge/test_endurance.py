@@ -1,0 +1,22 @@
+"""Short forms of the fault run and the soak."""
+
+from benchmarks.faults import fault_run, judge
+from benchmarks.soak import soak
+
+
+def missed(figures):
+    return [figure for figure in figures if not figure.met]
+
+
+def test_no_alarm_is_lost_or_raised_twice_under_faults(tmp_path):
+    assert not missed(fault_run(tmp_path, count=5, seed=3))
+
+
+def test_the_judge_sees_what_it_is_there_to_see():
+    same = {"machine": "m", "kind": "machine", "event": "raised", "active": True}
+    events = [same | {"id": str(i), "alarm_id": str(i), "seq": i + 1} for i in range(3)]
+    assert len(missed(judge(events, [events[2], events[0]]))) == 4
+
+
+def test_memory_is_flat_and_the_disk_bounded(tmp_path):
+    assert not missed(soak(tmp_path, cycles=8, idle_minutes=0, quota_mb=16, channels=2))
