@@ -62,6 +62,8 @@ READABLE = {
     "time last": table("x,t", X, T),
     "time in ms": table("time_ms,acc", T * 1000, X),
     "time rounded to 0.1 ms": table("Zeit [s];acc", T.round(4), X, sep=";"),
+    "Unix time in ms": table("timestamp,sensor_id,acc", T * 1000 + 1.7e12, [7] * N, X),
+    "one column and a note": table("fs=12800\nacc", [f"{X[0]},start", *X[1:]]),
     "Unix time": table("timestamp,acc", T + 1.7e9, X),
     "stamps over midnight": table("when,acc", STAMPS, X),
     "clock in four columns": table("", *CLOCK, X, sep=";"),
@@ -109,6 +111,15 @@ def test_a_missing_value_keeps_its_place_and_a_dead_channel_is_a_channel(opened)
     samples = opened(table("t,x,y", T, [0] * N, values), count=2).signal().samples
     assert not samples[0].any()
     assert np.flatnonzero(np.isnan(samples[1])).tolist() == [5, 6, 7]
+
+
+def test_a_channel_that_starts_late_is_not_passed_over(opened):
+    assert opened(table("t,x,y", T, [""] * 350 + [*X[350:]], Y)).channels == ("x",)
+
+
+def test_times_that_lose_a_digit_are_not_a_gap():
+    times = np.array([float(f"{t:g}") for t in np.arange(9, 11, 1 / 51200)])
+    assert rate_from_times([times]) == 51200
 
 
 def test_a_spoilt_first_row_does_not_hide_the_unit(opened):

@@ -131,8 +131,13 @@ def test_cells_text_and_attributes_in_hdf5(tmp_path):
 def test_channels_of_different_rates_are_never_mixed(tmp_path):
     savemat(tmp_path / "a.mat", {"a": {"fs": 1000, "x": X}, "b": {"fs": 2000, "y": Y}})
     assert len(read(tmp_path / "a.mat", count=2).samples) == 1
-    with pytest.raises(JudderError, match="differ in sample rate"):
+    with pytest.raises(JudderError, match="differ in rate"):
         read(tmp_path / "a.mat", channels=("x", "y"))
+
+
+def test_a_short_variable_does_not_cut_a_waveform_short(tmp_path):
+    savemat(tmp_path / "a.mat", {"data": {"x": X, "part": Y[:500]}, "meta": {"Fs": 1000}})
+    assert read(tmp_path / "a.mat", count=None).samples.shape == (1, 3000)
 
 
 @pytest.mark.parametrize(

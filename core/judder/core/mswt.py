@@ -29,7 +29,7 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over any run of neighb
 # Samples per bin of a wavelet's bandwidth. The sparse rate measures an impact to 2 %. The dense
 # one, used until a column has enough, lifts white noise to a correlation of 0.95 in a fine image.
 _SPARSE, _DENSE, _ENOUGH_PER_COLUMN = 0.5, 1.4, 4
-_STEP_POINTS = 32768  # coefficients in hand at once: the temporaries stay in the L2 cache
+_STEP_POINTS = 32768  # coefficients at once: with more, malloc hands pages back on every call
 _TICKS_PER_ROW, _MAX_TICKS = 8, 1 << 18  # in the lowest row, which is the narrowest; and in all
 
 

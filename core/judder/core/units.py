@@ -26,7 +26,7 @@ _MV_PER_UNIT = {"v": 1e3, "volt": 1e3, "volts": 1e3, "mv": 1.0}
 def _plain(unit: str) -> str:
     """`M/s²`, `m/s^2`, `m s-2` and `(m/sec/sec)` all become `m/s2`."""
     text = re.sub(r"[\s^*·.'()\[\]]", "", unicodedata.normalize("NFKC", unit).lower())
-    return re.sub(r"(/s/s|s[-\N{MINUS SIGN}]2|_s2|ps2)$", "/s2", text.replace("sec", "s"))
+    return re.sub(r"(/s/s|s[-\N{MINUS SIGN}]2|_s2|ps2|(?<=m)s2)$", "/s2", text.replace("sec", "s"))
 
 
 def is_known(unit: str) -> bool:

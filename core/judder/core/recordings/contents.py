@@ -1,5 +1,6 @@
 """What a format's reader finds in a file, before any option is applied."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -30,6 +31,12 @@ class Column:
     unit: str | None = None
     seconds: Callable[[], Iterable[Block]] | None = None
     not_signal: str | None = None
+    length: int = 0  # where columns may differ in it
+
+    def pairs_with(self, other: "Column") -> bool:
+        """Whether the two were sampled together. A recorder that dies may leave one a bit short."""
+        alike = math.isclose(self.length, other.length, rel_tol=0.05)
+        return alike and self.rate_hz == other.rate_hz
 
 
 @dataclass(frozen=True)

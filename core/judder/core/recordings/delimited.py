@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -12,7 +13,7 @@ import numpy as np
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import Block, Contents
 from judder.core.recordings.dialect import is_comment, time_of_day_s
-from judder.core.recordings.layout import Layout, find_layout
+from judder.core.recordings.layout import EMPTY, Layout, find_layout
 from judder.core.recordings.table import HEAD_ROWS, TIME_OF_DAY, from_table
 from judder.core.text import open_text
 
@@ -20,6 +21,7 @@ MAX_LINE_CHARS = 1 << 16
 _CHUNK_CHARS = 1 << 18
 _LAYOUT_LINES = 300  # title rows may take up a quarter of these
 _MAX_FOOTER_ROWS = 20
+_EMPTY_ROW = re.compile(r'\n[ \t;,|"]+(?=\n)')
 _CONTROL = re.compile(r"[\x01-\x08]")
 
 
@@ -33,17 +35,20 @@ def read(path: Path) -> Contents:
             "is not text, nor WAV, FLAC, MAT, HDF5, NumPy, TDMS, LVM or UFF58; export one of these"
         )
     layout = find_layout(start.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES])
-    numeric = [i for i, column in enumerate(layout.columns) if not column.not_signal]
-
-    def blocks(indices: Sequence[int]) -> Iterator[Block]:
-        return _Rows(layout, numeric, indices).blocks(path)
-
-    first = next(_Rows(layout, numeric, numeric, strict=False).blocks(path))
-    head = dict(zip(numeric, first[:, :HEAD_ROWS], strict=True))
-    values = [
-        head.get(i, np.full_like(head[numeric[0]], np.nan)) for i in range(len(layout.columns))
-    ]
-    return from_table(layout.columns, values, blocks, layout.facts)
+    columns = list(layout.columns)
+    tried = [i for i, column in enumerate(columns) if column.not_signal in (None, EMPTY)]
+    first = next(_Rows(layout, tried, tried, strict=False).blocks(path))
+    head = np.full((len(columns), first.shape[1]), np.nan)
+    head[tried] = first
+    for i in np.flatnonzero(np.isfinite(head).any(axis=1)):  # its values only start late
+        columns[i] = replace(columns[i], not_signal=None)
+    numeric = [i for i, column in enumerate(columns) if not column.not_signal]
+    return from_table(
+        columns,
+        list(head[:, :HEAD_ROWS]),
+        lambda indices: _Rows(layout, numeric, indices).blocks(path),
+        layout.facts,
+    )
 
 
 def _chunk(file: TextIO) -> str:
@@ -88,6 +93,7 @@ class _Rows:
         dialect, columns = self._layout.dialect, self._layout.columns
         if self._doubtful or (dialect.decimal == "," and dialect.delimiter == ","):
             return None
+        text = _EMPTY_ROW.sub("", "\n" + text)
         if dialect.decimal == ",":  # a point may be a thousands mark, so it must not parse
             text = text.replace(".", "_").replace(",", ".")
         clocks: list[int | str] = [i for i in self._parsed if columns[i].unit == TIME_OF_DAY]

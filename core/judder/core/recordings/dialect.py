@@ -19,6 +19,7 @@ _SPACED_CELL = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')  # `Time (s)`
 _COMMA_NUMBER = r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?"
 _COMMA_NUMBERS = re.compile(rf"{_COMMA_NUMBER}(\s+{_COMMA_NUMBER})*")
 _ONLY_A_FRACTION = re.compile(r"^-0,|,0\d|,\d+[eE]")
+_NUMBER_THEN_MARK = re.compile(r"[-+]?\d*(\.\d+([eE][-+]?\d+)?,|[\d.,]+[\t;|])")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -62,7 +63,9 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
     if delimiter == "," and _commas_are_decimal(bare, filled):
         delimiter = None
     if delimiter is None and _one_column(rows):
-        delimiter = ";"  # any mark that the rows lack keeps a header of several words whole
+        # The mark before a stray note, if any. Not white space, which would split the header.
+        stray = next(filter(None, map(_NUMBER_THEN_MARK.match, filled)), None)
+        delimiter = stray[0][-1] if stray else ";"
     cells = [cell for row in rows for cell in Dialect(delimiter).cells(row)]
     return Dialect(delimiter, _decimal_mark(cells))
 

@@ -12,6 +12,8 @@ from judder.core.recordings.names import Facts, is_unit
 from judder.core.recordings.table import TIME_OF_DAY
 from judder.core.text import possible_values
 
+EMPTY = "an empty column"
+
 _TITLE_RUN = 3  # a title that happens to be all numbers is followed by text within this many rows
 _NUMBER_FACT = re.compile(
     r"""(?<!\w) ([^\W\d][\w\ ]{0,40}?(?:[(\[]\w+[)\]])?) [\s"]* [\s:=;,|] [\s:=;,|"]*
@@ -59,7 +61,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
             Column(
                 _cell(header, i) or str(i),
                 unit=TIME_OF_DAY if kind == "c" else unit,
-                not_signal={"t": "text", " ": "empty"}.get(kind),
+                not_signal={"t": "text", " ": EMPTY}.get(kind),
             )
         )
     facts = Facts()
@@ -97,13 +99,14 @@ def _first_row(kinds: dict[int, str], usual: str) -> int:
     def is_header(kind: str) -> bool:
         return len(usual) > 1 and kind.count("t") >= len(numeric) and "n" not in kind
 
-    order = list(kinds)
+    def is_title(at: int) -> bool:
+        return any(is_header(kind) for _, kind in rows[at + 1 : at + 1 + _TITLE_RUN])
+
+    rows = list(kinds.items())
     return next(
         line
-        for at, line in enumerate(order)
-        if kinds[line] == usual or is_data(kinds[line])
-        if kinds[line] == usual
-        or not any(is_header(kinds[i]) for i in order[at + 1 : at + 1 + _TITLE_RUN])
+        for at, (line, kind) in enumerate(rows)
+        if kind == usual or (is_data(kind) and not is_title(at))
     )
 
 
@@ -113,24 +116,21 @@ def _is_numbered_header(cells: Sequence[str]) -> bool:
     return (len(cells) > 2 or not cells[0]) and named == [str(i) for i in range(len(named))]
 
 
-def _header(above: Sequence[Sequence[str]], width: int) -> tuple[list[str], list[str]]:
-    """The names and the units of the columns; either may be empty."""
+def _header(above: Sequence[list[str]], width: int) -> tuple[list[str], list[str]]:
+    """The names and the units of the columns, from the rows nearest the data. Either may be []."""
     unit_row: list[str] = []
     for row in reversed(above):
-        cells = [row[0].lstrip("# "), *row[1:]] if row[0] != "#" or width == len(row) else row[1:]
+        cells = row[1:] if row[0] == "#" and len(row) > width else [row[0].lstrip("# "), *row[1:]]
         filled = [cell for cell in cells if cell.casefold() not in MISSING]
-        if len(filled) < min(2, width - (not cells[0] if cells else 0)) or not filled:
+        words = " ".join(filled)
+        spans_columns = len(filled) >= min(2, width) or (filled and not cells[0])
+        is_spoilt_data = any(map(_DECIMAL.fullmatch, words.split()))
+        if not spans_columns or is_spoilt_data:
             continue
-        if any(_DECIMAL.fullmatch(word) for cell in filled for word in cell.split()):
-            continue  # a spoilt row of data
-        if _facts(Facts(), " ".join(filled)) != Facts() and not all(
-            map(is_unit, filled[1:] or "x")
-        ):
-            continue
-        if not unit_row and all(map(is_unit, filled[1:] or filled)) and len(above) > 1:
+        if not unit_row and len(above) > 1 and all(map(is_unit, filled[1:] or filled)):
             unit_row = [cell if is_unit(cell) else "" for cell in cells]
-            continue
-        return list(cells[: max(i for i, cell in enumerate(cells) if cell) + 1]), unit_row
+        elif _facts(Facts(), words) == Facts():
+            return cells[: max(i for i, cell in enumerate(cells) if cell) + 1], unit_row
     return [], unit_row
 
 

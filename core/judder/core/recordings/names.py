@@ -12,7 +12,7 @@ SECONDS_PER = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "
 SECONDS_PER |= {"us": 1e-6, "μs": 1e-6, "usec": 1e-6, "micros": 1e-6, "ns": 1e-9, "min": 60.0}
 HZ_PER = {"hz": 1.0, "khz": 1e3, "cpm": 1 / 60}
 _OTHER_UNITS = re.compile(
-    r"[kmμu]?(pa|n|m|a)|bar|psi|newtons?|lbf?|mils?|ips|°[cf]?|deg ?[cf]?|db|%|rpm|counts?|lsb|raw"
+    r"[kmμu]?(pa|n|m)|ma|bar|psi|newtons?|lbf?|mils?|ips|°[cf]?|deg ?[cf]?|db|%|rpm|counts?|lsb|raw"
     r"|\w+(\^?2|²)?/(s|sec|hz|min)"
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]\s*")
@@ -37,8 +37,8 @@ def split_unit(name: str) -> tuple[str, str | None]:
     """`Accel X (m/s²)` gives `Accel X` and `m/s2`; `time_ms` gives `time` and `ms`."""
     name = unicodedata.normalize("NFKC", name)
     if match := _BRACKETED.fullmatch(name):
-        unit = match[2].strip()
-        return (match[1], unit) if is_unit(unit) and unit.casefold() != "a" else (name, None)
+        unit = re.sub(r"[\s_-]*(rms|pk|peak)$", "", match[2].strip(), flags=re.IGNORECASE)
+        return (match[1], unit) if is_unit(unit) or "/s" in unit else (name, None)
     stem, unit = match.groups() if (match := _TRAILING.fullmatch(name)) else (name, "")
     # After `acc_`, a lone letter is more often a direction (v for vertical) than a unit.
     sure = len(unit) > 1 or unit.casefold() in ("g", "s") or "volt" in stem.casefold()

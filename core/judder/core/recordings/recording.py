@@ -113,7 +113,7 @@ def _choose(columns: Sequence[Column], options: ReadOptions) -> list[int]:
     if options.unit is None:  # a force or a temperature beside an acceleration is passed over
         signals = [i for i in signals if units.is_known(columns[i].unit or "g")] or signals
     first = columns[signals[0]]
-    return [i for i in signals if columns[i].rate_hz == first.rate_hz][: options.count]
+    return [i for i in signals if columns[i].pairs_with(first)][: options.count]
 
 
 def _find(columns: Sequence[Column], wanted: str | int) -> int:
@@ -148,10 +148,9 @@ def _named(names: Sequence[str], text: str) -> list[int]:
 
 
 def _rate_hz(columns: Sequence[Column], options: ReadOptions) -> float:
-    stated = {column.rate_hz for column in columns}
-    if len(stated) > 1:
-        raise JudderError("the chosen channels differ in sample rate; read them one at a time")
-    rate_hz = stated.pop() if options.rate_hz is None else options.rate_hz
+    if not all(column.pairs_with(columns[0]) for column in columns):
+        raise JudderError("the chosen channels differ in rate or length; read them one at a time")
+    rate_hz = columns[0].rate_hz if options.rate_hz is None else options.rate_hz
     if rate_hz is None and columns[0].seconds:
         rate_hz = rate_from_times(columns[0].seconds())
     if rate_hz is None:

@@ -16,9 +16,12 @@ TIME_OF_DAY = "h:m:s"  # the unit of a column of clock readings, given as second
 _DAY_S = 86400
 _CLOCK_FIELD_S = np.array([3600, 60, 1, 1e-6])
 _TIME = re.compile(r"t|ts|time|times|timestamp|datetime|elapsed(time)?|xvalue|zeit|temps|tiempo")
-_FREQUENCY = re.compile(r"(freq|order).*")
+_FREQUENCY = re.compile(r"f$|freq|order")
 _COUNTER = re.compile(r"index|idx|n|no|nr|i|id|row|count|counter|sample(s|no|number|index)?")
-_OTHER = re.compile(r"date|day|label|class|fault|(temperature|temp|load|torque)\d*")
+_OTHER = re.compile(
+    r"date|day|label|class|fault|status|marker|event|(machine|asset)(id)?|(sensor|device|run)id"
+    r"|(temperature|temp|load|torque)\d*"
+)
 
 Read = Callable[[Sequence[int]], Iterator[Block]]
 
@@ -26,7 +29,7 @@ Read = Callable[[Sequence[int]], Iterator[Block]]
 def from_table(
     columns: Sequence[Column], head: Sequence[Block], read: Read, facts: Facts
 ) -> Contents:
-    """Classify columns by their names and first values. An unnamed one is named by its index."""
+    """Classify columns by their names and by `head`, the first values of each."""
     columns = [
         replace(column, unit=column.unit or split_unit(column.name)[1]) for column in columns
     ]
@@ -38,7 +41,7 @@ def from_table(
     roles[: len(clock)] = [TIME] * len(clock)
     if not clock and TIME in roles:
         at = roles.index(TIME)
-        clock = {at: SECONDS_PER.get((columns[at].unit or "").strip("()[]").casefold(), 1.0)}
+        clock = {at: _seconds_per(columns[at], head[at])}
     if SPECTRUM in roles and not clock:
         roles = [SPECTRUM] * len(roles)
     wraps = len(clock) > 1 or any(columns[i].unit == TIME_OF_DAY for i in clock)
@@ -58,7 +61,13 @@ def from_table(
     timed = seconds if clock else None
     return Contents(
         [
-            Column(column.name, facts.rate_hz, column.unit or facts.unit, timed, role)
+            replace(
+                column,
+                rate_hz=column.rate_hz or facts.rate_hz,
+                unit=column.unit or facts.unit,
+                seconds=timed,
+                not_signal=role,
+            )
             for column, role in zip(columns, roles, strict=True)
         ],
         read,
@@ -82,6 +91,13 @@ def _role(column: Column, values: Block, alone: bool) -> str | None:
     if ramp and not alone and not unit:
         return TIME
     return "not an acceleration" if _OTHER.fullmatch(stem) and not unit else None
+
+
+def _seconds_per(column: Column, values: Block) -> float:
+    """By the unit; or, for Unix time, by the one unit that puts it between 2001 and 2286."""
+    if (unit := (column.unit or "").casefold()) in SECONDS_PER:
+        return SECONDS_PER[unit]
+    return next((step for step in (1e-3, 1e-6, 1e-9) if 1e9 < values[0] * step < 1e10), 1.0)
 
 
 def _is_rpm(column: Column) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +26,7 @@ def read(path: Path) -> Contents:
         facts = Facts()
         for name, value in file.properties.items():
             facts = facts.told(name, value) if isinstance(value, int | float) else facts
-        table = from_table(stated, [channel[:HEAD_ROWS] for channel in channels], blocks, facts)
-    columns = [
-        replace(column, rate_hz=own.rate_hz or column.rate_hz)
-        for column, own in zip(table.columns, stated, strict=True)
-    ]
-    return replace(table, columns=columns)
+        return from_table(stated, [channel[:HEAD_ROWS] for channel in channels], blocks, facts)
 
 
 def _channels(file: Any) -> list[Any]:
@@ -47,4 +41,5 @@ def _column(channel: Any, shares_name: bool) -> Column:
         rate_from_step(float(stated.get("wf_increment", 0))),
         stated.get("unit_string") or stated.get("NI_UnitDescription") or None,
         not_signal=SPECTRUM if str(stated.get("wf_xunit_string")).lower() in HZ_PER else None,
+        length=len(channel),
     )

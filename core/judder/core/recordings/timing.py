@@ -17,6 +17,7 @@ _MAX_ROUNDING = 0.005  # a rate is never moved further than this share, however 
 _MAX_DOUBT = 0.015  # beyond this, defect lines would fall outside the usual slip
 _SIX_DIGITS = 1e-5
 _GAP_STEPS = 2.5  # rounded times give steps of one and two ticks; anything longer is a gap
+_LOST_DIGIT_STEPS = 10.5  # past 10 s or 100 s, times of fixed length lose a digit, and repeat
 _MIN_RAMP_ROWS = 8  # noise seldom rises so many times in a row
 
 
@@ -37,7 +38,9 @@ def rate_from_times(blocks: Iterable[Block]) -> float | None:
         steps, previous = np.diff(times), times[-1:]
         rising = steps[steps > 0]
         tick_s = max(tick_s, np.median(rising)) if rising.size else tick_s
-        if (uneven := np.flatnonzero(~((steps >= 0) & (steps <= _GAP_STEPS * tick_s)))).size:
+        repeats_next = np.append(steps[1:] == 0, np.any(steps == 0))[: len(steps)]
+        longest = tick_s * np.where(repeats_next, _LOST_DIGIT_STEPS, _GAP_STEPS)
+        if (uneven := np.flatnonzero(~((steps >= 0) & (steps <= longest)))).size:
             raise JudderError(
                 f"the time column is uneven: it goes from {times[uneven[0]]:.9g} to "
                 f"{times[uneven[0] + 1]:.9g} s at sample {count + uneven[0] + 1:,}; use an "

@@ -67,4 +67,5 @@ def _column(file: Any, at: int, index: int) -> Column:
         unit or _QUANTITIES.get(header["ordinate_spec_data_type"]),
         None if header["abscissa_spacing"] else lambda: [file.read_sets(at)["x"]],
         None if timed else SPECTRUM,
+        header["num_pts"],
     )

@@ -51,10 +51,14 @@ def from_variables(variables: Mapping[str, Any]) -> Contents:
     """Each vector is a channel, and so is each column of a matrix, in the file's order.
 
     A value is a mapping, a list, a string, or anything sliced like an array. A scalar or string
-    that states a rate or a unit holds for its own struct and those within it.
+    that states a rate or a unit holds for its own struct and those within it. A rate
+    holds everywhere if the file states no other.
     """
-    speeds: list[float] = []
-    found = list(_walk(variables, "", Facts(), speeds))
+    stated: list[Facts] = []
+    found = list(_walk(variables, "", Facts(), stated))
+    speeds = [facts.rpm for facts in stated if facts.rpm]
+    rates = {facts.rate_hz for facts in stated if facts.rate_hz}
+    whole_file = Facts(rates.pop() if len(rates) == 1 else None)
     check_channels(len(found))
     longest = max((len(one.series) for one in found), default=0)
     by_length: dict[int, list[int]] = defaultdict(list)
@@ -64,10 +68,10 @@ def from_variables(variables: Mapping[str, Any]) -> Contents:
 
     columns: dict[int, Column] = {}
     for members in by_length.values():
-        table = _as_table([found[i] for i in members])
+        table = _as_table([found[i] for i in members], whole_file)
         speeds += [table.rpm] if table.rpm else []
         for i, column in zip(members, table.columns, strict=True):
-            columns[i] = replace(column, name=found[i].column.name, rate_hz=found[i].column.rate_hz)
+            columns[i] = replace(column, name=found[i].column.name)
 
     # A separate time vector is no channel, so it takes no index ahead of one.
     order = sorted(columns, key=lambda i: (bool(columns[i].not_signal) > found[i].in_matrix, i))
@@ -78,25 +82,25 @@ def from_variables(variables: Mapping[str, Any]) -> Contents:
     )
 
 
-def _as_table(found: Sequence[_Found]) -> Contents:
+def _as_table(found: Sequence[_Found], facts: Facts) -> Contents:
     return from_table(
         [replace(one.column, name=one.column.name.rpartition(".")[2]) for one in found],
         [one.series[:HEAD_ROWS].real for one in found],
         lambda indices: in_blocks([found[i].series for i in indices]),
-        Facts(),
+        facts,
     )
 
 
 def _walk(
-    struct: Mapping[str, Any], prefix: str, facts: Facts, speeds: list[float]
+    struct: Mapping[str, Any], prefix: str, facts: Facts, stated: list[Facts]
 ) -> Iterator[_Found]:
     members = {name: value for name, value in struct.items() if not name.startswith("__")}
     for name, value in members.items():
         facts = _told(facts, name, value)
-    speeds += [facts.rpm] if facts.rpm else []
+    stated.append(facts)
     for name, value in members.items():
         if (inner := _members(value)) is not None:
-            yield from _walk(inner, f"{prefix}{name}.", facts, speeds)
+            yield from _walk(inner, f"{prefix}{name}.", facts, stated)
         elif hasattr(value, "dtype") and value.dtype.kind in "fiuc" and np.prod(value.shape) > 1:
             yield from _lines((prefix + name).removesuffix("."), value, facts)
 
@@ -125,7 +129,7 @@ def _members(value: Any) -> Mapping[str, Any] | None:
 def _lines(name: str, array: Any, facts: Facts) -> Iterator[_Found]:
     sizes = [n for n in array.shape if n > 1]
     unit = split_unit(name.rpartition(".")[2])[1] or facts.unit
-    column = Column(name, facts.rate_hz, unit)
+    column = Column(name, facts.rate_hz, unit, length=max(sizes))
     if array.dtype.kind == "c":
         column = replace(column, not_signal=f"complex: {SPECTRUM}")
     if len(sizes) > 2:
