@@ -93,7 +93,7 @@ class _Rig:
             yield
 
     def _fill_disk(self, mend: ExitStack) -> None:
-        """Really, if the state folder is a disk of its own; else no file may outgrow the largest."""
+        """Really, if the state folder is a disk of its own; else no file may grow further."""
         state = self._plant.folder / "state"
         if self._own_disk:
             mend.callback((state / "filler").unlink)

@@ -133,7 +133,8 @@ def every_key(annotation):
         for model in sections(form):
             for name, field in model.model_fields.items():
                 yield name
-                yield from every_key(field.annotation)
+                if name != "sources":  # their keys have a page of their own
+                    yield from every_key(field.annotation)
         for argument in getattr(form, "__args__", ()):
             yield from every_key(argument)
 

@@ -2,12 +2,16 @@
 
 import json
 import subprocess
+from importlib import resources
 
+import onnx
 import pytest
 
 from judder.core.manifest import read_manifest
+from judder.core.signal import Signal
 from tests.mosquitto import wait_for
 from tests.plant import JUDDER, Plant, machine, pump
+from tests.readings import reading
 
 LEARN, WELL = pump(24), pump(16, seed=2)
 FAULT, FAULT_AGAIN = pump(16, "outer_race", 1), pump(16, "outer_race", 3)
@@ -90,7 +94,7 @@ def test_one_stretch_of_running_is_not_given_two_labels(plant):
         assert [lesson.state for lesson in store.lessons.of("pump")] == ["active", "waiting"]
 
 
-def test_a_capture_added_by_a_reload_is_enrolled_with_no_restart(plant, sensor):
+def test_a_capture_added_by_a_reload_is_enrolled_at_once_and_again_for_a_new_model(plant, sensor):
     with plant.running():
         sensor.wait_until_open()
         sensor.play(LEARN, FAULT)
@@ -98,6 +102,18 @@ def test_a_capture_added_by_a_reload_is_enrolled_with_no_restart(plant, sensor):
         plant.reload(machines={"pump": machine(capture=[{"label": "seeded", "seconds": 6}])})
         sensor.play(FAULT_AGAIN, FAULT)
         plant.wait("/alarm", event="updated", diagnosis="seeded")
+        sensor.play(WELL)
+        plant.wait("/alarm", event="cleared")
+
+        other = onnx.load_from_string(
+            (resources.files("judder.core") / "builtin.onnx").read_bytes()
+        )
+        other.doc_string = "another file"
+        onnx.save(other, plant.folder / "other.onnx")
+        assert plant.reload(model="other.onnx").startswith("reloaded")
+        sensor.play(FAULT)
+        plant.wait("/alarm", event="raised", diagnosis="seeded")
+    assert len({status["model"] for status in plant.said("/status", status="online")}) == 2
 
 
 def test_a_missing_capture_file_is_reported_and_stops_nothing(plant):
@@ -106,6 +122,16 @@ def test_a_missing_capture_file_is_reported_and_stops_nothing(plant):
     for path in (plant.folder / "state/captures").iterdir():
         path.unlink()
     assert "left out" in plant.replay(WELL).said("/notice", trouble=True)[0]["text"]
+
+
+def test_a_capture_that_the_model_refuses_stops_nothing(plant):
+    with plant.store() as store:
+        store.lessons.add("pump", "capture", "active", label="too short")
+        short = reading(signal=Signal(FAULT[:, :200], 12_800))
+        store.captures.add("pump", "lesson", store.lessons.of("pump")[0].owner, [[short]], 0)
+    assert plant.replay(LEARN, FAULT).alarms() == [("raised", "outer_race")]
+    [notice] = plant.said("/notice", trouble=True)
+    assert "left out" in notice["text"]
 
 
 @pytest.mark.parametrize(("seconds", "code", "state"), [(6, 0, "active"), (60, 1, "undone")])

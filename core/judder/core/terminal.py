@@ -1,5 +1,6 @@
 """Running a command line so that every failure is one line and an exit code."""
 
+import io
 import os
 import sys
 from typing import NoReturn
@@ -12,6 +13,8 @@ DEBUG_VARIABLE = "JUDDER_DEBUG"
 
 
 def run_app(app: typer.Typer, name: str) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = app(prog_name=name, standalone_mode=False)
     except typer.TyperException as error:

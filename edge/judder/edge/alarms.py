@@ -97,7 +97,7 @@ class _Episodes:
     def clear(self, t_s: float, reason: str) -> AlarmEvent | None:
         alarm = self.alarm
         self.reset()
-        return alarm and AlarmEvent(Event.CLEARED, alarm, t_s, reason=reason)
+        return AlarmEvent(Event.CLEARED, alarm, t_s, reason=reason) if alarm else None
 
     def _persistent(self, severities: Collection[Condition]) -> list[Vote]:
         """The votes of these severities, from the points that have enough of them."""

@@ -35,7 +35,7 @@ class Report:
 def check_site(config: SiteConfig, seconds: float) -> Report:
     """Raises JudderError for what `run` would refuse; reports what it would wait for."""
     report = Report()
-    endpoint = config.mqtt and Endpoint(config.mqtt)
+    endpoint = Endpoint(config.mqtt) if config.mqtt else None
     if config.page:
         config.page.read_token()
     wake = threading.Event()
@@ -53,7 +53,7 @@ def check_site(config: SiteConfig, seconds: float) -> Report:
         intakes = [intake for intake in intakes if not intake.live]
     for intake, arrivals in _listen(intakes, seconds, wake).items():
         _check_source(config, intake, arrivals, report)
-    if endpoint:
+    if endpoint is not None:
         try:
             connection = endpoint.connect(f"judder-check-{uuid.uuid4().hex[:8]}")
             connection.close()

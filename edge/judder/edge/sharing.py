@@ -37,6 +37,7 @@ def export_support(
         points = [point for point in config.points if point in example.signals]
         signals = [example.signals[point] for point in points]
         rate_hz, rpm = signals[0].rate_hz, example.rpm and round(example.rpm, 1)
+        files: dict[str, tuple[str | None, Signal]]
         if len(points) == len(config.points):
             files = {
                 f"{number:03}.wav": (None, Signal(np.vstack([s.samples for s in signals]), rate_hz))

@@ -51,7 +51,7 @@ def _parse(path: Path) -> dict[Any, Any]:
         )
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = _reader().load(content)
+            tree = _reader().load(content.replace("\N{NO-BREAK SPACE}", " "))
     except MarkedYAMLError as error:
         raise JudderError(_yaml_problem(error)) from None
     except YAMLError:

@@ -160,9 +160,26 @@ class Curriculum:
             pair for one in lessons if one.holds_in(self._generation) for pair in self._of(one)
         )
         examples = support + [example for example in self._examples.values() if example]
-        if examples != self._taught:
+        if examples == self._taught:
+            return
+        try:
             self._pipeline.teach(examples)
-            self._taught = examples
+        except JudderError:
+            examples = self._teach_one_by_one(support)
+        self._taught = examples
+
+    def _teach_one_by_one(self, support: list[Example]) -> list[Example]:
+        """A file in the config can be corrected. A capture cannot, and must not stop the daemon."""
+        self._pipeline.teach(accepted := support)
+        for key, example in self._examples.items():
+            try:
+                if example:
+                    self._pipeline.teach([*accepted, example])
+                    accepted = [*accepted, example]
+            except JudderError as error:
+                self._examples[key] = None
+                self._left_out(error)
+        return accepted
 
     def _of(self, lesson: Lesson) -> Iterator[tuple[tuple[int, Path], Example | None]]:
         """A lesson's examples. Each stays the same object, which the pipeline embeds only once."""
@@ -183,9 +200,11 @@ class Curriculum:
         try:
             return _only(capture.example(label, extends), frozenset(self._config.points))
         except JudderError as error:
-            text = f"a capture of {label} is left out: {error}"
-            self._announcer.notice(text, trouble=True, machine=self._machine)
+            self._left_out(error)
             return None
+
+    def _left_out(self, error: JudderError) -> None:
+        self._announcer.notice(f"a capture is left out: {error}", True, self._machine)
 
 
 def _only(example: Example, points: frozenset[str]) -> Example | None:

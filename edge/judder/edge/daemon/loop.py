@@ -157,6 +157,7 @@ class Daemon:
         self._plan = plan
         self._outlets.connect(plan)
         self._announcer.flush()
+        self._heartbeat_due()
         self._heartbeat()
         for name, monitor in plan.monitors.items():
             monitor.begin(old.monitors.get(name) if old else None)

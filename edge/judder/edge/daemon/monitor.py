@@ -75,7 +75,7 @@ class Monitor:
             self._evidence.inherit(old._evidence)
             self._due_at_s |= old._due_at_s
             self._t_s = old._t_s
-        self.curriculum.begin(old and old.curriculum)
+        self.curriculum.begin(old.curriculum if old else None)
         self._announce(self.tracker.keep_points(self.config.points, self._latest_s), now_ms())
         self.sync()
 

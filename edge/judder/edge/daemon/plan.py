@@ -30,7 +30,7 @@ def make_plan(
     for key in ("site", "state_dir"):
         if old and getattr(config, key) != getattr(old.config, key):
             raise JudderError(f"{key}: cannot change while judder runs; restart it")
-    endpoint = config.mqtt and Endpoint(config.mqtt)
+    endpoint = Endpoint(config.mqtt) if config.mqtt else None
     if config.page:
         config.page.read_token()
     intakes = {}

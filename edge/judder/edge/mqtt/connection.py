@@ -226,4 +226,4 @@ class Connection:
             self.on_refusal(f"the broker refuses to send us {topic}; check its access rules")
 
     def _received(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
-        self.on_message(message.topic, message.payload, message.retain)
+        self.on_message(message.topic, bytes(message.payload), message.retain)

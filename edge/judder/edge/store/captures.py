@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from judder.core.recordings import ReadOptions, open_recording, write_wav
 from judder.core.signal import Signal
 from judder.edge.instrument import Status
 from judder.edge.readings import Example, OpState, Reading
-from judder.edge.store.database import Database
+from judder.edge.store.database import Database, hand_over
 
 Role = Literal["before", "during", "after", "baseline", "lesson"]
 """The first three are an alarm's: what led up to it, its bad frames, and what followed."""
@@ -73,6 +73,7 @@ class Captures:
         path = self._folder / f"{uuid.uuid4().hex}.wav"
         with self._db.reporting():
             self._folder.mkdir(exist_ok=True)
+            hand_over(self._folder)
             write_wav(path, signal)
         speeds = [reading.rpm for frame in frames for reading in frame if reading.rpm]
         try:
@@ -139,6 +140,6 @@ class Captures:
     def _select(self, where: str, *parameters: object) -> list[Capture]:
         captures = []
         for row in self._db.run(f"SELECT * FROM captures WHERE {where}", *parameters):
-            fields = dict(row, points=tuple(json.loads(row["points"])))
+            fields: dict[str, Any] = dict(row, points=tuple(json.loads(row["points"])))
             captures.append(Capture(path=self._folder / fields.pop("file"), **fields))
         return captures

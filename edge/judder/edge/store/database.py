@@ -1,6 +1,7 @@
 """The SQLite file: its connection, transactions, migrations, and the daemon's lock."""
 
 import fcntl
+import os
 import sqlite3
 import threading
 import time
@@ -21,6 +22,14 @@ class StoreError(JudderError):
     """The state folder could not be read or written."""
 
 
+def hand_over(path: Path) -> None:
+    """Give what root has made to its folder's owner, so that `sudo judder` locks no daemon out."""
+    if os.geteuid() == 0:
+        with suppress(OSError):
+            folder = path.parent.stat()
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+
+
 class Database:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -30,6 +39,7 @@ class Database:
             self._connection = sqlite3.connect(
                 folder / DATABASE_FILE, timeout=10, isolation_level=None, check_same_thread=False
             )
+            hand_over(folder / DATABASE_FILE)
         self._connection.row_factory = sqlite3.Row
         self.run("PRAGMA journal_mode = WAL")
         self.run("PRAGMA synchronous = FULL")
@@ -131,6 +141,7 @@ class Database:
 def daemon_lock(folder: Path, patience_s: float = 1.0) -> Iterator[None]:
     """Held by the one daemon of a state folder. The kernel frees it however that ends."""
     with (folder / "daemon.lock").open("a") as file:
+        hand_over(folder / "daemon.lock")
         deadline = time.monotonic() + patience_s  # `daemon_running` holds it for an instant
         while True:
             with suppress(BlockingIOError):
