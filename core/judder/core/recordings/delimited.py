@@ -71,6 +71,7 @@ class _Rows:
         self._layout, self._numeric, self._wanted, self._strict = layout, numeric, wanted, strict
         # The first column is parsed too: that is where a footer says "Total".
         self._parsed = sorted({numeric[0], *wanted})
+        self._text_run = 0
         self._doubtful: list[tuple[int, list[str], list[float | None]]] = []
 
     def blocks(self, path: Path) -> Iterator[Block]:
@@ -123,7 +124,8 @@ class _Rows:
             values = [layout.dialect.value(cells[i]) for i in self._parsed]
             # Text is a footer if no data follows it.
             self._doubtful.append((first_line + at, cells, values))
-            if None not in values or len(self._doubtful) > _MAX_FOOTER_ROWS:
+            self._text_run = self._text_run + 1 if None in values else 0
+            if not 0 < self._text_run <= _MAX_FOOTER_ROWS:
                 yield from self._settle()
 
     def _settle(self) -> Iterator[list[float | None]]:

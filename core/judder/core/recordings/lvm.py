@@ -21,7 +21,7 @@ from judder.core.recordings.contents import (
 from judder.core.recordings.timing import rate_from_step
 from judder.core.text import open_text
 
-MAX_MB = 50  # lvm_read holds about twenty times the file's size
+MAX_MB = 50  # lvm_read holds about 25 times the file's size
 
 _BLANK_BEFORE_DATA = re.compile(r"^(?:[\t, ]*\n)+(?=[\t,]?[-+]?\d|\Z)", re.MULTILINE)
 

@@ -130,7 +130,7 @@ def _find(columns: Sequence[Column], wanted: str | int) -> int:
             + (f" ... {len(names) - 1}" if len(shown) > _MAX_NAMES_SHOWN else "")
         )
     if what := columns[found[0]].not_signal:
-        raise JudderError(f"channel {wanted!r} is {what}; choose another (--channel, or channel:)")
+        raise JudderError(f"channel {wanted!r} is {what}; choose another (--channel, or channels:)")
     return found[0]
 
 

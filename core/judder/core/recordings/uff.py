@@ -17,7 +17,7 @@ from judder.core.recordings.contents import (
 )
 from judder.core.recordings.timing import rate_from_step
 
-MAX_MB = 200  # pyuff holds about ten times a set's size
+MAX_MB = 200  # pyuff holds about five times a set's size
 
 _FUNCTION_SET = 58
 _TIME_FUNCTIONS = (0, 1)  # "general or unknown", and "time response"
