@@ -64,7 +64,9 @@ def _stream(
         source.close()
         board.unplug()
     yield Figure(f"{name}: CPU", 100 * share, "% of a core", at_most=at_most_pct)
-    yield Figure(f"{name}: a block's oldest sample, p99", 1e3 * np.percentile(ages_s, 99), "ms")
+    median_ms, p99_ms = 1e3 * np.percentile(ages_s, [50, 99])
+    yield Figure(f"{name}: age of a block's first sample", median_ms, "ms", at_most=50)
+    yield Figure(f"{name}: the same at the 99th percentile", p99_ms, "ms")
 
 
 def _send(board: Board, packets: list[bytes], start_s: float, every_s: float) -> None:

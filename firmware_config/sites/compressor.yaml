@@ -5,7 +5,7 @@ state_dir: /var/lib/judder
 mqtt:
   host: broker.example.com
   tls: true
-  username: judder-utilities
+  username: utilities
   password_file: /run/credentials/judder.service/mqtt_password
 
 sources:

@@ -5,7 +5,7 @@ state_dir: /var/lib/judder
 mqtt:
   host: broker.example.com
   tls: true                      # or {ca_file: ca.pem} for the plant's own authority
-  username: judder-mill
+  username: mill
   password_file: /run/credentials/judder.service/mqtt_password   # see judder.service
 
 sources:

@@ -46,3 +46,8 @@ def test_a_lasting_gross_mismatch_is_reported_and_not_adopted():
     meter, _ = measured(lambda t: 1600 * t, 400)
     assert meter.rate_hz == NOMINAL_HZ
     assert "1600 samples a second but rate_hz is 3200" in meter.concern
+
+
+def test_a_restart_begins_at_the_proven_rate_unless_the_config_has_changed():
+    assert RateMeter(NOMINAL_HZ, 3072.0).rate_hz == 3072
+    assert RateMeter(1600.0, 3072.0).rate_hz == 1600

@@ -16,7 +16,7 @@ PARTS = 8  # a lasting fault shows in most eighths of a frame; a hammer blow doe
 MIN_SAMPLES = 32  # fewer give no statistics
 
 FLAT_RMS_G = 1e-7  # a tenth of the noise of a seismic accelerometer
-MAX_RMS_G = 50.0  # the whole range of the usual 100 mV/g sensor
+MAX_RMS_G = 60.0  # the usual sensor ends at 50 g, and a real small motor has shown 52
 MAX_WHITE_RMS_G = 8.0  # a machine that violent has resonances or impacts; bare noise has none
 MAX_OFFSET_G = 8.0  # gravity and a poor zero stay under this; gravity in m/s2 does not
 

@@ -12,17 +12,19 @@ import numpy as np
 SPAN_S = 20.0  # with 20 ms of jitter, this gives the rate to 0.05 %
 POINT_EVERY_S = 0.2
 FIT_EVERY_S = 2.0
-MAX_JITTER_S = 0.12  # USB latency, a poll of the port and a busy host
-MAX_WANDER = 0.004  # between the halves of a span; an oscillator holds far better
+MAX_JITTER_S = 0.08  # for nine polls in ten: USB latency and a busy host
+MAX_WANDER = 0.003  # of each half of a span from the whole; an oscillator holds far better
 DEADBAND = 0.004  # well inside a bearing's slip, and the rate seldom has to change
 MAX_CLOCK_ERROR = 0.12  # RC oscillators are specified to about 10 %
 MISMATCH_S = 300.0  # longer than someone would replay a recording at an even, wrong speed
 
 
 class RateMeter:
-    def __init__(self, nominal_hz: float) -> None:
-        self.rate_hz = nominal_hz
-        """The rate to analyse at: the nominal one until another is proven."""
+    def __init__(self, nominal_hz: float, known_hz: float | None = None) -> None:
+        """`known_hz` is what an earlier run proved. It is ignored if the config has moved on."""
+        fits = known_hz and abs(known_hz / nominal_hz - 1) <= MAX_CLOCK_ERROR
+        self.rate_hz = known_hz if known_hz and fits else nominal_hz
+        """The rate to analyse at, until another is proven."""
         self.concern = ""
         self._nominal_hz = nominal_hz
         self._points: deque[tuple[float, int]] = deque()
@@ -69,6 +71,7 @@ def _even_rate_hz(points: np.ndarray) -> float | None:
         return None
     rate_hz, offset = np.polyfit(points[:, 0], points[:, 1], 1)
     off_line = np.abs(points[:, 1] - offset - rate_hz * points[:, 0])
-    early, late = (np.polyfit(half[:, 0], half[:, 1], 1)[0] for half in np.array_split(points, 2))
-    even = off_line.max() < MAX_JITTER_S * rate_hz and abs(early - late) < MAX_WANDER * rate_hz
-    return float(rate_hz) if even else None
+    halves = [np.polyfit(half[:, 0], half[:, 1], 1)[0] for half in np.array_split(points, 2)]
+    steady = max(abs(half_hz - rate_hz) for half_hz in halves) < MAX_WANDER * rate_hz
+    on_line = np.percentile(off_line, 90) < MAX_JITTER_S * rate_hz
+    return float(rate_hz) if steady and on_line else None

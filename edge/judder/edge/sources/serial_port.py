@@ -41,14 +41,14 @@ _REMEDIES: dict[int | None, str] = {
 class SerialSource:
     live = True
 
-    def __init__(self, config: SerialSourceConfig) -> None:
+    def __init__(self, config: SerialSourceConfig, known_rate_hz: float | None = None) -> None:
         self._config = config
         self._g_per_value = g_per_unit(config.unit, config.sensitivity_mv_per_g) / (
             config.counts_per_g or 1.0
         )
         self._finder = PortFinder(config.port)
         self._timeline = Timeline()
-        self._meter = RateMeter(config.rate_hz)
+        self._meter = RateMeter(config.rate_hz, known_rate_hz)
         self._port = serial.Serial(baudrate=config.baud or DEFAULT_BAUD, timeout=0, exclusive=True)
         self._blocks: deque[Block] = deque()
         self._nap_s = 0.0
