@@ -1,6 +1,7 @@
 """The reference for speed: Scan-Net as its paper would run it, on ssqueezepy and eager torch."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,8 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.harness import cpu_seconds
+from judder.core.manifest import Entry
 from judder.core.mswt import MswtParams
 from judder.trainer.encoders.resnet import resnet18
+from judder.trainer.windows import Windows
 from tests.mswt_reference import ssqueezepy_calls
 
 RATE_HZ = 12_800
@@ -25,6 +28,26 @@ def plain_trunk() -> nn.Module:
     for parameter in trunk.parameters():
         parameter.data = parameter.data.contiguous()
     return trunk
+
+
+def plain_cnn() -> nn.Module:
+    """TS-SSML's encoder, layer for layer as its paper lists it."""
+    blocks = [
+        nn.Sequential(
+            nn.Conv1d(n, 64, 3, padding=1), nn.BatchNorm1d(64), nn.ReLU(), nn.MaxPool1d(2)
+        )
+        for n in (1, 64, 64, 64)
+    ]
+    return nn.Sequential(*blocks, nn.Flatten(), nn.Linear(4096, 256))
+
+
+def noise_windows(count: int, sensors: int, window: int) -> Windows:
+    """Unseeded, so that nothing was tuned to it: two labels, each one recording."""
+    samples = np.random.default_rng().standard_normal((count, sensors, window), np.float32)
+    entries = tuple(Entry(Path(label), label) for label in "ab")
+    starts = np.arange(count) / count
+    span = np.stack([starts, starts + 0.5 / count], 1)
+    return Windows(samples, RATE_HZ, entries, np.arange(count) % 2, span)
 
 
 def papers_stack() -> Callable[[np.ndarray], Tensor]:
@@ -43,6 +66,6 @@ def papers_stack() -> Callable[[np.ndarray], Tensor]:
 def cpu_s_per_channel_second() -> float:
     """What the papers' stack takes for every sample of one channel at 12.8 kHz."""
     analyse = papers_stack()
-    pair = np.random.default_rng().normal(size=(2, WINDOW)).astype(np.float32)
+    pair = noise_windows(1, 2, WINDOW).samples[0]
     (seconds,) = cpu_seconds(lambda: analyse(pair), rounds=7)
     return seconds / len(pair) * RATE_HZ / WINDOW

@@ -25,7 +25,7 @@ def _shift(windows: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _invert(windows: Floats, rng: np.random.Generator) -> Floats:
-    return windows * rng.choice([-1, 1], (len(windows), 1, 1))
+    return np.where(rng.random((len(windows), 1, 1)) < 0.5, -windows, windows)
 
 
 AUGMENTATIONS = (_noise, _scale, _shift, _invert)
@@ -33,7 +33,7 @@ AUGMENTATIONS = (_noise, _scale, _shift, _invert)
 
 def augment(windows: Floats, rng: np.random.Generator) -> Floats:
     """(B, sensors, window) scaled to unit variance, each window then through two of the four."""
-    views = windows / (windows.std(axis=-1, keepdims=True) + np.float32(1e-12))
+    views: Floats = windows / (windows.std(axis=-1, keepdims=True) + np.float32(1e-12))
     chosen = rng.permuted(np.tile([True, True, False, False], (len(windows), 1)), axis=1)
     for augmentation, rows in zip(AUGMENTATIONS, chosen.T, strict=True):
         views[rows] = augmentation(views[rows], rng)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
@@ -18,10 +19,11 @@ class Position:
     """One for each step taken."""
     progress: float = 0.0
     """From 0 to 1, by steps or by time, whichever is further on."""
+    spent_s: float = 0.0
 
 
 def save(path: Path, module: nn.Module, optimiser: torch.optim.Optimizer, at: Position) -> None:
-    position = {"losses": torch.tensor(at.losses), "progress": torch.tensor(at.progress)}
+    position = {name: torch.tensor(value) for name, value in vars(at).items()}
     groups = {"weights": module.state_dict(), "position": position}
     if at.progress < 1:
         groups |= {n: optimiser.state[p] for n, p in module.named_parameters() if p.requires_grad}
@@ -41,5 +43,5 @@ def restore(path: Path, module: nn.Module, optimiser: torch.optim.Optimizer) -> 
             optimiser.state[parameter][key] = torch.empty_like(like, device=parameter.device).copy_(
                 value
             )
-    position = groups["position"]
-    return Position(position["losses"].tolist(), float(position["progress"]))
+    position: dict[str, Any] = {name: value.tolist() for name, value in groups["position"].items()}
+    return Position(**position)

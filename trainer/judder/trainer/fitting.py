@@ -13,8 +13,8 @@ from judder.trainer.options import Options
 from judder.trainer.publish import publish, try_int8
 from judder.trainer.windows import Windows
 
-# Of a budget, what is kept for the prototypes, the export and its check.
-_EXPORT_SHARE = 0.08
+# Of a budget. The rest is for the prototypes, the export and its check, and for trying int8.
+TRAINING_SHARE = 0.92
 _INT8_SHARE = 0.2
 
 
@@ -23,7 +23,7 @@ def fit(
 ) -> Model:
     """Train and export. Called again after an interruption, it carries on from its checkpoints."""
     folder = _checkpoint_folder(out)
-    share = 1 - _EXPORT_SHARE - int8 * _INT8_SHARE
+    share = TRAINING_SHARE - int8 * _INT8_SHARE
     run = replace(
         run,
         budget_s=None if run.budget_s is None else share * run.left_s,

@@ -1,4 +1,4 @@
-"""The weights that adaptation starts from. They travel inside the model file, unused by its graph."""
+"""The weights that adaptation starts from. They travel in the model file, beside its graph."""
 
 import copy
 from dataclasses import dataclass

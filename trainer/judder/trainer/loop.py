@@ -4,7 +4,8 @@ import copy
 import math
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +27,16 @@ Loss = Callable[[np.random.Generator], Tensor]
 
 def cosine(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Sure answers have gradients so small that the processor slows threefold on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 @dataclass(frozen=True)
@@ -121,15 +132,16 @@ class Run:
         at = checkpoint.restore(path, module, optimiser) if path else Position()
         if at.losses:
             self.choose(f"{stage.name} resumed", f"at step {len(at.losses)}")
-        began = saved = self.clock()
-        allowed_s, resumed_at = max(1e-9, stage.share * self.left_s), at.progress
-        with self._progress_bar() as bar:
+        allowed_s, saved = max(1e-9, stage.share * self.left_s), self.clock()
+        began = saved - at.spent_s
+        self._started -= at.spent_s  # a budget covers the time before an interruption too
+        with self._progress_bar() as bar, _without_denormals():
             task = bar.add_task(stage.name, total=1, loss=math.nan)
             while at.progress < 1:
                 self._step(stage, optimiser, loss, at)
                 step, now = len(at.losses), self.clock()
-                by_time = resumed_at + (1 - resumed_at) * (now - began) / allowed_s
-                at.progress = max(step / stage.steps, by_time)
+                at.spent_s = now - began
+                at.progress = max(step / stage.steps, at.spent_s / allowed_s)
                 if stop and step % stop.every == 0 and stop.exhausted(module, step):
                     at.progress = 1
                 if stop and at.progress >= 1:

@@ -98,7 +98,7 @@ class Windows:
 
 
 def evenly(rows: Indices, count: int) -> Indices:
-    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
+    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows)), dtype=np.intp)]
 
 
 def add_noise(samples: Floats, snr_db: float | Floats, rng: np.random.Generator) -> Floats:

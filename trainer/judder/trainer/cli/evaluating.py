@@ -6,8 +6,11 @@ from typing import Annotated
 import typer
 
 from judder.trainer.cli.arguments import Channels, ModelIn, Rate, Seed, finite
+from judder.trainer.field.command import field
 
 app = typer.Typer(help="Measure models beside the plain baselines.", rich_markup_mode=None)
+
+app.command()(field)
 
 Report = Annotated[Path, typer.Option("--out", "-o", metavar="HTML", help="The report to write.")]
 
@@ -25,7 +28,9 @@ def model(
     rate: Rate = None,
     channels: Channels = None,
     seed: Seed = 0,
-    out: Report = Path("report.html"),
+    out: app.command()(field)
+
+Report = Path("report.html"),
 ) -> None:
     """Few-shot accuracy of a model on your recordings, beside the spectrum baseline."""
     from judder.trainer.study.own import evaluate_model
@@ -45,7 +50,9 @@ def papers(
     scale: Annotated[
         float, typer.Option(min=0.001, callback=finite, help="Multiplies every training budget.")
     ] = 1.0,
-    out: Report = Path("report.html"),
+    out: app.command()(field)
+
+Report = Path("report.html"),
 ) -> None:
     """The three papers' protocols, baselines and ablations. It takes about an hour of one core."""
     from judder.trainer.study.papers import run_study

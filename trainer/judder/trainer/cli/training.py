@@ -64,7 +64,7 @@ def fit(
         int | None, typer.Option(min=32, max=448, help="Scan-Net: the side of an image.")
     ] = None,
 ) -> None:
-    """Train a model and write it as one ONNX file. After an interruption, run it again to resume."""
+    """Train a model and write it as one ONNX file. If interrupted, run it again to resume."""
     began = time.monotonic()
     if method == "builtin":
         from judder.trainer.builtin.fit import fit_builtin
@@ -84,7 +84,8 @@ def fit(
     from judder.trainer.windows import read_windows
 
     with listed(data, site, machine, rate) as entries:
-        windows = read_windows(entries, spec.window, spec.sensors, model_rate, channels or ())
+        sensors = spec.sensors_for(len(channels or ()))
+        windows = read_windows(entries, spec.window, sensors, model_rate, channels or ())
 
     from judder.trainer import fitting
     from judder.trainer.loop import Run

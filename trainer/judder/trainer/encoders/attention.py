@@ -13,7 +13,7 @@ _PROBSPARSE_FACTOR = 5  # Informer's c: c ln L queries attend, chosen on c ln L 
 
 def attention_weights(queries: Tensor, keys: Tensor) -> Tensor:
     """(..., Q, d) and (..., K, d) to (..., Q, K), each row summing to one."""
-    return (queries * queries.shape[-1] ** -0.5 @ keys.transpose(-1, -2)).softmax(-1)
+    return torch.softmax(queries * queries.shape[-1] ** -0.5 @ keys.transpose(-1, -2), -1)
 
 
 class Attention(nn.Module):

@@ -27,7 +27,7 @@ _TRANSFER_SHARE = 0.6
 
 def gamma_n_for(mmd: float) -> float:
     """Between the paper's two observations, and never beyond them."""
-    return float(np.interp(mmd, *zip(MILD, SEVERE, strict=True)))
+    return float(np.interp(mmd, (MILD[0], SEVERE[0]), (MILD[1], SEVERE[1])))
 
 
 def train(data: Windows, options: Options, run: Run) -> Trained:
@@ -48,16 +48,17 @@ def train_kit(data: Windows, options: Options, run: Run) -> Kit:
     inner = Inner(options.shots or 1)
     turns = math.ceil(len(domains) / joblib.effective_n_jobs(options.jobs))
     budget_s = None if run.budget_s is None else run.left_s / turns
+    stages = [Stage(f"expert {i + 1}", _EXPERT_ITERATIONS) for i in range(len(domains))]
     jobs = (
-        joblib.delayed(_train_expert)(start, domain, rule, inner, i, run, budget_s)
-        for i, domain in enumerate(domains)
+        joblib.delayed(_train_expert)(start, domain, rule, inner, stage, run, budget_s)
+        for domain, stage in zip(domains, stages, strict=True)
     )
     displacement = {name: torch.zeros_like(p) for name, p in start.named_parameters()}
     steps = []
-    for i, (weights, curve) in enumerate(joblib.Parallel(options.jobs)(jobs)):
+    for stage, (weights, curve) in zip(stages, joblib.Parallel(options.jobs)(jobs), strict=True):
         for name, own in start.named_parameters():
             displacement[name] += (weights[name].to(own) - own.detach()) / len(domains)
-        run.curves[f"expert {i + 1}"] = curve
+        run.curves[stage.name] = curve
         steps.append(len(curve))
     run.choose(
         "experts",
@@ -71,12 +72,12 @@ def _train_expert(
     domain: Split,
     rule: Rule,
     inner: Inner,
-    index: int,
+    stage: Stage,
     run: Run,
     budget_s: float | None,
 ) -> tuple[Tensors, list[float]]:
     """It may run in another process, or on another machine."""
     own = replace(run, budget_s=budget_s, curves={}, choices={})
-    expert, stage = copy.deepcopy(start), Stage(f"expert {index + 1}", _EXPERT_ITERATIONS)
+    expert = copy.deepcopy(start)
     meta_train(expert, [domain], rule, inner, stage, own)
     return {n: p.detach().cpu() for n, p in expert.named_parameters()}, own.curves[stage.name]

@@ -62,7 +62,7 @@ def meta_train(
     sides = [[Inputs(side, front_end, run) for side in (d.support, d.query)] for d in domains]
 
     def loss(rng: np.random.Generator) -> Tensor:
-        chosen = rng.integers(len(domains))
+        chosen = int(rng.integers(len(domains)))
         split = domains[chosen]
         episode = split.episode(inner.shots, -(-_QUERY_WINDOWS // len(split.names)), rng)
         support, query = (

@@ -31,7 +31,8 @@ class Relation(nn.Module):
         )
 
     def forward(self, support: Tensor, query: Tensor) -> Tensor:
-        a, b = torch.broadcast_tensors(self.norm(support.mean(1)), self.norm(query)[:, None])
+        a = self.norm(support.mean(1)).expand(len(query), -1, -1)
+        b = self.norm(query)[:, None].expand_as(a)
         similarity: Tensor = self.compare(torch.cat([a, b, (a - b).abs()], -1))
         return similarity[..., 0]
 

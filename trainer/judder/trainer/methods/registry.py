@@ -22,6 +22,11 @@ class Method:
     """The fields of Options that it reads."""
     window: int = 1024
     sensors: int = 1
+    takes_pairs: bool = False
+    """It uses a second sensor if one is named."""
+
+    def sensors_for(self, named: int) -> int:
+        return 2 if self.takes_pairs and named > 1 else self.sensors
 
     def train(self, data: "Windows", options: Options, run: "Run") -> "Trained":
         module, name = self.function.split(".")
@@ -33,7 +38,7 @@ class Method:
 _meta = partial(Method, options=("backbone", "shots"))
 
 METHODS = {
-    "spectral": Method("spectral.train"),
+    "spectral": Method("spectral.train", takes_pairs=True),
     "ts-ssml": Method("ts_ssml.train", ("pairs", "shots")),
     "ts-ssml-mswt": Method("ts_ssml.train_compact", ("pairs", "shots"), window=2048),
     "cgml": Method("cgml.train", ("backbone", "shots", "gamma_n", "first_order", "jobs")),

@@ -1,4 +1,4 @@
-"""What a cell of the study works with: the public sets, a CPU budget, and a place for its models."""
+"""What a cell of the study works with: the public sets, a CPU budget, and a folder."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -36,6 +36,7 @@ class MissingDataError(JudderError):
 
 @dataclass
 class Bench:
+    listing: Path
     entries: tuple[Entry, ...]
     folder: Path
     scale: float

@@ -1,23 +1,84 @@
-"""Models as `judder-train fit` makes them, asked through the device's pipeline."""
+"""Each method fitted on a budget at one load, and asked as `judder diagnose` asks it."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from judder.trainer.fitting import fit
+from judder.trainer.field.contenders import Answer, Contender, Judder, Plain
+from judder.trainer.field.plan import Plan, Record, Rig, read_rigs
+from judder.trainer.field.protocols import other_condition
+from judder.trainer.fitting import TRAINING_SHARE
 from judder.trainer.methods.registry import METHODS
-from judder.trainer.options import Options
+from judder.trainer.options import SHOTS, Options
+from judder.trainer.publish import publish
 from judder.trainer.study.bench import CWRU_RATE_HZ, Bench, read
+from judder.trainer.study.results import Score, Trial
 
-SOURCE_LOAD = "3hp"
+_SOURCE_LOAD, _TARGET_LOAD = "3hp", "0hp"
+_ASKED_S = 2.0  # one frame
+_TAUGHT_S = SHOTS * 2048 / CWRU_RATE_HZ
+# No bearing is named, so every name comes from the model. HIT's gains would give labels away.
+_PLAN = Plan(rigs={"hit_mfs": Rig(scale_to_g=0.1)})
 
 
-def model_path(bench: Bench, method: str) -> Path:
-    return bench.folder / f"{method}.onnx"
+@dataclass
+class _Noted:
+    """Passes questions on, and keeps the answers."""
+
+    contender: Contender
+    truth: list[str] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)
+
+    def answer(self, taught: Sequence[Record], query: Record) -> Answer:
+        answer = self.contender.answer(taught, query)
+        self.truth.append(query.label)
+        self.answers.append(answer.diagnosis)
+        return answer
+
+    def score(self, trial: Trial, protocol: str) -> Score:
+        trial = trial.but(protocol=f"Device: {protocol}", shares_bearings=True)
+        score = Score.of_answers(trial, self.truth, self.answers, "recordings")
+        self.truth, self.answers = [], []
+        return score
 
 
-def fit_at_one_load(method: str, cpu_s: float, bench: Bench) -> None:
-    """On the ten labels at 3 hp, as they are read, with no band limit."""
-    spec, entries = METHODS[method], [e for e in bench.cwru_entries() if e.condition == SOURCE_LOAD]
-    data = read(tuple(entries), spec.window, spec.sensors, CWRU_RATE_HZ)
-    run = bench.run(0, cpu_s)
-    fit(method, data, model_path(bench, method), Options(), run)
-    bench.trial("", method, run)
+def fitted(method: str, cpu_s: float, bench: Bench) -> None:
+    """On CWRU's ten labels at 3 hp, read as a user's files are, with no band limit."""
+    spec = METHODS[method]
+    entries = tuple(e for e in bench.cwru_entries() if e.condition == _SOURCE_LOAD)
+    data, run = read(entries, spec.window, spec.sensors, None), bench.run(0, TRAINING_SHARE * cpu_s)
+    model = publish(spec.train(data, Options(), run), data, bench.folder / f"{method}.onnx", method)
+    noted, trial = _Noted(Judder(model)), bench.trial("", method, run)
+    cwru, others = _rigs(bench, model.front_end.sensors)
+    for record in cwru:
+        noted.answer([], record.part(0, 2 * _ASKED_S))
+    bench.add(noted.score(trial, "its own prototypes, at the other three loads"))
+    _taught(bench, noted, trial, cwru, others)
+
+
+def plain(bench: Bench) -> None:
+    _taught(bench, _Noted(Plain()), Trial(protocol="", model="Spectrum baseline"), *_rigs(bench, 1))
+
+
+def _rigs(bench: Bench, sensors: int) -> tuple[list[Record], dict[str, list[Record]]]:
+    """CWRU, less the load that was trained on, and the other rigs."""
+    rigs = read_rigs(bench.listing, _PLAN, sensors)
+    cwru = rigs.pop(bench.cwru_entries()[0].path.parent.name)
+    labels = {entry.label for entry in bench.cwru_entries()}
+    return [r for r in cwru if r.condition != _SOURCE_LOAD and r.label in labels], rigs
+
+
+def _taught(
+    bench: Bench, noted: _Noted, trial: Trial, cwru: list[Record], others: dict[str, list[Record]]
+) -> None:
+    target = [record for record in cwru if record.condition == _TARGET_LOAD]
+    taught = [record.part(0, _TAUGHT_S) for record in target]
+    for record in target:
+        for frame in range(int((record.signal.duration_s - _TAUGHT_S) / _ASKED_S)):
+            start_s = _TAUGHT_S + frame * _ASKED_S
+            noted.answer(taught, record.part(start_s, start_s + _ASKED_S))
+    bench.add(
+        noted.score(trial, f"taught {_TAUGHT_S:.2f} s at {_TARGET_LOAD}, asked every later frame")
+    )
+    for name, records in {"cwru": cwru, **others}.items():
+        other_condition(noted, {name: records})
+        bench.add(noted.score(trial, f"other condition, {name}"))

@@ -75,7 +75,8 @@ class Gallery:
             axes.set_yticks([])
             if picture.kind == "scatter":
                 for label in np.unique(labels):
-                    axes.scatter(*values[labels == label].T, s=8, label=label)
+                    x, y = values[labels == label].T
+                    axes.scatter(x, y, s=8, label=label)
             else:
                 axes.figure.colorbar(axes.imshow(values, aspect="auto"))
                 axes.set_yticks(range(len(labels)), picture.labels)

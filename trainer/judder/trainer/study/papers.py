@@ -1,6 +1,5 @@
 """The study: every cell, its budget in CPU seconds, and the loop that runs those not yet done."""
 
-import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatch
@@ -24,9 +23,7 @@ Cells = Iterator[tuple[str, Callable[[Bench], None]]]
 
 _PLAIN = {"spectrum": "Spectrum baseline", "spectral": "judder's spectral"}
 _PLAIN_CPU_S = 12
-_FITTED = {"ts-ssml-mswt": 100, "ts-ssml": 100, "cgml": 100, "scan-net": 100} | dict.fromkeys(
-    _PLAIN, 20
-)
+_FIT_CPU_S = 100
 _RULES: tuple[Rule, ...] = ("maml", "fomaml", "reptile")
 _ATTENTION_BACKBONES: tuple[Backbone, ...] = ("informer1d", "transformer1d")
 
@@ -76,8 +73,10 @@ def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) ->
 
 def cells() -> Cells:
     """The headlines first, then the baselines and ablations, then more seeds."""
-    for method, cpu_s in _FITTED.items():
-        yield f"fit.{method}", partial(device.fit_at_one_load, method, cpu_s)
+    for method in ("ts-ssml-mswt", "ts-ssml", "cgml", "scan-net"):
+        yield f"device.{method}", partial(device.fitted, method, _FIT_CPU_S)
+    yield "device.spectral", partial(device.fitted, "spectral", _PLAIN_CPU_S)
+    yield "device.spectrum", device.plain
     yield from _tasks("cwru", 0, 150)
     yield from _ten_shot(["64", *_PLAIN], 0)
     yield from _shift("lightcnn", cgml.RATES, 30)
@@ -105,7 +104,10 @@ def cells() -> Cells:
 
 
 def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -> list[Result]:
-    """Run the cells that match and are not in `folder` yet. Returns all that are there."""
+    """Run the cells that match and are not in `folder` yet. Returns all that are there.
+
+    A cell's trained weights stay too, so removing its JSON measures it again without training.
+    """
     entries, plan = tuple(read_manifest(data, labelled=True)), dict(cells())
     if not (chosen := [name for name in plan if any(fnmatch(name, p) for p in patterns)]):
         raise JudderError(
@@ -117,7 +119,7 @@ def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -
     for name in chosen:
         if (path := folder / f"{name}.json").exists():
             continue
-        bench, began = Bench(entries, folder, scale, Result(name=name)), time.process_time()
+        bench, began = Bench(data, entries, folder, scale, Result(name=name)), time.process_time()
         try:
             plan[name](bench)
         except MissingDataError as error:
@@ -125,7 +127,6 @@ def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -
             continue
         bench.result.cpu_s = time.process_time() - began
         write_atomically(path, bench.result.model_dump_json().encode())
-        shutil.rmtree(folder / f"{name}.checkpoints", ignore_errors=True)
         console.print(f"{name}: {bench.result.cpu_s:.0f} s")
     paths = [path for name in plan if (path := folder / f"{name}.json").exists()]
     if not paths:

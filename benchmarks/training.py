@@ -1,0 +1,128 @@
+"""Steps per second of each paper's method, against a plain eager loop with the same batch.
+
+Each side runs in a fresh process, because judder's loop changes how the process allocates. The
+plain loops get their inputs ready-made; judder's also sample, augment and transform theirs.
+"""
+
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from benchmarks.harness import Figure
+from benchmarks.papers_stack import noise_windows, plain_cnn, plain_trunk
+from judder.trainer.classifier import Classifier
+from judder.trainer.encoders.cnn import WaveformCnn
+from judder.trainer.encoders.siamese import SiameseEncoder
+from judder.trainer.episodes import Split
+from judder.trainer.loop import Loss, Run, Stage
+from judder.trainer.losses import nt_xent
+from judder.trainer.methods import scan_net, ts_ssml
+from judder.trainer.methods.meta import Inner, Rule, meta_loss, meta_train
+from judder.trainer.methods.scan_net import Heads
+from judder.trainer.options import Options
+from judder.trainer.trained import waveform_front_end
+
+_STEPS = 4  # the first warms up and is not counted
+
+
+def run() -> Iterator[Figure]:
+    for name, plain, ours, variant in (
+        ("TS-SSML, 128 pairs", _plain_ts_ssml, _ts_ssml, None),
+        ("CGML++ expert, ResNet1D", _plain_cgml, partial(_cgml, "maml"), "first order"),
+        ("Scan-Net, 16 pairs of 224 pixels", _plain_scan_net, partial(_scan_net, 224), "64 pixels"),
+    ):
+        peer_s = _apart(plain)
+        yield Figure(f"{name}: a plain step", peer_s, "s")
+        yield Figure(f"{name}: judder's, same mathematics", peer_s / _apart(ours), "x", at_least=2)
+        if variant:
+            yield Figure(f"{name}: judder's, {variant}", peer_s / _apart(_VARIANTS[variant]), "x")
+
+
+def _apart(job: Callable[[], float]) -> float:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job).result()
+
+
+def _plain(module: nn.Module, loss: Callable[[], Tensor]) -> float:
+    optimiser, times = torch.optim.Adam(module.parameters()), [time.process_time()]
+    for _ in range(_STEPS):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        times.append(time.process_time())
+    return statistics.median(np.diff(times)[1:])
+
+
+def _plain_ts_ssml() -> float:
+    model = nn.Sequential(plain_cnn(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 64))
+    views = torch.randn(2 * ts_ssml.BATCH, 1, 1024)
+    return _plain(model, lambda: nt_xent(*model(views).chunk(2)))
+
+
+def _plain_cgml() -> float:
+    model = _contiguous(Classifier("resnet1d", 1024, ("a", "b")))
+    support, query = ((torch.randn(n, 1, 1024), torch.arange(n) % 2) for n in (2, 16))
+    return _plain(model, lambda: meta_loss(model, support, query, "maml", Inner()))
+
+
+def _plain_scan_net() -> float:
+    encoder = SiameseEncoder()
+    encoder.trunk = nn.Sequential(_Contiguous(), plain_trunk())
+    heads, images = Heads(encoder, 2), torch.rand(scan_net.BATCH, 2, 3, 224, 224)
+    truth = torch.arange(scan_net.BATCH) % 2
+    return _plain(nn.ModuleList([encoder, heads]), lambda: heads.loss(encoder(images), truth, True))
+
+
+class _Contiguous(nn.Module):
+    def forward(self, images: Tensor) -> Tensor:
+        return images.contiguous()
+
+
+def _contiguous(module: nn.Module) -> nn.Module:
+    return module.to(memory_format=torch.contiguous_format)
+
+
+class _Timed(Run):
+    """Runs a method's first stage for a few steps."""
+
+    step_s = 0.0
+
+    def train(self, stage: Stage, module: nn.Module, loss: Loss, stop: object = None) -> None:
+        times = []
+
+        def timed(rng: np.random.Generator) -> Tensor:
+            times.append(time.process_time())
+            return loss(rng)
+
+        super().train(Stage(stage.name, _STEPS, stage.learning_rate), module, timed)
+        self.step_s = statistics.median(np.diff([*times, time.process_time()])[1:])
+
+
+def _ts_ssml() -> float:
+    timed, data = _Timed(quiet=True), noise_windows(512, 1, 1024)
+    ts_ssml.pretrain(WaveformCnn(), waveform_front_end(data), data, timed)
+    return timed.step_s
+
+
+def _cgml(rule: Rule) -> float:
+    timed, split = _Timed(quiet=True), Split.by_time(noise_windows(64, 1, 1024))
+    meta_train(
+        Classifier("resnet1d", 1024, split.names), [split], rule, Inner(), Stage("", 1), timed
+    )
+    return timed.step_s
+
+
+def _scan_net(px: int) -> float:
+    timed = _Timed(quiet=True)
+    scan_net.train_on(noise_windows(40, 2, 2048), None, Options(image_px=px), timed)
+    return timed.step_s
+
+
+_VARIANTS = {"first order": partial(_cgml, "fomaml"), "64 pixels": partial(_scan_net, 64)}

@@ -1,0 +1,128 @@
+"""Each method, from recordings to a file that the device's code loads and uses."""
+
+import numpy as np
+import pytest
+import torch
+
+from judder.core.errors import JudderError
+from judder.core.manifest import read_manifest
+from judder.core.model import Model
+from judder.core.prototypes import UNKNOWN, enrol
+from judder.trainer.adapting import adapt, load_kit
+from judder.trainer.fitting import fit
+from judder.trainer.loop import Run
+from judder.trainer.methods import cgml
+from judder.trainer.methods.registry import METHODS
+from judder.trainer.options import Options
+from judder.trainer.windows import read_windows
+from tests.trainer.recordings import LABELS, simulated, write_set
+
+
+def fitted(method, listing, out, run, options=Options(), **more):  # noqa: B008
+    spec = METHODS[method]
+    data = read_windows(read_manifest(listing), spec.window, spec.sensors).thinned(12)
+    fit(method, data, out, options, run, **more)
+    return Model.load(out)
+
+
+def embed(model, signal):
+    embeddings, scores = model.embed(model.front_end.windows(signal)[:, : model.front_end.sensors])
+    return embeddings[:, model.card.views["main"].part], scores
+
+
+def verdicts(model, prototypes=None):
+    frames = [embed(model, simulated(label, rpm=1760, seconds=2))[0] for label in LABELS]
+    return tuple((prototypes or model.prototypes()).classify(f.mean(0)) for f in frames)
+
+
+@pytest.mark.parametrize(
+    ("method", "ticks"), [("spectral", 20), ("ts-ssml-mswt", 20), ("cgml", 40), ("spectrum", 1)]
+)
+def test_a_fitted_model_names_faults_at_another_speed(method, ticks, listing, tmp_path, ticking):
+    model = fitted(method, listing, tmp_path / "m.onnx", ticking(ticks))
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
+    assert verdicts(model) == LABELS
+    support = [embed(model, simulated(label)) for label in LABELS]
+    names = [label for label, (rows, _) in zip(LABELS, support, strict=True) for _ in rows]
+    embeddings, scores = map(np.concatenate, zip(*support, strict=True))
+    assert (
+        verdicts(model, enrol(embeddings, scores, names, model.card.views["main"].reach)) == LABELS
+    )
+
+
+def test_a_bare_tone_matches_no_prototype(listing, tmp_path, ticking):
+    model = fitted("spectral", listing, tmp_path / "m.onnx", ticking(10))
+    tone = np.sin(np.arange(1024, dtype=np.float32))[None, None]
+    assert model.prototypes().classify(model.embed(tone)[0][0]) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("method", "backbone"),
+    [
+        *((name, None) for name in ("ts-ssml", "cnn", "cnn-mmd", "protonet", "relationnet")),
+        *((name, "lightcnn") for name in ("transfer", "fomaml", "reptile")),
+        *(("maml", backbone) for backbone in ("resnet1d", "transformer1d", "informer1d")),
+    ],
+)
+def test_every_method_and_backbone_exports(method, backbone, listing, tmp_path, ticking):
+    data = read_windows(read_manifest(listing)[:4], 256).thinned(4)
+    model = fit(method, data, tmp_path / "m.onnx", Options(backbone=backbone), ticking(1))
+    assert (model.card.method, model.card.labels) == (method, LABELS[:2])
+    assert model.embed(data.samples[:3])[0].shape[0] == 3
+
+
+@pytest.mark.parametrize(("channels", "views"), [(2, {"sensor0", "sensor1"}), (1, set())])
+def test_scan_net_uses_the_sensors_that_there_are(channels, views, tmp_path, ticking):
+    listing = write_set(tmp_path, labels=LABELS[:2], channels=channels)
+    model = fitted("scan-net", listing, tmp_path / "m.onnx", ticking(1), Options(image_px=32))
+    assert model.front_end.sensors == channels
+    assert set(model.card.views) == {"main", *views}
+
+
+def test_ts_ssml_learns_from_unlabelled_recordings_and_cgml_says_it_cannot(
+    windows, tmp_path, ticking
+):
+    bare = windows.relabelled(lambda _: "").thinned(8)
+    model = fit("ts-ssml", bare, tmp_path / "m.onnx", Options(), ticking(1))
+    assert model.prototypes().classify(model.embed(bare.samples)[0][0]) == UNKNOWN
+    with pytest.raises(JudderError, match="at least two labels"):
+        fit("cgml", bare, tmp_path / "n.onnx", Options(), ticking(1))
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
+
+
+def test_experts_in_other_processes_give_the_same_aggregate(windows, monkeypatch):
+    monkeypatch.setattr(cgml, "_EXPERT_ITERATIONS", 2)
+    data = windows.where(lambda entry: entry.label != "healthy").thinned(8)
+    options = [Options(backbone="lightcnn", jobs=jobs) for jobs in (1, 2)]
+    monkeypatch.setattr(
+        cgml,
+        "fit_classifier",
+        lambda data, backbone, run, share: cgml.Classifier(backbone, 1024, data.names),
+    )
+    here, there = (cgml.train_kit(data, one, Run(quiet=True)) for one in options)
+    assert here.displacement["head.weight"].any()
+    assert torch.allclose(
+        here.displacement["head.weight"], there.displacement["head.weight"], atol=1e-5
+    )
+
+
+def test_adapting_gives_a_model_with_the_sites_labels(listing, windows, tmp_path, ticking):
+    fitted("cgml", listing, tmp_path / "m.onnx", ticking(40))
+    site = windows.relabelled(lambda entry: f"site {entry.label}")
+    start, kit = load_kit(tmp_path / "m.onnx")
+    model = adapt(start, kit, site, tmp_path / "site.onnx", Run(quiet=True))
+    assert verdicts(model) == tuple(f"site {label}" for label in LABELS)
+    assert model.card.check != start.card.check
+    assert "MMD" in model.card.training["adapted gamma N"]
+    assert load_kit(tmp_path / "site.onnx")[1].start.labels == LABELS
+
+
+def test_int8_is_kept_only_if_it_earns_it(listing, tmp_path, ticking, monkeypatch):
+    for took_s, accuracy, kept in ((0.5, 1, True), (2, 1, False), (0.5, 0.99, False)):
+        figures = {False: (1, 1), True: (accuracy, took_s)}
+        monkeypatch.setattr(
+            "judder.trainer.publish._trial", lambda m, *_, f=figures: f[m.card.quantised]
+        )
+        model = fitted("transfer", listing, tmp_path / "m.onnx", ticking(1), int8=True)
+        assert model.card.quantised == kept
+        assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import f1_score
+
+from judder.trainer.episodes import Episode
+from judder.trainer.study import cgml, papers
+from judder.trainer.study.fewshot import mislabelled
+from judder.trainer.study.report import present
+from judder.trainer.study.results import Score, Trial
+from judder.trainer.study.tables import tables
+
+TRIAL = Trial(protocol="p", model="a")
+
+
+def test_macro_f1_agrees_with_scikit_learn_and_unknown_counts_as_wrong():
+    truth, answers = list("aaabbbcc"), ["a", "a", "b", "b", "unknown", "b", "a", "c"]
+    score = Score.of_answers(TRIAL, truth, answers, "windows")
+    assert score.macro_f1 == pytest.approx(
+        f1_score(truth, answers, labels=[*"abc"], average="macro")
+    )
+    assert sum(score.accuracy) == 5
+
+
+def test_intervals_and_paired_tests_agree_with_scipy():
+    answers = np.random.default_rng(0).integers(2, size=(2, 30, 2, 5))
+    first = Score.of_episodes(TRIAL, "xy", answers[0])
+    shorter = Score.of_episodes(TRIAL.but(model="b"), "xy", answers[1, :20])
+    ((a, b),) = (table.rows.values() for table in tables([first, shorter]))
+    interval = stats.ttest_1samp(first.accuracy, 0).confidence_interval()
+    assert (a.mean - a.margin, a.mean + a.margin) == pytest.approx(tuple(interval))
+    assert b.p_value(a) == pytest.approx(stats.ttest_rel(shorter.accuracy, first.accuracy[:20])[1])
+
+
+def test_mislabelling_swaps_one_example_of_each_label():
+    episode = Episode(np.arange(6).reshape(3, 2), np.zeros((3, 1), int))
+    assert mislabelled(episode).support.tolist() == [[4, 1], [0, 3], [2, 5]]
+
+
+def test_the_study_runs_reports_and_resumes(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(cgml, "_RUNS", 1)
+    names = ["ts-ssml.cwru.spectrum.0", "scan-net.pooled.raw.0", "cgml.rates.lightcnn-fomaml.0"]
+    results = papers.run_study(data / "recordings.csv", tmp_path, names, scale=0.001)
+    assert {result.name for result in results} == set(names)
+    found = {table.protocol: table for table in tables(s for r in results for s in r.scores)}
+    assert found["T1 on CWRU, 5 shots"].first.mean > 0.99
+    assert all(table.first.scores[0].trial.shares_bearings for table in found.values())
+    present(results, tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text().count("<table>") == len(found)
+    assert papers.run_study(data / "recordings.csv", tmp_path, names, scale=0.001) == results
