@@ -28,9 +28,7 @@ def model(
     rate: Rate = None,
     channels: Channels = None,
     seed: Seed = 0,
-    out: app.command()(field)
-
-Report = Path("report.html"),
+    out: Report = Path("report.html"),
 ) -> None:
     """Few-shot accuracy of a model on your recordings, beside the spectrum baseline."""
     from judder.trainer.study.own import evaluate_model
@@ -50,9 +48,7 @@ def papers(
     scale: Annotated[
         float, typer.Option(min=0.001, callback=finite, help="Multiplies every training budget.")
     ] = 1.0,
-    out: app.command()(field)
-
-Report = Path("report.html"),
+    out: Report = Path("report.html"),
 ) -> None:
     """The three papers' protocols, baselines and ablations. It takes about an hour of one core."""
     from judder.trainer.study.papers import run_study
