@@ -133,7 +133,7 @@ def _squeeze(runs: NDArray[np.complex64], bank: _Bank, plan: _Plan, images: Floa
     dw *= np.conjugate(w, out=w)
     ticks = np.square(magnitude)
     np.divide(dw.real, ticks, out=ticks)
-    cells = plan.row_starts.take(ticks.astype(np.intp), mode="clip")
+    cells = plan.row_starts.take(ticks.astype(np.int32), mode="clip")
     cells += bank.cells
     magnitude *= bank.shares
     for image, where, amount in zip(images, cells, magnitude, strict=True):
