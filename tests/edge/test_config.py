@@ -83,6 +83,7 @@ def test_a_bare_tls_key_is_not_read_as_no_tls(load):
         ("hunter2", "*hunter2", "line 2: not valid YAML"),
         ("host: broker", "host: 'mqtt://u:hunter2@b'", "mqtt.host: give a bare host"),
         ("rpm: 1797", "like: pump", "machines.pump1.like: no template is called 'pump'"),
+        ("sources:", "page: {host: 0.0.0.0}\nsources:", "page: the host 0.0.0.0 is open to others"),
         ("plant1", "&a [*a]", "nested too deeply"),
         (GOOD, "", "holds no `key: value` settings"),
         (GOOD, "#" * 2_000_000, "is over 1 MB"),

@@ -16,6 +16,7 @@ from judder.core.simulator import Simulator, reference_machine
 from judder.edge import messages
 from judder.edge.config.sources import SerialSourceConfig
 from judder.edge.daemon import housekeeping, intake, monitor
+from judder.edge.sources.rate import RateMeter
 from judder.edge.store.evidence import alarm_evidence
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, RPM, Sensor, machine, pump
@@ -134,6 +135,21 @@ def test_a_backlog_is_shed_in_bounded_memory_and_marked(sensor, monkeypatch):
     assert sum(block.samples.nbytes for block in left) <= 600_000
     assert [block.gap for block in left] == [True] + [False] * (len(left) - 1)
     assert reader.shed_s == pytest.approx(left[0].start_s)
+
+
+def test_a_restart_remembers_the_sensors_true_rate(plant, sensor, monkeypatch):
+    def first_rate_hz():
+        with plant.running():
+            sensor.wait_until_open()
+            sensor.play(WELL[:, : 3 * RATE_HZ])
+            return plant.wait("/telemetry")["rate_hz"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RateMeter, "add", lambda meter, *_: setattr(meter, "rate_hz", 13_300.0))
+        assert first_rate_hz() == 13_300
+    assert first_rate_hz() == 13_300
+    plant.configure(sources={"s": sensor.source | {"rate_hz": 12_000}})
+    assert first_rate_hz() == 12_000
 
 
 def test_lost_samples_are_reported_and_no_frame_spans_them(plant, sensor):

@@ -79,6 +79,10 @@ class _Episodes:
         self._rivals: list[Vote] = []
         self._renames = 0
 
+    @property
+    def stirring(self) -> bool:
+        return self._config.raise_after == 1 or any(tally.bad for tally in self.tallies.values())
+
     def observe(self, votes: Sequence[Vote]) -> AlarmEvent | None:
         for vote in votes:
             self.tallies[vote.point].add(vote)
@@ -195,6 +199,11 @@ class AlarmTracker:
         """How many bad verdicts have gathered toward a new machine alarm."""
         tallies = () if self.machine_alarm_open else self._machine.tallies.values()
         return max((len(tally.bad) for tally in tallies), default=0)
+
+    @property
+    def stirring(self) -> bool:
+        """Whether the very next frame might raise an alarm or make one worse."""
+        return any(e.stirring for e in (self._machine, *self._instruments.values()))
 
     def observe(self, readings: list[Reading]) -> list[AlarmEvent]:
         """Take the readings of one frame."""

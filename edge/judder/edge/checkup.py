@@ -18,11 +18,11 @@ from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.mqtt.connection import Endpoint
 from judder.edge.pipeline import Pipeline
+from judder.edge.sources.rate import MAX_CLOCK_ERROR
 from judder.edge.store.database import daemon_running
 from judder.edge.support import read_support
 
 PATIENCE_S = 12.0
-_RATE_TOLERANCE = 0.12  # as far as a sensor's clock may be off
 
 
 @dataclass
@@ -90,6 +90,7 @@ def _listen(
         return True
 
     for intake in intakes:
+        intake.eager = True
         intake.start()
     while intakes := list(filter(listening, intakes)):
         wake.wait(0.1)
@@ -141,7 +142,7 @@ def _rate(intake: Intake, heard: list[Arrival], report: Report) -> str:
     ends_s = [arrival.block.start_s + arrival.duration_s for arrival in settled]
     times_s = [arrival.at_s - settled[0].at_s for arrival in settled]
     measured_hz = rate_hz * np.polyfit(times_s, ends_s, 1)[0]
-    if abs(measured_hz / rate_hz - 1) > _RATE_TOLERANCE:
+    if abs(measured_hz / rate_hz - 1) > MAX_CLOCK_ERROR:
         report.passed.append(
             f"warning: {intake.name} sends {measured_hz:.0f} samples a second, not {rate_hz:g}; "
             "correct its rate_hz"

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -123,11 +124,20 @@ class MqttConfig(Section):
         return _secret("mqtt.password", self.password_file, self.password_env)
 
 
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
 class PageConfig(Section):
     host: Host = "127.0.0.1"
     """The address to listen on. Any but loopback needs a token."""
     port: Port = 8472
     """The port to listen on."""
+    names: list[Host] = Field(default_factory=list)
+    """Other names that browsers use for this computer, such as a proxy's. They need a token."""
     token_file: ConfigPath | None = None
     """A file that holds the token."""
     token_env: str | None = None
@@ -137,6 +147,9 @@ class PageConfig(Section):
     def _one_token(self) -> Self:
         if self.token_file and self.token_env:
             raise ValueError("give only one of token_file and token_env")
+        if (self.names or not _is_loopback(self.host)) and not (self.token_file or self.token_env):
+            what = "a page with `names`" if self.names else f"the host {self.host}"
+            raise ValueError(f"{what} is open to others, and needs a token; add token_file")
         return self
 
     def read_token(self) -> str | None:

@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Collection
+from functools import partial
 
-from judder.edge.config.site import StorageConfig
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.monitor import Monitor
+from judder.edge.daemon.plan import Plan
 from judder.edge.messages import now_ms
 from judder.edge.store import Store
 from judder.edge.store.database import RESERVE_BYTES
 
 CHORES_S = 10.0
-BASELINES_S = 60.0  # the most learning that a power cut can cost
+BASELINES_S = 300.0  # the most learning that a power cut can cost; more often wears the disk
 THINNING_S = 3600.0
 CLOCK_JUMP_S = 5.0  # NTP slews smaller errors
 KEPT_ALARMS = 5000
@@ -23,6 +24,10 @@ class Every:
 
     def __init__(self, period_s: float) -> None:
         self._period_s, self._due_s = period_s, 0.0
+
+    @property
+    def remaining_s(self) -> float:
+        return max(0.0, self._due_s - time.monotonic())
 
     def __call__(self) -> bool:
         if (now_s := time.monotonic()) < self._due_s:
@@ -42,15 +47,15 @@ class Housekeeping:
         announcer.keep(store.captures.sweep)
         announcer.keep(store.db.reserve)
 
-    def tick(self, config: StorageConfig, monitors: Collection[Monitor]) -> None:
-        keep = self._announcer.keep
+    def tick(self, plan: Plan) -> None:
+        keep, config, monitors = self._announcer.keep, plan.config.storage, plan.monitors.values()
         if self._shelves():
             self._watch_clock()
             keep(self._expire_shelves)
             if self._announcer.unstored:
                 self._announcer.flush()
         if self._chores() or (self._announcer.disk_trouble and not self.disk_low):
-            self.tidy(config, monitors)
+            self.tidy(plan)
         else:
             self._save_states([monitor for monitor in monitors if monitor.unsaved])
         if self._baselines():
@@ -60,11 +65,14 @@ class Housekeeping:
             keep(lambda: self._store.trends.thin(config.trend_days))
             keep(lambda: self._store.alarms.thin(KEPT_ALARMS))
 
-    def tidy(self, config: StorageConfig, monitors: Collection[Monitor]) -> None:
-        keep = self._announcer.keep
+    def tidy(self, plan: Plan) -> None:
+        keep, config, monitors = self._announcer.keep, plan.config.storage, plan.monitors.values()
         keep(lambda: self._enforce_quota(config.quota_mb * _MB))
         keep(lambda: self._check_space(config.min_free_mb * _MB))
         self._save_states(monitors)
+        for intake in plan.intakes.values():
+            if intake.rate_hz:
+                keep(partial(self._store.clocks.save, intake.config, intake.rate_hz))
         # Trends would use up the free pages that are held for alarms.
         keep(lambda: self._store.trends.flush(discard=bool(self._announcer.disk_trouble)))
         trouble, was_low = self._announcer.disk_trouble, self.disk_low

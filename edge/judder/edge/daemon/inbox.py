@@ -18,7 +18,7 @@ from judder.edge.store import Store
 MAX_COMMAND_BYTES = 4096
 MAX_VALUE_BYTES = 65_536
 MAX_WAITING = 100
-COMMANDS_PER_TICK = 5  # 20 a second, each of which waits for the disk
+COMMANDS_PER_TICK = 10  # 20 a second, each of which waits for the disk
 _WORDS = {"true": 1.0, "on": 1.0, "running": 1.0, "false": 0.0, "off": 0.0, "stopped": 0.0}
 
 

@@ -7,6 +7,8 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from judder.core.errors import JudderError
 from judder.edge.config.sources import SourceConfig
 from judder.edge.messages import now_ms
@@ -35,17 +37,46 @@ class Arrival:
         return float(self.block.samples.shape[1] / self.block.rate_hz)
 
 
+def _joined(arrivals: list[Arrival]) -> list[Arrival]:
+    """Each unbroken run as one block, since every machine pays for every block."""
+    runs: list[list[Arrival]] = []
+    for arrival in arrivals:
+        new, old = arrival.block, runs[-1][-1].block if runs else None
+        if old is None or old.last or new.gap or _form(old) != _form(new):
+            runs.append([])
+        runs[-1].append(arrival)
+    return [run[0] if len(run) == 1 else _join(run) for run in runs]
+
+
+def _form(block: Block) -> tuple[int, float, str]:
+    return len(block.samples), block.rate_hz, block.concern
+
+
+def _join(run: list[Arrival]) -> Arrival:
+    samples = np.hstack([arrival.block.samples for arrival in run])
+    return replace(run[-1], block=replace(run[0].block, samples=samples, last=run[-1].block.last))
+
+
 class Intake:
-    def __init__(self, name: str, config: SourceConfig, wake: threading.Event) -> None:
+    def __init__(
+        self,
+        name: str,
+        config: SourceConfig,
+        wake: threading.Event,
+        known_rate_hz: float | None = None,
+    ) -> None:
         """Raises JudderError if it is a file that cannot be read. A device may come later."""
         self.name, self.config = name, config
-        self._source, self._wake = make_source(config), wake
+        self._source, self._wake = make_source(config, known_rate_hz), wake
         self.live = self._source.live
         self.failure = ""
         """Why no samples come, until they do again."""
         self.failed_at_s = 0.0
         self.fatal = False
+        self.eager = False
+        """Wake the analysis for each block. Waking is most of an idle daemon's cost."""
         self.concern = ""
+        self.rate_hz = known_rate_hz
         self.gaps = 0
         """How often the source itself has lost samples."""
         self.shed_s = 0.0
@@ -57,7 +88,7 @@ class Intake:
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"source {name}", daemon=True)
-        self._after_gap = False
+        self._after_gap = self._ended = False
         self.channel_count: int | None = None
         if not self.live:
             self._source.open()
@@ -85,9 +116,18 @@ class Intake:
         return not self._backlog
 
     @property
+    def behind(self) -> bool:
+        return self._backlog_s >= ROUND_S / 2
+
+    @property
+    def due(self) -> bool:
+        """The backlog should not wait for the next tick."""
+        return not self.empty and (self.eager or self.behind or self._ended)
+
+    @property
     def finished(self) -> bool:
         """No block is left, and none will come."""
-        return not self._thread.is_alive() and self.empty
+        return self._ended and self.empty
 
     def take(self) -> list[Arrival]:
         taken, taken_s = [], 0.0
@@ -99,7 +139,7 @@ class Intake:
                 self._after_gap = False
                 taken[0] = replace(taken[0], block=replace(taken[0].block, gap=True))
             self._changed.notify()
-        return taken
+        return _joined(taken)
 
     def _pop(self) -> Arrival:
         arrival = self._backlog.popleft()
@@ -127,6 +167,7 @@ class Intake:
                     self._source.close()
             self._stopping.wait(wait_s)
             wait_s = min(2 * wait_s, RETRY_S[1])
+        self._ended = True
         self._wake.set()
 
     def _fail(self, error: Exception) -> None:
@@ -145,12 +186,14 @@ class Intake:
                 )
             self._backlog.append(arrival)
             self.gaps += arrival.block.gap
+            self.rate_hz = arrival.block.rate_hz
             self._backlog_s += arrival.duration_s
             self._backlog_bytes += arrival.block.samples.nbytes
             lag_s = arrival.at_s - self._backlog[0].at_s
             if self.live and (lag_s > MAX_LAG_S or self._backlog_bytes > MAX_BACKLOG_BYTES):
                 self._shed()
-        self._wake.set()
+        if self.due:
+            self._wake.set()
 
     def _shed(self) -> None:
         """Drop the older half at once: what is left is one run, long enough to be analysed."""

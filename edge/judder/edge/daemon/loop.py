@@ -21,7 +21,7 @@ from judder.edge.daemon.outlets import Outlets
 from judder.edge.daemon.plan import Plan, make_plan
 from judder.edge.store import Store
 
-TICK_S = 0.25
+TICK_S = 0.5
 STOP_PATIENCE_S = 3.0
 END_PATIENCE_S = 10.0  # a replay waits longer for a broker that is away, if events are pending
 MAX_WORKERS = 4  # beyond this they only queue for the interpreter's lock
@@ -64,8 +64,8 @@ class Daemon:
             self._adopt(self._plan, None)
             systemd.notify("READY=1")
             while not (self.stopping or ended):
-                if all(intake.empty for intake in self._plan.intakes.values()):
-                    self._wake.wait(TICK_S)
+                if not any(intake.due for intake in self._plan.intakes.values()):
+                    self._wake.wait(self._tick_due.remaining_s)
                 self._wake.clear()
                 started_s = time.monotonic()
                 self._analyse()
@@ -91,9 +91,14 @@ class Daemon:
             arrivals.sort(key=lambda pair: pair[1].at_s)
             monitor.analyse(arrivals, self._inbox.controller(monitor.name, monitor.config))
 
-        behind = not all(intake.empty for intake in intakes.values())
+        behind = any(intake.behind for intake in intakes.values())
         parallel = behind and self._workers > 1 and len(monitors) > 1
         list((self._pool.map if parallel else map)(analyse, monitors))
+        stirring = {
+            s for m in self._plan.monitors.values() if m.tracker.stirring for s in m.sources
+        }
+        for name, intake in intakes.items():
+            intake.eager = name in stirring
 
     def _tick(self, started_s: float) -> None:
         """`started_s` is when the analysis last took blocks: its own slowness blinds no point."""
@@ -107,7 +112,7 @@ class Daemon:
                 self._sync(monitor)
         for monitor in plan.monitors.values():
             monitor.watch(plan.intakes, started_s)
-        self._housekeeping.tick(plan.config.storage, plan.monitors.values())
+        self._housekeeping.tick(plan)
         if self._losses.report(plan.intakes.values()) or self._heartbeat_due():
             self._heartbeat()
         systemd.notify("WATCHDOG=1")
@@ -191,7 +196,7 @@ class Daemon:
         self._pool.shutdown()
         self._planner.shutdown(wait=False)
         self._announcer.flush()
-        self._housekeeping.tidy(self._plan.config.storage, self._plan.monitors.values())
+        self._housekeeping.tidy(self._plan)
         awaited = ended and self._store.outbox.pending_count()
         self._outlets.close(END_PATIENCE_S if awaited else STOP_PATIENCE_S)
         if self._plan.endpoint and (pending := self._store.outbox.pending_count()):

@@ -37,7 +37,9 @@ def make_plan(
     for name, source in config.used_sources.items():
         kept = old.intakes.get(name) if old else None
         unchanged = kept and kept.config == source and not kept.fatal
-        intakes[name] = kept if kept and unchanged else Intake(name, source, wake)
+        intakes[name] = (
+            kept if kept and unchanged else Intake(name, source, wake, store.clocks.rate_hz(source))
+        )
     check_channels(config, {name: intake.channel_count for name, intake in intakes.items()})
     model = Model.load(config.model)
     monitors = {name: Monitor(name, config, model, store, announcer) for name in config.machines}

@@ -10,6 +10,7 @@ from typing import Self
 
 from judder.edge.store.baselines import Baselines
 from judder.edge.store.captures import Captures
+from judder.edge.store.clocks import Clocks
 from judder.edge.store.database import Database, StoreError
 from judder.edge.store.journal import Journal
 from judder.edge.store.lessons import Lessons
@@ -31,6 +32,7 @@ class Store:
         self.lessons = Lessons(self.db)
         self.captures = Captures(self.db, folder / "captures")
         self.baselines = Baselines(self.db)
+        self.clocks = Clocks(self.db)
         self.trends = Trends(self.db)
         self.states = States(self.db)
         self.notices = Notices(self.db)

@@ -1,5 +1,6 @@
 """The latest word on each machine, and recent notices: what the page shows without a broker."""
 
+import json
 from collections.abc import Collection, Iterable
 
 from pydantic import BaseModel
@@ -26,8 +27,9 @@ class States:
 
     def read(self, machines: Collection[str]) -> list[MachineStatus]:
         """Worst first. A state that a dead daemon left behind reads `unavailable`."""
-        rows = self._db.run("SELECT machine, status FROM states")
-        statuses = [MachineStatus.model_validate_json(s) for name, s in rows if name in machines]
+        sql = "SELECT status FROM states WHERE machine IN (SELECT value FROM json_each(?))"
+        rows = self._db.run(sql, json.dumps(list(machines)))
+        statuses = [MachineStatus.model_validate_json(row[0]) for row in rows]
         for status in statuses:
             if status.state.valid_until_ms < now_ms():
                 status.state = status.state.unwatched("judder is not running")

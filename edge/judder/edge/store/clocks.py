@@ -1,0 +1,24 @@
+"""Serial sensors' measured rates, so that a restart need not time them again."""
+
+from judder.edge.config.sources import SerialSourceConfig, SourceConfig
+from judder.edge.store.database import Database
+
+
+class Clocks:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def rate_hz(self, source: SourceConfig) -> float | None:
+        if not isinstance(source, SerialSourceConfig):
+            return None
+        stored = self._db.value("SELECT value FROM meta WHERE key = ?", _key(source))
+        return float(stored or source.rate_hz)
+
+    def save(self, source: SourceConfig, rate_hz: float) -> None:
+        if isinstance(source, SerialSourceConfig) and rate_hz != self.rate_hz(source):
+            self._db.run("REPLACE INTO meta VALUES (?, ?)", _key(source), rate_hz)
+
+
+def _key(source: SerialSourceConfig) -> str:
+    """Another port or nominal rate is another clock."""
+    return f"clock {source.port} {source.rate_hz}"
