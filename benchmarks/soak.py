@@ -18,24 +18,24 @@ from tests.plant import JUDDER, RPM, Plant, machine
 RATE_HZ = 6400
 CHANNELS = 8
 QUOTA_MB = 64
-IDLE_MINUTES = 13  # after each two minutes of running, so a cycle is a quarter of an hour
+IDLE_MINUTES = 7  # after each minute of running
 MAX_GROWTH_MB = 10
 
 
 def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        yield from soak(Path(folder), cycles=96, idle_minutes=IDLE_MINUTES, quota_mb=QUOTA_MB)
+        yield from soak(Path(folder), cycles=180, idle_minutes=IDLE_MINUTES, quota_mb=QUOTA_MB)
 
 
 def _shift(channel: int) -> tuple[np.ndarray, np.ndarray]:
-    """Two minutes that hold a start, a fault on every other machine and a stop; and one at rest."""
+    """A minute that holds a start, a fault on every other machine and a stop; and one at rest."""
     simulator = Simulator(reference_machine(), RATE_HZ, channel)
     fault = reference_fault("outer_race") if channel % 4 == 0 else None
     parts = [
         simulator.run(4, 0, RPM),
-        simulator.run(60, RPM),
-        simulator.run(24, RPM, fault=fault),
-        simulator.run(28, RPM),
+        simulator.run(20, RPM),
+        simulator.run(16, RPM, fault=fault),
+        simulator.run(16, RPM),
         simulator.run(4, RPM, 0),
     ]
     return np.concatenate(parts), simulator.run(60, 0)
@@ -50,7 +50,6 @@ def soak(
     paths += [plant.wav("resting.wav", resting, rate_hz=RATE_HZ)] * idle_minutes
     machines = {
         f"pump{i}": machine(
-            learn_s=40,
             points={
                 name: {"source": "s", "channel": 2 * i + side, "bearing": "6205"}
                 for side, name in enumerate(("de", "fe"))
@@ -58,7 +57,7 @@ def soak(
         )
         for i in range(channels // 2)
     }
-    cycle_s = 60 * (2 + idle_minutes)
+    cycle_s = 60 * (1 + idle_minutes)
     memory_mb, disk_mb, raised, t_s = [], [], 0, 0.0
     with Broker(folder / "broker") as broker:
         plant.configure(

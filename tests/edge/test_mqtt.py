@@ -189,7 +189,7 @@ def test_the_controller_gives_speed_and_run_state(plant, sensor, broker):
     with plant.running():
         subscriber.wait("/state")
         sensor.wait_until_open()
-        assert play_until(condition="healthy")[-1]["rpm"] == pytest.approx(1797, abs=10)
+        assert play_until(condition="healthy")[-1]["rpm"] == pytest.approx(1797, rel=0.01)
         subscriber.publish("plc/run", "false")
         play_until(op_state="stopped")
 

@@ -157,7 +157,7 @@ class PageConfig(Section):
 
 
 class StorageConfig(Section):
-    quota_mb: float = Field(2000.0, ge=16)
+    quota_mb: float = Field(2000.0, ge=1)
     """Past this size of the state folder, the oldest waveforms of closed alarms go."""
     min_free_mb: float = Field(100.0, ge=0)
     """With less free disk than this, trends pause and the instrument reads `maintenance`."""
