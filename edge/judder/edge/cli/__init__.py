@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from judder.core.terminal import run_app
-from judder.edge.cli import alarms, diagnose, running, setup, teaching
+from judder.edge.cli import alarms, diagnose, report, running, setup, simulate, teaching
 
 app = typer.Typer(
     add_completion=False,
@@ -20,12 +20,14 @@ for command in (
     running.run,
     diagnose.diagnose,
     running.status,
+    report.report,
     teaching.capture,
     teaching.relearn,
     teaching.confirm,
     teaching.lessons,
     teaching.undo,
     teaching.export,
+    simulate.simulate,
 ):
     app.command()(command)
 app.add_typer(alarms.app, name="alarms")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from judder.core.recordings import ReadOptions, Recording
     from judder.edge.diagnose import Diagnosis
     from judder.edge.readings import Example
+    from judder.edge.report.recordings import RecordingsReport
 
 _RPM_RANGE = (30, 120_000)
 
@@ -51,6 +52,9 @@ def diagnose(
         list[str] | None,
         typer.Option(metavar="NAME|INDEX", help="Repeatable; the worst channel is reported."),
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write the evidence, with plots.")
+    ] = None,
 ) -> None:
     """Give one verdict for each recording."""
     from judder.core.model import Model
@@ -60,6 +64,7 @@ def diagnose(
     defect_orders = _orders(bearing, orders)
     if rpm is not None and not _RPM_RANGE[0] <= rpm <= _RPM_RANGE[1]:
         raise JudderError("--rpm must be from {} to {:,} turns a minute".format(*_RPM_RANGE))
+    document = _document(report, len(files)) if report else None
     loaded = Model.load(model)
     options = ReadOptions(rate, unit, sensitivity, tuple(channel or ()), loaded.front_end.sensors)
     examples = _examples(healthy or [], support, options, rpm)
@@ -71,9 +76,17 @@ def diagnose(
         found = diagnoser.diagnose(
             recording.blocks(), recording.rate_hz, len(recording.channels), speed
         )
+        if document:
+            document.add(path, recording, found, defect_orders, examples)
         return _line(recording, found)
 
-    _report(files, judge, as_json)
+    _give_verdicts(files, judge, as_json, document)
+
+
+def _document(path: Path, files: int) -> "RecordingsReport":
+    from judder.edge.report.recordings import RecordingsReport
+
+    return RecordingsReport(path, files)
 
 
 def _orders(bearing: str | None, orders: str | None) -> "Orders | None":
@@ -134,12 +147,17 @@ def _line(recording: "Recording", found: "Diagnosis") -> dict[str, object]:
     }
 
 
-def _report(files: list[str], judge: Callable[[str], dict[str, object]], as_json: bool) -> None:
+def _give_verdicts(
+    files: list[str],
+    judge: Callable[[str], dict[str, object]],
+    as_json: bool,
+    document: "RecordingsReport | None",
+) -> None:
     """One bad file does not cost the others their verdicts, nor their places in the output."""
     lines, errors = [], []
     for file in files:
         try:
-            lines.append(line := {"file": file, **judge(file)})
+            line = {"file": file, **judge(file)}
         except JudderError as error:
             if len(files) == 1:
                 raise
@@ -150,10 +168,13 @@ def _report(files: list[str], judge: Callable[[str], dict[str, object]], as_json
                 "diagnosis": "unknown",
                 "error": errors[-1],
             }
+        lines.append(line)
         if as_json:
             print(json.dumps(line), flush=True)
-    if lines and not as_json:
-        _print_table(lines)
+    if (judged := [line for line in lines if "error" not in line]) and not as_json:
+        _print_table(judged)
+    if document:
+        document.write(lines)
     if errors:
         raise JudderError(" | ".join(dict.fromkeys(errors)))
 

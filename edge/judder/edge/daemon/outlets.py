@@ -30,6 +30,10 @@ class Outlets:
     def serve_page(self, config: SiteConfig) -> None:
         """Raises JudderError if the page cannot be served."""
         self._page.close()
+        if config.page:
+            from judder.edge.page.server import serving  # a site with no page never loads it
+
+            self._page.enter_context(serving(config, config.page))
 
     def moves(self, plan: Plan) -> bool:
         """Whether the plan needs another connection than the one there is."""

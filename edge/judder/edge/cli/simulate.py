@@ -1,0 +1,34 @@
+"""`judder simulate`."""
+
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def simulate(
+    port: Annotated[Path, typer.Argument(help="Where the sensor's serial port is to appear.")],
+    speed: Annotated[float, typer.Option(min=1, max=50, help="A multiple of real time.")] = 1.0,
+) -> None:
+    """Be a pump with a serial sensor, to practise on. Type a fault's name to cause it."""
+    from judder.edge import practice
+
+    pump = practice.PracticePump()
+
+    def obey() -> None:
+        # Unbuffered, since a thread that holds sys.stdin's lock would abort the exit.
+        for line in open(sys.stdin.fileno(), "rb", 0, closefd=False):  # noqa: SIM115
+            typer.echo(pump.become(line.decode(errors="replace")))
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with practice.plugged_in(port) as board:
+        typer.echo(
+            f"A healthy pump at {practice.RPM} rpm on a {practice.BEARING} bearing. Its sensor "
+            f"sends {practice.RATE_HZ} lines a second, in g, to {port}.\n{pump.become('')}"
+        )
+        threading.Thread(target=obey, daemon=True).start()
+        pump.stream(board, speed)

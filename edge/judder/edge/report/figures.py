@@ -1,0 +1,184 @@
+"""The four plots that an analyst reads: envelope, velocity, acceleration and the waveform."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from judder.core.lines import FAMILIES
+from judder.core.signal import Floats
+from judder.core.spectra import decibels
+from judder.edge.report.plot import Cursor, Mark, Plot, Trace
+from judder.edge.report.study import CLEAR_DB, SHAFT, Band, Family, Side, Study
+
+_HARMONICS, _SHAFT_HARMONICS, _HARMONICS_WITH_SIDEBANDS = 8, 12, 4
+_VELOCITY_FROM_HZ, _VELOCITY_TO_HZ = 2.0, 1000.0
+_VELOCITY_ORDERS = 12.5  # shown at first: looseness reaches ten
+_ENVELOPE_HARMONICS = 5.5  # shown at first, of the highest defect frequency
+_ACCELERATION_LINES = 800  # few enough that two noisy spectra can be told apart
+_ACCELERATION_RANGE_DB = 90.0
+_PEAKS_LISTED = 4
+_PEAK_WIDTH_BINS = 4
+
+Curve = tuple[Floats, Floats] | None
+
+
+def figures(study: Study) -> list[Plot]:
+    """The most telling first. A record too short for spectra has only its waveform."""
+    if study.band is None:
+        return [_waveform(study)]
+    first = [_envelope(study, study.band), _velocity(study)]
+    if study.focus is None:
+        first.reverse()
+    return [plot for plot in (*first, _waveform(study), _acceleration(study, study.band)) if plot]
+
+
+def _traces(study: Study, curve: Callable[[Side], Curve], stretch: float = 1.0) -> list[Trace]:
+    before, now = study.before and curve(study.before), curve(study.now)
+    traces = [Trace("baseline", "before", before[0] * stretch, before[1])] if before else []
+    return [*traces, Trace("this record", "now", *now)] if now and len(now[0]) else []
+
+
+def _waveform(study: Study) -> Plot:
+    def curve(side: Side) -> Curve:
+        frame = side.shown
+        return np.arange(len(frame.samples)) / frame.rate_hz, frame.samples - frame.samples.mean()
+
+    frame = study.now.shown
+    duration_s = len(frame.samples) / frame.rate_hz
+    turns = duration_s * study.shaft_hz if study.shaft_hz else 0
+    return Plot(
+        "waveform",
+        "Waveform",
+        "s",
+        "g",
+        _traces(study, curve),
+        (0, duration_s),
+        "Click one impact and point at the next to read the rate at which they come.",
+        shaft_hz=study.shaft_hz,
+        from_zero=False,
+        first_view=min(10 / turns if turns else 0.5 / duration_s, 1.0),
+    )
+
+
+def _envelope(study: Study, band: Band) -> Plot | None:
+    def curve(side: Side) -> Curve:
+        levels = side.envelope_db(band)
+        if levels is None or side.pool is None or len(levels) < 2:
+            return None
+        return np.arange(len(levels)) * side.pool.envelopes.bin_hz, levels
+
+    if not (traces := _traces(study, curve, study.stretch)):
+        return None
+    top_hz, first_view = float(traces[-1].x[-1]), 1.0
+    if study.shaft_hz and study.case.orders:
+        first_view = min(_ENVELOPE_HARMONICS * study.case.orders.bpfi * study.shaft_hz / top_hz, 1)
+    treatment = ("tones clipped", "fully whitened")[band.version]
+    peaks = _peaks(traces[-1], study, "{:.0f} dB", least=2 * CLEAR_DB)
+    return Plot(
+        "envelope",
+        f"Envelope spectrum, {band.words}",
+        "Hz",
+        "dB",
+        traces,
+        (0, top_hz),
+        f"{peaks} Heights are over the local noise floor; {treatment} before demodulation.",
+        _cursors(study, shown=study.focus.index if study.focus else SHAFT),
+        shaft_hz=study.shaft_hz,
+        first_view=first_view,
+    )
+
+
+def _velocity(study: Study) -> Plot | None:
+    def curve(side: Side) -> Curve:
+        if side.pool is None:
+            return None
+        spectrum = side.pool.spectrum
+        power = spectrum.velocity_power(min(top_hz, spectrum.top_hz))
+        hz = np.arange(len(power)) * spectrum.bin_hz
+        # The window spreads a tone over three bins, and their sum is its mean square.
+        rms = np.sqrt(np.convolve(power, np.ones(3), "same"))
+        return hz[hz >= from_hz], rms[hz >= from_hz]
+
+    shaft_hz = study.shaft_hz
+    from_hz = min(_VELOCITY_FROM_HZ, shaft_hz / 3) if shaft_hz else _VELOCITY_FROM_HZ
+    wanted_hz = _VELOCITY_ORDERS * shaft_hz if shaft_hz else _VELOCITY_TO_HZ
+    top_hz = max(_VELOCITY_TO_HZ, wanted_hz)
+    if not (traces := _traces(study, curve, study.stretch)):
+        return None
+    shown_hz = float(traces[-1].x[-1])
+    return Plot(
+        "velocity",
+        "Velocity spectrum",
+        "Hz",
+        "mm/s",
+        traces,
+        (0, shown_hz),
+        f"{_peaks(traces[-1], study, '{:.2g} mm/s', least=0.01)} A line's height is its RMS.",
+        _cursors(study, shown=SHAFT),
+        shaft_hz=shaft_hz,
+        first_view=min(wanted_hz / shown_hz, 1.0),
+    )
+
+
+def _acceleration(study: Study, band: Band) -> Plot:
+    top_hz = study.now.shown.spectrum.top_hz
+    edges_hz = np.linspace(0, top_hz, _ACCELERATION_LINES + 1)
+
+    def curve(side: Side) -> Curve:
+        if side.pool is None:
+            return None
+        edges = edges_hz[edges_hz <= side.pool.spectrum.top_hz * 1.001]
+        levels = decibels(side.pool.spectrum.power_between(edges[:-1], edges[1:]))
+        floor_db = levels.max(initial=-200) - _ACCELERATION_RANGE_DB
+        return (edges[:-1] + edges[1:]) / 2, np.maximum(levels, floor_db)
+
+    low_hz, high_hz = band.edges_hz
+    return Plot(
+        "acceleration",
+        "Acceleration spectrum",
+        "Hz",
+        "dB",
+        _traces(study, curve),
+        (0, top_hz),
+        f"In dB re 1 g RMS, in lines {edges_hz[1]:.2g} Hz wide.",
+        [Cursor("band", "envelope band", [Mark(low_hz, "envelope band"), Mark(high_hz, " ")])],
+        shaft_hz=study.shaft_hz,
+        from_zero=False,
+    )
+
+
+def _cursors(study: Study, shown: int) -> list[Cursor]:
+    return [
+        Cursor(family.key, family.name, _marks(study, family), family.index == shown)
+        for family in study.families
+    ]
+
+
+def _marks(study: Study, family: Family) -> list[Mark]:
+    """Only the focus's cursor follows the slip: the others would be fitted to its sidebands."""
+    shaft_hz, orders = study.shaft_hz or 0.0, study.case.orders
+    hz = shaft_hz * (family.found_order if family == study.focus else family.order)
+    if family.index == SHAFT:
+        return [Mark(n * hz, f"{n}x") for n in range(1, _SHAFT_HARMONICS + 1)]
+    marks = [Mark(n * hz, str(n) if n > 1 else family.name) for n in range(1, _HARMONICS + 1)]
+    # What passes through the load zone is modulated at the rate at which it does so.
+    passing = {"inner_race": 1.0, "ball": orders.ftf if orders else 0.0}
+    if spacing_hz := shaft_hz * passing.get(FAMILIES[family.index], 0.0):
+        harmonics = marks[:_HARMONICS_WITH_SIDEBANDS]
+        marks += [Mark(m.at + side * spacing_hz) for m in harmonics for side in (-2, -1, 1, 2)]
+    return marks
+
+
+def _peaks(trace: Trace, study: Study, height: str, least: float) -> str:
+    """The highest lines, as a sentence."""
+    left, found = trace.y.copy(), []
+    while len(found) < _PEAKS_LISTED and left.max() >= least:
+        found.append(at := int(left.argmax()))
+        left[max(at - _PEAK_WIDTH_BINS, 0) : at + _PEAK_WIDTH_BINS + 1] = 0
+    lines = [
+        f"{trace.x[at]:.1f} Hz"
+        + (f" ({trace.x[at] / study.shaft_hz:.2f}x)" if study.shaft_hz else "")
+        + f" at {height.format(trace.y[at])}"
+        for at in sorted(found)
+    ]
+    return f"Highest lines: {'; '.join(lines)}." if lines else "No line stands out."
