@@ -208,6 +208,23 @@ def test_a_clock_jump_is_reported_and_survived(plant, sensor, monkeypatch):
         plant.wait("/alarm", event="raised")
 
 
+def test_the_watchdog_starves_while_the_analysis_hangs(plant, sensor, monkeypatch):
+    told, hanging, freed = [], threading.Event(), threading.Event()
+    monkeypatch.setattr("judder.edge.daemon.systemd.notify", told.append)
+    monkeypatch.setattr("judder.edge.daemon.loop.TICK_S", 0.02)
+    monkeypatch.setattr(monitor.Monitor, "analyse", lambda *_: (hanging.set(), freed.wait()))
+    with plant.running():
+        sensor.wait_until_open()
+        sensor.play(WELL[:, :RATE_HZ])
+        wait_for(hanging.is_set)
+        told.clear()
+        sensor.play(WELL)  # takes many ticks, and shows that the sensor is still read
+        starved = not told
+        freed.set()
+        wait_for(lambda: "WATCHDOG=1" in told)
+    assert starved
+
+
 def test_under_systemd_it_reports_reloads_on_sighup_and_stops_on_sigterm(plant, sensor):
     address = f"judder-test-{os.getpid()}"
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:

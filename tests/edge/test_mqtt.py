@@ -10,7 +10,8 @@ import pytest
 
 from judder.edge.config.site import MqttConfig
 from judder.edge.daemon import loop
-from judder.edge.mqtt.connection import Endpoint, Packet
+from judder.edge.demo import embedded_broker
+from judder.edge.mqtt.connection import Endpoint, LinkError, Packet
 from judder.edge.mqtt.link import Link
 from tests.mosquitto import Broker, wait_for
 from tests.plant import judder, machine, pump
@@ -107,6 +108,15 @@ def test_a_refused_event_is_kept_and_blocks_no_other(plant, tmp_path, setting, p
     assert any(report in text for text in troubles), troubles
 
 
+def test_a_broker_that_speaks_only_3_1_1_is_found_out():
+    with embedded_broker() as port:
+        connection = Endpoint(MqttConfig(port=port)).connect("test")
+        connection.close()
+        assert not connection.v5
+        with pytest.raises(LinkError, match=r"mqtt\.protocol"):
+            Endpoint(MqttConfig(port=port, protocol="5")).connect("test")
+
+
 def test_a_killed_daemon_leaves_its_will_and_a_state_that_expires(plant, sensor, broker):
     subscriber = broker.subscribe()
     with plant.configure(mqtt={"port": broker.port}).process() as process:
@@ -192,6 +202,13 @@ def test_the_controller_gives_speed_and_run_state(plant, sensor, broker):
         assert play_until(condition="healthy")[-1]["rpm"] == pytest.approx(1797, rel=0.01)
         subscriber.publish("plc/run", "false")
         play_until(op_state="stopped")
+
+
+def test_a_replay_waits_for_the_controllers_retained_values(plant, broker):
+    broker.subscribe().publish("plc/run", "0", retain=True)
+    machines = {"pump": machine(running={"topic": "plc/run"})}
+    plant.configure(mqtt={"port": broker.port}, machines=machines).replay(LEARN)
+    assert {frame["op_state"] for frame in plant.said("/telemetry")} == {"stopped"}
 
 
 def test_tls_with_a_client_certificate_and_a_password_that_is_never_shown(plant, tmp_path, caplog):

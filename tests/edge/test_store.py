@@ -1,5 +1,6 @@
 """The state folder, and people's actions on it."""
 
+import math
 import resource
 from contextlib import contextmanager
 from dataclasses import replace
@@ -49,6 +50,12 @@ def test_acknowledging_does_not_clear_and_getting_worse_alerts_again(store):
         (4, "updated", False, False),
     ]
     assert len({event.id for event in events}) == 4
+
+
+def test_an_infinite_score_does_not_spoil_the_record(store):
+    record = store.alarms.get(store_alarm(store))
+    store.alarms.save(replace(record, alarm=replace(record.alarm, anomaly_score=math.inf)))
+    assert store.alarms.open()[0].alarm.anomaly_score == math.inf
 
 
 def test_a_cleared_alarm_that_nobody_saw_still_awaits_acknowledgement(store):

@@ -51,7 +51,7 @@ _TELEMETRY_EVERY = 10
 
 def run_demo(speed: float, say: Callable[[str], None]) -> None:
     logging.disable(logging.CRITICAL)  # the subscriber tells the story
-    with tempfile.TemporaryDirectory(prefix="judder-demo-") as folder, _broker() as port:
+    with tempfile.TemporaryDirectory(prefix="judder-demo-") as folder, embedded_broker() as port:
         path = Path(folder, "judder.yaml")
         path.write_text(CONFIG.format(port=port, speed=speed, rpm=RPM))
         write_wav(path.with_name("pump.wav"), _life_of_a_pump())
@@ -132,7 +132,7 @@ _SHOWN = {
 
 
 @contextmanager
-def _broker() -> Iterator[int]:
+def embedded_broker() -> Iterator[int]:
     """An MQTT broker on a free loopback port, which it yields."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

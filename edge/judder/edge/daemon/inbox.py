@@ -18,6 +18,7 @@ from judder.edge.store import Store
 MAX_COMMAND_BYTES = 4096
 MAX_VALUE_BYTES = 65_536
 MAX_WAITING = 100
+RETAINED_WAIT_S = 2.0
 COMMANDS_PER_TICK = 10  # 20 a second, each of which waits for the disk
 _WORDS = {"true": 1.0, "on": 1.0, "running": 1.0, "false": 0.0, "off": 0.0, "stopped": 0.0}
 
@@ -54,6 +55,12 @@ class Inbox:
             self._commands.put_nowait((machine, payload[: MAX_COMMAND_BYTES + 1]))
         except queue.Full:
             self._once("flood", f"dropping commands: {MAX_WAITING} are waiting already", machine)
+
+    def await_values(self) -> None:
+        """Give retained values a moment to arrive, or the first frames would go without them."""
+        deadline_s = time.monotonic() + RETAINED_WAIT_S
+        while self._watched - self._values.keys() and time.monotonic() < deadline_s:
+            time.sleep(0.02)
 
     def obey(self) -> None:
         if self._commands.empty():

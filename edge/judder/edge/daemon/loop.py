@@ -58,7 +58,6 @@ class Daemon:
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
         """Until told to stop, or every source has ended. Raises JudderError if one ended badly."""
-        self._outlets.serve_page(self._plan.config)
         ended = False
         try:
             self._adopt(self._plan, None)
@@ -150,10 +149,6 @@ class Daemon:
             self._announcer.notice(f"reload refused, and the old config runs on: {cause}", True)
             return
         self._adopt(planned.result(), self._plan)
-        try:
-            self._outlets.serve_page(self._plan.config)
-        except JudderError as error:
-            self._announcer.notice(str(error), trouble=True)
         self._announcer.notice(f"reloaded {self._path}")
 
     def _adopt(self, plan: Plan, old: Plan | None) -> None:
@@ -169,6 +164,11 @@ class Daemon:
         for name, intake in plan.intakes.items():
             if not old or old.intakes.get(name) is not intake:
                 intake.start(replacing=old is not None and name in old.intakes)
+        try:
+            self._outlets.serve_page(plan.config)
+        except JudderError as error:  # a port in use is no reason to leave machines unwatched
+            self._announcer.notice(str(error), trouble=True)
+        self._inbox.await_values()
 
     def _retire(self, old: Plan, plan: Plan | None) -> None:
         """End what the next plan does not carry on. What a sensor has delivered is analysed."""

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass, replace
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, with_config
 
 from judder.core.errors import JudderError
 from judder.edge.alarms import Alarm, AlarmEvent, Event
@@ -18,6 +18,7 @@ def new_event_id() -> str:
     return uuid.uuid4().hex
 
 
+@with_config(ConfigDict(ser_json_inf_nan="strings"))  # as null, it could never be read back
 @dataclass(frozen=True)
 class AlarmRecord:
     """An episode, and what people have done about it."""
