@@ -19,25 +19,26 @@ FAULT, FAULT_AGAIN = pump(16, "outer_race", 1), pump(16, "outer_race", 3)
 
 def test_a_label_names_the_fault_next_time_here_and_on_a_sister(plant, tmp_path):
     alarm_id = plant.replay(LEARN, FAULT).said("/alarm")[0]["alarm_id"]
-    assert "prototype" in plant.judder("alarms", "label", alarm_id, "spalled <ring>")
+    assert "prototype" in plant.judder("alarms", "label", alarm_id, "=spalled <ring>")
     plant.judder("relearn", "--note", "new bearing")
 
     plant.replay(LEARN, FAULT_AGAIN)
     assert plant.alarms() == [
         ("acknowledged", "outer_race"),
         ("cleared", "outer_race"),
-        ("raised", "spalled <ring>"),
+        ("raised", "=spalled <ring>"),
     ]
     assert plant.said("/state", condition="learning")
 
     block = plant.judder("export", "--out", tmp_path / "set").partition("support:")[2]
     assert {entry.label for entry in read_manifest(tmp_path / "set/support.csv")} == {
-        "spalled <ring>"
+        "=spalled <ring>"
     }
+    assert ",=" not in (tmp_path / "set/support.csv").read_text()
     support = [json.loads(line.strip(" -")) for line in block.strip().splitlines()]
     (tmp_path / "sister").mkdir()
     sister = Plant(tmp_path / "sister").configure(machines={"pump": machine(support=support)})
-    assert sister.replay(LEARN, FAULT_AGAIN).alarms() == [("raised", "spalled <ring>")]
+    assert sister.replay(LEARN, FAULT_AGAIN).alarms() == [("raised", "=spalled <ring>")]
 
     plant.judder("undo", "--lesson", 1)
     assert plant.replay(WELL, FAULT_AGAIN).alarms()[-1] == ("raised", "outer_race")

@@ -46,7 +46,7 @@ def export_support(
             files = {f"{number:03}-{p}.wav": (p, s) for p, s in zip(points, signals, strict=True)}
         for name, (point, signal) in files.items():
             write_wav(folder / name, signal)
-            rows.append((name, example.label, rate_hz, rpm))
+            rows.append((name, _as_text(example.label), rate_hz, rpm))
             entry = {"label": example.label, "files": [str(folder.absolute() / name)]}
             entries.append(entry | {"rate_hz": rate_hz, "rpm": rpm, "point": point})
     with (folder / "support.csv").open("w", newline="", encoding="utf-8") as file:
@@ -65,3 +65,8 @@ def _examples(store: Store, machine: str, config: MachineConfig) -> list[Example
             ]
     examples += [c.example(HEALTHY) for c in store.captures.of(machine, baseline_owner(generation))]
     return [example for example in examples if example.signals.keys() & config.points]
+
+
+def _as_text(label: str) -> str:
+    """A leading space keeps a spreadsheet from running it as a formula. Our reader drops it."""
+    return f" {label}" if label[0] in "=+-@" else label

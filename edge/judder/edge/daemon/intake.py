@@ -27,10 +27,18 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, eq=False)
 class Arrival:
     block: Block
-    ts: int
-    """Wall time of its last sample."""
     at_s: float
-    """The same on the monotonic clock."""
+    """When its last sample came, on the monotonic clock."""
+    stamps: tuple[tuple[float, int], ...]
+    """Where each of its parts starts in the stream, and the wall time at which that part came."""
+
+    @classmethod
+    def now(cls, block: Block) -> "Arrival":
+        return cls(block, time.monotonic(), ((block.start_s, now_ms()),))
+
+    def ts(self, t_s: float) -> int:
+        """The wall time of the sample that ends at `t_s`."""
+        return next((ts for start_s, ts in self.stamps[::-1] if start_s < t_s), self.stamps[0][1])
 
     @property
     def duration_s(self) -> float:
@@ -54,7 +62,8 @@ def _form(block: Block) -> tuple[int, float, str]:
 
 def _join(run: list[Arrival]) -> Arrival:
     samples = np.hstack([arrival.block.samples for arrival in run])
-    return replace(run[-1], block=replace(run[0].block, samples=samples, last=run[-1].block.last))
+    block = replace(run[0].block, samples=samples, last=run[-1].block.last)
+    return Arrival(block, run[-1].at_s, tuple(stamp for one in run for stamp in one.stamps))
 
 
 class Intake:
@@ -94,7 +103,7 @@ class Intake:
             self._source.open()
             if block := self._source.read():
                 self.channel_count = len(block.samples)
-                self._put(Arrival(block, now_ms(), time.monotonic()))
+                self._put(Arrival.now(block))
 
     def start(self, replacing: bool = False) -> None:
         """`replacing`: the pipelines hold the end of another stream under this source's name."""
@@ -154,7 +163,7 @@ class Intake:
                 self._source.open()
                 while not self._stopping.is_set():
                     if block := self._source.read():
-                        self._put(Arrival(block, now_ms(), time.monotonic()))
+                        self._put(Arrival.now(block))
                         self.failure, self.concern, wait_s = "", block.concern, RETRY_S[0]
             except EOFError:
                 break

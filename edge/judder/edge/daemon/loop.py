@@ -123,13 +123,13 @@ class Daemon:
             self._announcer.notice(str(error), trouble=True, machine=monitor.name)
 
     def _heartbeat(self) -> None:
-        details = {
+        self._outlets.details = {
             "model": self._plan.model.digest,
-            "shed_s": round(self._losses.shed_s, 3),
+            "shed_s": self._losses.shed_s,
             "gaps": self._losses.gaps,
             "disk_low": self._housekeeping.disk_low,
         }
-        status = self._outlets.status("online").model_copy(update=details)
+        status = self._outlets.status("online")
         self._announcer.publish(status)
         systemd.notify(f"STATUS={len(self._plan.monitors)} machines, {status.outbox} events unsent")
 

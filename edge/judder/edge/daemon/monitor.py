@@ -96,7 +96,8 @@ class Monitor:
         self._pipeline.controller = controller
         for source, arrival in arrivals:
             try:
-                self._feed(source, arrival)
+                for frame in self._pipeline.feed(source, arrival.block):
+                    self._take(source, frame, arrival.ts(frame[0].t_s))
             except Exception as error:  # one machine's trouble must stop no other
                 log.debug("analysis failed", exc_info=True)
                 cause = error if isinstance(error, JudderError) else f"analysis failed: {error!r}"
@@ -123,13 +124,6 @@ class Monitor:
     @property
     def _latest_s(self) -> float:
         return max(self._t_s.values(), default=0.0)
-
-    def _feed(self, source: str, arrival: Arrival) -> None:
-        block = arrival.block
-        end_s = block.start_s + arrival.duration_s
-        for frame in self._pipeline.feed(source, block):
-            if frame:
-                self._take(source, frame, arrival.ts - round(1000 * max(0, end_s - frame[0].t_s)))
 
     def _take(self, source: str, frame: list[Reading], ts: int) -> None:
         self._errors.pop(source, None)

@@ -4,7 +4,7 @@ import json
 import time
 from contextlib import ExitStack
 from importlib.metadata import version
-from typing import Literal
+from typing import Any, Literal
 
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.announcer import Announcer, packet_for
@@ -24,6 +24,8 @@ class Outlets:
         self._store, self._announcer, self._inbox = store, announcer, inbox
         self._page = ExitStack()
         self._entities: set[str] = set()
+        self.details: dict[str, Any] = {}
+        """Further fields of the status."""
         self._version = version("judder")
         self._started_s = time.monotonic()
 
@@ -86,4 +88,5 @@ class Outlets:
             version=self._version,
             uptime_s=time.monotonic() - self._started_s,
             outbox=self._store.outbox.pending_count() + self._announcer.unstored,
+            **self.details,
         )

@@ -1,4 +1,4 @@
-"""The thread that keeps the broker informed. Nothing that calls it waits for the network."""
+"""The thread that keeps the broker informed. No caller waits for the network."""
 
 import logging
 import socket
@@ -14,6 +14,7 @@ from judder.edge.mqtt.delivery import Delivery
 from judder.edge.store.outbox import Outbox
 
 MAX_QUEUED = 5000  # of each QoS; about 4 MB
+RIGHT_OF_WAY_S = 0.02
 MAX_CLOSING_S = 60.0
 RETRY_S = (0.25, 5.0)  # the first wait and the longest: an alarm may be waiting
 
@@ -41,6 +42,7 @@ class Link:
         self._topics: frozenset[str] = frozenset()
         self._reported: set[str] = set()
         self._down = False
+        self._pumped = threading.Event()
         self._closing, self._closed = threading.Event(), threading.Event()
         self._progress_at = time.monotonic()
         self._bell, self._ear = socket.socketpair()
@@ -60,8 +62,12 @@ class Link:
         self._ring()
 
     def send_outbox(self, rescan: bool = False) -> None:
+        """Stands back for a moment, so that an alarm need not compete with the analysis."""
         self._delivery.nudge(rescan)
+        self._pumped.clear()
         self._ring()
+        if not self._down:
+            self._pumped.wait(RIGHT_OF_WAY_S)
 
     def subscribe(self, topics: Iterable[str]) -> None:
         self._topics = frozenset(topics)
@@ -153,6 +159,7 @@ class Link:
         if connection.acknowledged_at > self._progress_at:
             self._progress_at = connection.acknowledged_at
         self._delivery.send(connection)
+        self._pumped.set()
         for qos in (1, 0):
             while connection.has_room(qos) and not self._delivery.on_trial:
                 with self._lock:
