@@ -24,6 +24,7 @@ from tests.plant import JUDDER, RATE_HZ, Plant, Sensor, machine, pump
 
 FAULTS = 220
 SPEED = 12  # times real time
+WHILE_STARTING = 0.2  # of faults, the share that does not wait for a killed daemon to be back
 KINDS = ("kill", "broker stop", "broker freeze", "unplug", "full disk")
 
 
@@ -56,10 +57,16 @@ class _Rig:
         self._plant, self._broker, self._own_disk, self._rng = plant, broker, own_disk, rng
         self.daemon: subprocess.Popen[bytes] | None = None
         self.crashes = 0
+        self._log = plant.folder / "judder.log"
 
     def start(self) -> None:
-        with (self._plant.folder / "judder.log").open("a") as log:
+        with self._log.open("w") as log:
             self.daemon = subprocess.Popen([*JUDDER, "run", "-c", self._plant.path], stderr=log)
+
+    def await_daemon(self) -> None:
+        wait_for(
+            lambda: self.pass_time(0.05) or self._log.stat().st_size, "the daemon's first word"
+        )
 
     def pass_time(self, seconds: float) -> None:
         end_s = time.monotonic() + seconds
@@ -169,7 +176,9 @@ def _inflict(rig: _Rig, kinds: list[str], rng: random.Random) -> None:
                     mend.push(fault)
                 lasting[part].enter_context(rig.fault(kind))
                 rig.pass_time(rng.uniform(0, 1.5))
-            rig.pass_time(rng.uniform(0, 4 if kind == "kill" else 2))
+            if rng.random() > WHILE_STARTING:
+                rig.await_daemon()
+            rig.pass_time(rng.uniform(0, 2))
     finally:
         for fault in lasting.values():
             fault.close()
