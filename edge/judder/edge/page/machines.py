@@ -21,10 +21,14 @@ class Machine:
         return self.state.valid_until_ms >= now_ms()
 
     @property
+    def seen(self) -> bool:
+        """Its sensors give signals that can be believed now."""
+        sound = self.state.instrument in ("ok", "maintenance")
+        return self.watched and sound and bool(self.points)
+
+    @property
     def loudest(self) -> TelemetryMessage | None:
-        """The point with the highest velocity, among those that can be believed now."""
-        seeing = self.watched and self.state.instrument in ("ok", "maintenance")
-        return max(self.points if seeing else (), key=lambda p: p.vel_rms_mm_s, default=None)
+        return max(self.points if self.seen else (), key=lambda p: p.vel_rms_mm_s, default=None)
 
 
 def read_machines(store: Store, names: Collection[str]) -> list[Machine]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from judder.core.errors import JudderError
+from judder.edge.alarms import Kind
 from judder.edge.config.machine import Limits
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import now_ms
@@ -54,6 +55,7 @@ def dossier(store: Store, config: SiteConfig, record: AlarmRecord) -> Dossier:
                 found.baseline_rpm,
                 alarm.neighbours,
                 zones_mm_s,
+                instrument=alarm.kind == Kind.INSTRUMENT,
             )
             study = Study(case)
     to_ms = min(now_ms(), record.raised_ms + _AFTERMATH_MS)

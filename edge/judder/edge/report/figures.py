@@ -16,6 +16,8 @@ _VELOCITY_ORDERS = 12.5  # shown at first: looseness reaches ten
 _ENVELOPE_HARMONICS = 5.5  # shown at first, of the highest defect frequency
 _ACCELERATION_LINES = 800  # few enough that two noisy spectra can be told apart
 _ACCELERATION_RANGE_DB = 90.0
+_TURNS_AT_FIRST, _SECONDS_AT_FIRST = 10, 0.5  # few enough that single impacts show
+_QUIETER = 0.6  # a baseline so much smaller would be hidden, and so is drawn on top
 _PEAKS_LISTED = 4
 _PEAK_WIDTH_BINS = 4
 
@@ -26,16 +28,25 @@ def figures(study: Study) -> list[Plot]:
     """The most telling first. A record too short for spectra has only its waveform."""
     if study.band is None:
         return [_waveform(study)]
-    first = [_envelope(study, study.band), _velocity(study)]
-    if study.focus is None:
-        first.reverse()
-    return [plot for plot in (*first, _waveform(study), _acceleration(study, study.band)) if plot]
+    band = study.band
+    plots = (_envelope(study, band), _velocity(study), _waveform(study), _acceleration(study, band))
+    return sorted(filter(None, plots), key=lambda plot: plot.key != _most_telling(study))
+
+
+def _most_telling(study: Study) -> str:
+    if study.case.instrument:
+        return "waveform"
+    if study.focus:
+        return "envelope"
+    if "mm/s" in study.case.words or "x line" in study.case.words:
+        return "velocity"
+    return "acceleration" if study.before else "envelope"
 
 
 def _traces(study: Study, curve: Callable[[Side], Curve], stretch: float = 1.0) -> list[Trace]:
     before, now = study.before and curve(study.before), curve(study.now)
     traces = [Trace("baseline", "before", before[0] * stretch, before[1])] if before else []
-    return [*traces, Trace("this record", "now", *now)] if now and len(now[0]) else []
+    return [*traces, Trace("this record", "now", *now)] if now and len(now[0]) > 1 else []
 
 
 def _waveform(study: Study) -> Plot:
@@ -46,24 +57,28 @@ def _waveform(study: Study) -> Plot:
     frame = study.now.shown
     duration_s = len(frame.samples) / frame.rate_hz
     turns = duration_s * study.shaft_hz if study.shaft_hz else 0
+    traces = _traces(study, curve)
+    if traces[1:] and traces[0].y.std() < _QUIETER * traces[-1].y.std():
+        traces.reverse()
+    first_view = _TURNS_AT_FIRST / turns if turns else _SECONDS_AT_FIRST / duration_s
     return Plot(
         "waveform",
         "Waveform",
         "s",
         "g",
-        _traces(study, curve),
+        traces,
         (0, duration_s),
         "Click one impact and point at the next to read the rate at which they come.",
         shaft_hz=study.shaft_hz,
         from_zero=False,
-        first_view=min(10 / turns if turns else 0.5 / duration_s, 1.0),
+        first_view=1.0 if study.case.instrument else min(first_view, 1.0),
     )
 
 
 def _envelope(study: Study, band: Band) -> Plot | None:
     def curve(side: Side) -> Curve:
         levels = side.envelope_db(band)
-        if levels is None or side.pool is None or len(levels) < 2:
+        if levels is None or side.pool is None:
             return None
         return np.arange(len(levels)) * side.pool.envelopes.bin_hz, levels
 
@@ -82,7 +97,7 @@ def _envelope(study: Study, band: Band) -> Plot | None:
         traces,
         (0, top_hz),
         f"{peaks} Heights are over the local noise floor; {treatment} before demodulation.",
-        _cursors(study, shown=study.focus.index if study.focus else SHAFT),
+        _cursors(study, shaft_shown=study.focus is None),
         shaft_hz=study.shaft_hz,
         first_view=first_view,
     )
@@ -114,7 +129,7 @@ def _velocity(study: Study) -> Plot | None:
         traces,
         (0, shown_hz),
         f"{_peaks(traces[-1], study, '{:.2g} mm/s', least=0.01)} A line's height is its RMS.",
-        _cursors(study, shown=SHAFT),
+        _cursors(study, shaft_shown=True),
         shaft_hz=shaft_hz,
         first_view=min(wanted_hz / shown_hz, 1.0),
     )
@@ -141,17 +156,15 @@ def _acceleration(study: Study, band: Band) -> Plot:
         _traces(study, curve),
         (0, top_hz),
         f"In dB re 1 g RMS, in lines {edges_hz[1]:.2g} Hz wide.",
-        [Cursor("band", "envelope band", [Mark(low_hz, "envelope band"), Mark(high_hz, " ")])],
+        [Cursor("band", "envelope band", [Mark(low_hz, "from"), Mark(high_hz, "to")])],
         shaft_hz=study.shaft_hz,
         from_zero=False,
     )
 
 
-def _cursors(study: Study, shown: int) -> list[Cursor]:
-    return [
-        Cursor(family.key, family.name, _marks(study, family), family.index == shown)
-        for family in study.families
-    ]
+def _cursors(study: Study, shaft_shown: bool) -> list[Cursor]:
+    shown = [study.focus and study.focus.index, SHAFT if shaft_shown else None]
+    return [Cursor(f.key, f.name, _marks(study, f), f.index in shown) for f in study.families]
 
 
 def _marks(study: Study, family: Family) -> list[Mark]:
@@ -172,6 +185,7 @@ def _marks(study: Study, family: Family) -> list[Mark]:
 def _peaks(trace: Trace, study: Study, height: str, least: float) -> str:
     """The highest lines, as a sentence."""
     left, found = trace.y.copy(), []
+    left[trace.x < _PEAK_WIDTH_BINS * (trace.x[1] - trace.x[0])] = 0  # a drifting level is no line
     while len(found) < _PEAKS_LISTED and left.max() >= least:
         found.append(at := int(left.argmax()))
         left[max(at - _PEAK_WIDTH_BINS, 0) : at + _PEAK_WIDTH_BINS + 1] = 0

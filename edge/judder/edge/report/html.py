@@ -15,6 +15,7 @@ from judder.edge.messages import DIAGNOSES, now_ms
 from judder.edge.report.figures import figures
 from judder.edge.report.picture import RANGE_DB, pictures
 from judder.edge.report.plot import GRID
+from judder.edge.report.study import CLEAR_DB
 from judder.edge.report.trends import step_words
 
 REPORT = "judder.edge.report"
@@ -50,6 +51,7 @@ class Templates:
             "pictures": pictures,
             "step_words": step_words,
             "GRID": GRID,
+            "CLEAR_DB": CLEAR_DB,
             "RANGE_DB": RANGE_DB,
         }
 

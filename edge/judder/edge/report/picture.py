@@ -12,8 +12,8 @@ from judder.core.signal import Floats, resample
 from judder.core.spectra import decibels
 from judder.edge.report.study import Side, Study
 
-RANGE_DB = 36
-_PARAMS = MswtParams(rows=96, columns=320, scales=160, low=0.01)
+RANGE_DB = 40
+_PARAMS = MswtParams(rows=96, columns=320, scales=160, low=0.01, morlet_w0=5.0)  # sharp in time
 _WINDOWS = (2048, 8192)  # few, since each length has a plan of its own to keep in memory
 _LEAST_TURNS = 3
 _TICKS_HZ = (2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)

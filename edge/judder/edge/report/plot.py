@@ -52,7 +52,7 @@ class Plot:
     """A date is in Unix milliseconds."""
     y_unit: str
     traces: list[Trace]
-    """The last is drawn on top, and is the one that the pointer reads."""
+    """The last is drawn on top."""
     x_range: tuple[float, float]
     caption: str = ""
     cursors: list[Cursor] = field(default_factory=list)
@@ -61,10 +61,13 @@ class Plot:
     from_zero: bool = True
     first_view: float = 1.0
     """The share of `x_range` that a script shows at first."""
+    step_ms: int = 0
+    """Of a trend."""
 
     @cached_property
     def y_range(self) -> tuple[float, float]:
-        values = np.concatenate([trace.y[self._within(trace)] for trace in self.traces])
+        values = np.concatenate([[], *(trace.y[self._within(trace)] for trace in self.traces)])
+        values = values if len(values) else np.zeros(1)
         low = 0.0 if self.from_zero else float(values.min())
         high = max(float(values.max()), *(limit.at for limit in self.limits[:1]), low + 1e-6)
         return low, high + _HEADROOM * (high - low)
@@ -81,6 +84,7 @@ class Plot:
             "shaftHz": self.shaft_hz,
             "fromZero": self.from_zero,
             "firstView": self.first_view,
+            "stepMs": self.step_ms,
             "headroom": _HEADROOM,
         }
 

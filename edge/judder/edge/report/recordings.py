@@ -49,6 +49,7 @@ class RecordingsReport:
             healthy.signals[reading.point] if healthy else None,
             healthy.rpm if healthy else None,
             verdict.neighbours,
+            instrument=bool(reading.instrument.status),
         )
         self._studies[file] = Study(case), reading.t_s
 

@@ -50,6 +50,8 @@ class Case:
     baseline_rpm: float | None = None
     neighbours: tuple[Neighbour, ...] = ()
     zones_mm_s: tuple[float, float, float] = Limits().zones_mm_s
+    instrument: bool = False
+    """It is the sensor that is in doubt, and not the machine."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,8 @@ class Study:
         self.before: Side | None = None
         if case.baseline:
             with suppress(JudderError):  # a baseline with no sound frame is none
-                self.before = Side(usable_frames(HEALTHY, case.baseline, frame_s), case)
+                frames = usable_frames(HEALTHY, case.baseline, frame_s)
+                self.before = Side(frames, case) if frames else None
         if case.rpm and self.before and (pool := self.before.pool):
             rpm = case.baseline_rpm or case.rpm
             self.before.speed = refine_speed(pool.spectrum, pool.envelopes, rpm)

@@ -26,7 +26,8 @@ def trend_plots(
     def plot(key: str, title: str, unit: str, limits: list[Mark], peak: str = "") -> Plot:
         traces = [Trace("highest", "peak", trend.ts, trend.values[peak])] if peak else []
         traces.append(Trace("mean", "now", trend.ts, trend.values[key]))
-        return Plot(key, title, "date", unit, traces, _span(trend, to_ms), "", cursors, limits)
+        span, step_ms = _span(trend, to_ms), 1000 * trend.step_s
+        return Plot(key, title, "date", unit, traces, span, "", cursors, limits, step_ms=step_ms)
 
     zones = [Mark(mm_s, f"zone {zone}") for mm_s, zone in zip(zones_mm_s, "BCD", strict=True)]
     plots = [

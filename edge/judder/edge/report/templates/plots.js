@@ -51,6 +51,7 @@ class Plot {
     this.figure = figure;
     this.canvas = this.part(".canvas");
     this.traces = [...figure.querySelectorAll(".traces path")].map((path) => this.read(path));
+    this.traces.sort((a, b) => b.path.matches(".now") - a.path.matches(".now")); // the first is read
     this.pinned = this.pressed = null;
     this.listen();
     this.show(this.x[0], this.x[0] + this.firstView * (this.x[1] - this.x[0]));
@@ -177,7 +178,7 @@ class Plot {
   }
 
   point(x) {
-    const [top, ...others] = this.shown.filter(({ points }) => points.length).reverse();
+    const [top, ...others] = this.shown.filter(({ points }) => points.length);
     this.part(".pointer").replaceChildren();
     this.part("output").value = "";
     if (x === null || !top) return null;
@@ -195,7 +196,10 @@ class Plot {
   place(x) {
     const frequency = (hz) => `${hz.toFixed(1)} Hz${this.shaftHz ? ` = ${(hz / this.shaftHz).toFixed(2)}x` : ""}`;
     const apart = this.pinned === null ? 0 : Math.abs(x - this.pinned);
-    if (this.xUnit === "date") return [dated(x)];
+    if (this.xUnit === "date") {
+      const start = Math.round(x / this.stepMs) * this.stepMs;
+      return [this.stepMs < DAY ? dated(start) : new Date(start).toISOString().slice(0, 10)];
+    }
     if (this.xUnit === "Hz") return [frequency(x), apart && `${apart.toFixed(1)} Hz from the pin`];
     return [`${x.toFixed(4)} s`, apart && `${rounded(1000 * apart)} ms from the pin: ${frequency(1 / apart)}`];
   }
