@@ -1,6 +1,7 @@
 """What arrives over MQTT: people's commands, and values from the plant's controller."""
 
 import json
+import logging
 import math
 import queue
 import time
@@ -21,6 +22,8 @@ MAX_WAITING = 100
 RETAINED_WAIT_S = 2.0
 COMMANDS_PER_TICK = 10  # 20 a second, each of which waits for the disk
 _WORDS = {"true": 1.0, "on": 1.0, "running": 1.0, "false": 0.0, "off": 0.0, "stopped": 0.0}
+
+log = logging.getLogger(__name__)
 
 
 class Inbox:
@@ -71,6 +74,7 @@ class Inbox:
             try:
                 request = _parse_command(payload)
                 ok, text = True, perform(self._store, machine, request, "MQTT")
+                log.info("%s: %s (from MQTT)", machine, text)
             except JudderError as error:
                 ok, text = False, str(error)
                 self._announcer.notice(f"refused a command: {text}", machine=machine)

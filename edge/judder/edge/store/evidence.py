@@ -1,6 +1,9 @@
 """Everything that is kept about one alarm, gathered for a person to judge it."""
 
 from dataclasses import dataclass
+from math import ceil, isclose
+
+import numpy as np
 
 from judder.core.errors import JudderError
 from judder.core.prototypes import HEALTHY
@@ -11,6 +14,9 @@ from judder.edge.store import Store
 from judder.edge.store.captures import Capture, baseline_owner
 from judder.edge.store.journal import AlarmRecord
 from judder.edge.support import read_support
+
+_BASELINE_S = 10.0  # its spectrum is then as smooth as the alarm's
+_SAME_SPEED = 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,7 @@ class Evidence:
     signal: Signal | None
     """The alarm's point: the stretch of bad frames that shows the fault best."""
     baseline: Signal | None
-    """The same point when healthy, at the nearest speed."""
+    """The same point when healthy, at the nearest speed: whole frames, put end to end."""
     baseline_rpm: float | None
 
 
@@ -37,14 +43,24 @@ def alarm_evidence(store: Store, alarm_id: str, machine: MachineConfig | None = 
         key=lambda c: (c.role == "during", c.teachable, min(c.duration_s, 4), c.ts),
         default=None,
     )
-    nearest = min(
-        (c for c in _healthy_captures(store, record) if point in c.points and c.path.exists()),
-        key=lambda c: (round(abs((c.rpm or 0) / rpm - 1), 1) if rpm else 0, -c.duration_s),
-        default=None,
-    )
-    baseline = (nearest.signals()[point], nearest.rpm) if nearest else _from_support(machine, point)
+    healthy = [c for c in _healthy_captures(store, record) if point in c.points and c.path.exists()]
+    baseline = _nearest(healthy, point, rpm) if healthy else _from_support(machine, point)
     signal = shown.signals()[point] if shown else None
     return Evidence(record, store.outbox.of_alarm(alarm_id), captures, signal, *baseline)
+
+
+def _nearest(healthy: list[Capture], point: str, rpm: float | None) -> tuple[Signal, float | None]:
+    best = min(
+        healthy, key=lambda c: (round(abs((c.rpm or 0) / rpm - 1), 1) if rpm else 0, -c.duration_s)
+    )
+    alike = [
+        c
+        for c in healthy
+        if (c.rate_hz, c.duration_s) == (best.rate_hz, best.duration_s)
+        and isclose(c.rpm or 0, best.rpm or 0, rel_tol=_SAME_SPEED)
+    ]
+    parts = alike[: ceil(_BASELINE_S / best.duration_s)]
+    return Signal(np.hstack([c.signals()[point].samples for c in parts]), best.rate_hz), best.rpm
 
 
 def _healthy_captures(store: Store, record: AlarmRecord) -> list[Capture]:

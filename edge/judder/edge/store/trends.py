@@ -16,8 +16,8 @@ from judder.edge.store.database import Database
 DAY_S = 86_400
 KEPT_STEPS = {10: 2160, 300: 2016, 3600: 2160}  # 6 hours, 7 days and 90 days of running
 STEPS_S = (*KEPT_STEPS, DAY_S)
-MEANS = ("acc_rms_g", "vel_rms_mm_s", "kurtosis", "anomaly_score", "rpm")
-PEAKS = ("acc_peak_g", "vel_max_mm_s")
+MEANS = ("acc_rms_g", "vel_rms_mm_s", "kurtosis", "anomaly_score")
+PEAKS = ("rpm", "acc_peak_g", "vel_max_mm_s")
 
 _MERGE = (
     f"INSERT INTO trends VALUES ({', '.join('?' * (5 + len(MEANS) + len(PEAKS)))}) "
