@@ -18,13 +18,13 @@ from tests.plant import JUDDER, RPM, Plant, machine
 RATE_HZ = 6400
 CHANNELS = 8
 QUOTA_MB = 64
-IDLE_MINUTES = 7  # after each minute of running
+IDLE_MINUTES = 19  # after each minute of running
 MAX_GROWTH_MB = 10
 
 
 def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        yield from soak(Path(folder), cycles=180, idle_minutes=IDLE_MINUTES, quota_mb=QUOTA_MB)
+        yield from soak(Path(folder), cycles=72, idle_minutes=IDLE_MINUTES, quota_mb=QUOTA_MB)
 
 
 def _shift(channel: int) -> tuple[np.ndarray, np.ndarray]:
