@@ -63,7 +63,7 @@ def edit_as_the_guide_says(starter):
 def test_a_newcomer_commissions_the_practice_pump(tmp_path, broker, browser):
     with ExitStack() as stack:
         terminals = Terminals(tmp_path, stack, {1883: broker.port, 8472: free_port()})
-        pump, pump_says = terminals.start("judder simulate", "--speed 6")
+        pump, pump_says = terminals.start("judder simulate", "--speed 4")
         wait_for(lambda: "A healthy pump" in pump_says(), "the practice pump")
 
         terminals.run("judder init")
@@ -84,7 +84,7 @@ def test_a_newcomer_commissions_the_practice_pump(tmp_path, broker, browser):
         wait_for(lambda: url in log() or daemon.poll() is not None, "the page")
         tab = stack.enter_context(open_tab(browser))
         tab.goto(url)
-        expect(tab.locator("#machines .badge")).to_have_text("healthy")
+        expect(tab.locator("#machines .badge").first).to_have_text("healthy")
         assert not events(kind="machine")
 
         pump.stdin.write(b"outer_race\n")

@@ -6,17 +6,16 @@ import re
 import socket
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 from urllib.parse import quote, urlencode
 
 import pytest
 
 from judder.core.errors import JudderError
-from judder.edge.config.load import load_config
 from judder.edge.messages import now_ms
-from judder.edge.page.server import serving
 from judder.edge.readings import Condition
 from tests.mosquitto import TIMEOUT_S, free_port
+from tests.page import address, page_alone, save_state
 from tests.plant import machine, pump
 
 ACKNOWLEDGE = {"command": "acknowledge"}
@@ -31,13 +30,6 @@ def ask(plant, path, form=None, **headers):
         link.request("POST" if form else "GET", path, form and urlencode(form), headers)
         response = link.getresponse()
         return response.status, response.read().decode(errors="replace"), response.headers
-
-
-@contextmanager
-def page_alone(plant):
-    config = load_config(plant.path)
-    with serving(config, config.page):
-        yield
 
 
 def acknowledged(plant):
@@ -116,22 +108,15 @@ def test_bad_requests_get_one_line_and_change_nothing(plant, alarm):
 
 
 def test_machines_come_worst_first_and_a_stale_one_is_not_healthy(plant, alarm):
-    fresh = {"valid_until_ms": now_ms() + 3_600_000, "alarm_id": ""}
-    states = {
-        "a well": {**fresh, "condition": Condition.HEALTHY, "provisional": True},
-        "b stale": {**fresh, "condition": Condition.HEALTHY, "valid_until_ms": now_ms() - 1},
-        "c young": {**fresh, "condition": Condition.LEARNING, "learned_pct": 40.0},
-        "d deaf": {**fresh, "condition": Condition.UNAVAILABLE, "instrument": "failure"},
-    }
-    with plant.store() as store:
-        [status] = store.states.read(["pump"])
-        for name, fields in states.items():
-            state = status.state.model_copy(update={"machine": name, **fields})
-            store.states.save([status.model_copy(update={"state": state})])
-    plant.configure(machines=dict.fromkeys([*states, "e new", "pump"], machine()))
+    save_state(plant, "a well", Condition.HEALTHY, provisional=True)
+    save_state(plant, "b stale", Condition.HEALTHY, valid_until_ms=now_ms() - 1)
+    save_state(plant, "c young", Condition.LEARNING, learned_pct=40.0)
+    save_state(plant, "d deaf", Condition.UNAVAILABLE, instrument="failure")
+    names = ["a well", "b stale", "c young", "d deaf", "e new", "pump"]
+    plant.configure(machines=dict.fromkeys(names, machine()))
     with page_alone(plant):
         html = ask(plant, "/")[1]
-        assert all(ask(plant, f"/machines/{quote(n)}")[0] == 200 for n in plant.config["machines"])
+        assert all(ask(plant, f"/machines/{quote(n)}")[0] == 200 for n in names)
     table = html[html.index('id="machines"') : html.index('id="notices"')]
     rows = [" ".join(re.sub("<.*?>", " ", row).split()) for row in table.split("<li>")[1:]]
     starts = ["alarm pump", "unavailable d", "unavailable b", "unavailable e", "learning c"]
@@ -153,6 +138,7 @@ def test_an_alarm_outlives_its_waveforms_and_its_machine(plant, alarm, content, 
 def test_a_reload_moves_the_page_and_a_taken_port_stops_no_watching(plant, sensor, alarm):
     with plant.running(), socket.create_server(("127.0.0.1", 0)) as taken:
         sensor.wait_until_open()
+        address(plant)
         assert "fan" not in ask(plant, "/")[1]
         plant.reload(page={"port": taken.getsockname()[1]})
         assert "cannot listen" in plant.wait("/notice", trouble=True)["text"]

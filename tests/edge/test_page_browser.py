@@ -5,15 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from judder.edge.readings import Condition
 from tests.browser import open_tab
-from tests.plant import machine, pump
+from tests.page import address, page_alone, save_state
 
 GREEN = "rgb(27, 125, 72)"
 MARKUP = """<img src=x onerror="document.title='run'">&amp; {{ 7*7 }} '"""
-
-
-def address(plant, path="/"):
-    return f"http://127.0.0.1:{plant.config['page']['port']}{path}"
 
 
 def press(tab, button, answer):
@@ -21,11 +18,8 @@ def press(tab, button, answer):
     expect(tab.locator("#said")).to_contain_text(answer)
 
 
-def test_every_action_works_on_a_phone_and_what_people_type_stays_text(
-    plant, sensor, alarm, browser
-):
+def test_every_action_works_on_a_phone_and_what_people_type_stays_text(plant, alarm, browser):
     with plant.running(), open_tab(browser, viewport={"width": 360, "height": 740}) as tab:
-        sensor.wait_until_open()
         tab.goto(address(plant, f"/alarms/{alarm['alarm_id']}"))
         tab.get_by_label("Shelve for").select_option("1 day")
         press(tab, "Shelve", "for 24 h")
@@ -66,30 +60,27 @@ def assert_text_and_no_sideways_scrolling(tab):
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_green_lasts_only_while_the_daemon_answers(plant, sensor, alarm, browser):
-    plant.configure(machines={"pump": machine(alarm={"clear_after": 1})})
+def test_green_lasts_only_while_the_daemon_answers(plant, alarm, browser):
+    save_state(plant, "pump", Condition.HEALTHY)
     with open_tab(browser) as tab:
-        badge = tab.locator("#machines .badge")
-        with plant.running():
-            sensor.wait_until_open()
-            sensor.play(pump(24))
-            tab.clock.install()
-            tab.goto(address(plant))
-            expect(badge).to_have_text("healthy")
-            expect(badge).to_have_css("background-color", GREEN)
+        badge, banner = tab.locator("#machines .badge"), tab.locator("#lost")
+        with page_alone(plant):
             with open_tab(browser, java_script_enabled=False) as plain:
                 plain.goto(address(plant))
                 expect(plain.locator("#machines .badge")).not_to_have_css("background-color", GREEN)
-
-            unanswered = []
-            tab.route("**/?live", lambda route: unanswered.append(route))  # a daemon that hangs
-            tab.clock.fast_forward(4000)
-            tab.clock.fast_forward(13_000)
-            assert badge.inner_text() == "unavailable" and tab.locator("#lost").is_visible()
-            tab.unroute_all()
-            sensor.play(pump(24))
+            tab.clock.install()
+            tab.goto(address(plant))
             expect(badge).to_have_css("background-color", GREEN)
-        expect(tab.get_by_text("No contact with judder since")).to_be_visible()
+
+            tab.route("**/?live", lambda route: None)  # a daemon that hangs
+            with tab.expect_request("**/?live"):
+                tab.clock.fast_forward(4000)
+            tab.clock.fast_forward(13_000)
+            assert badge.inner_text() == "unavailable" and banner.is_visible()
+            tab.unroute_all()
+            expect(badge).to_have_css("background-color", GREEN)
+            expect(banner).to_be_hidden()
+        expect(banner).to_be_visible()
         assert badge.inner_text() == "unavailable"
         assert "healthy" not in tab.locator("#counts").inner_text()
 

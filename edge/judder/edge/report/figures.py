@@ -11,7 +11,8 @@ from judder.edge.report.plot import Cursor, Mark, Plot, Trace
 from judder.edge.report.study import CLEAR_DB, SHAFT, Band, Family, Side, Study
 
 _HARMONICS, _SHAFT_HARMONICS, _HARMONICS_WITH_SIDEBANDS = 8, 12, 4
-_VELOCITY_FROM_HZ, _VELOCITY_TO_HZ = 2.0, 1000.0
+_VELOCITY_FROM_HZ, _VELOCITY_TO_HZ = 10.0, 1000.0  # lower down, integrated noise dwarfs the lines
+_SKI_SLOPE_FROM_HZ = 2.0  # for a sensor in doubt, that noise is the evidence
 _VELOCITY_ORDERS = 12.5  # shown at first: looseness reaches ten
 _ENVELOPE_HARMONICS = 5.5  # shown at first, of the highest defect frequency
 _ACCELERATION_LINES = 800  # few enough that two noisy spectra can be told apart
@@ -28,14 +29,14 @@ def figures(study: Study) -> list[Plot]:
     """The most telling first. A record too short for spectra has only its waveform."""
     if study.band is None:
         return [_waveform(study)]
+    if study.case.instrument:  # a failing sensor's envelope says nothing of the bearing
+        return list(filter(None, (_waveform(study), _velocity(study), _acceleration(study))))
     band = study.band
     plots = (_envelope(study, band), _velocity(study), _waveform(study), _acceleration(study, band))
     return sorted(filter(None, plots), key=lambda plot: plot.key != _most_telling(study))
 
 
 def _most_telling(study: Study) -> str:
-    if study.case.instrument:
-        return "waveform"
     if study.focus:
         return "envelope"
     if "mm/s" in study.case.words or "x line" in study.case.words:
@@ -51,11 +52,12 @@ def _traces(study: Study, curve: Callable[[Side], Curve], stretch: float = 1.0) 
 
 def _waveform(study: Study) -> Plot:
     def curve(side: Side) -> Curve:
-        frame = side.shown
-        return np.arange(len(frame.samples)) / frame.rate_hz, frame.samples - frame.samples.mean()
+        # All of a failing sensor's frames, so that the moment of failure is among them.
+        frames = side.frames if study.case.instrument else [side.shown]
+        samples = np.concatenate([frame.samples for frame in frames])
+        return np.arange(len(samples)) / side.shown.rate_hz, samples - np.median(samples)
 
-    frame = study.now.shown
-    duration_s = len(frame.samples) / frame.rate_hz
+    duration_s = study.now.duration_s if study.case.instrument else study.now.frame_s
     turns = duration_s * study.shaft_hz if study.shaft_hz else 0
     traces = _traces(study, curve)
     if traces[1:] and traces[0].y.std() < _QUIETER * traces[-1].y.std():
@@ -115,7 +117,8 @@ def _velocity(study: Study) -> Plot | None:
         return hz[hz >= from_hz], rms[hz >= from_hz]
 
     shaft_hz = study.shaft_hz
-    from_hz = min(_VELOCITY_FROM_HZ, shaft_hz / 3) if shaft_hz else _VELOCITY_FROM_HZ
+    from_hz = _SKI_SLOPE_FROM_HZ if study.case.instrument else _VELOCITY_FROM_HZ
+    from_hz = min(from_hz, shaft_hz / 3) if shaft_hz else from_hz  # the cage turns at about 0.4x
     wanted_hz = _VELOCITY_ORDERS * shaft_hz if shaft_hz else _VELOCITY_TO_HZ
     top_hz = max(_VELOCITY_TO_HZ, wanted_hz)
     if not (traces := _traces(study, curve, study.stretch)):
@@ -135,7 +138,7 @@ def _velocity(study: Study) -> Plot | None:
     )
 
 
-def _acceleration(study: Study, band: Band) -> Plot:
+def _acceleration(study: Study, band: Band | None = None) -> Plot:
     top_hz = study.now.shown.spectrum.top_hz
     edges_hz = np.linspace(0, top_hz, _ACCELERATION_LINES + 1)
 
@@ -147,7 +150,8 @@ def _acceleration(study: Study, band: Band) -> Plot:
         floor_db = levels.max(initial=-200) - _ACCELERATION_RANGE_DB
         return (edges[:-1] + edges[1:]) / 2, np.maximum(levels, floor_db)
 
-    low_hz, high_hz = band.edges_hz
+    ends = zip(band.edges_hz, ("from", "to"), strict=True) if band else ()
+    marks = [Mark(min(hz, top_hz), text) for hz, text in ends]
     return Plot(
         "acceleration",
         "Acceleration spectrum",
@@ -156,7 +160,7 @@ def _acceleration(study: Study, band: Band) -> Plot:
         _traces(study, curve),
         (0, top_hz),
         f"In dB re 1 g RMS, in lines {edges_hz[1]:.2g} Hz wide.",
-        [Cursor("band", "envelope band", [Mark(low_hz, "from"), Mark(high_hz, "to")])],
+        [Cursor("band", "envelope band", marks)] if marks else [],
         shaft_hz=study.shaft_hz,
         from_zero=False,
     )
@@ -184,7 +188,7 @@ def _marks(study: Study, family: Family) -> list[Mark]:
 
 def _peaks(trace: Trace, study: Study, height: str, least: float) -> str:
     """The highest lines, as a sentence."""
-    left, found = trace.y.copy(), []
+    left, found = trace.y.copy(), list[int]()
     left[trace.x < _PEAK_WIDTH_BINS * (trace.x[1] - trace.x[0])] = 0  # a drifting level is no line
     while len(found) < _PEAKS_LISTED and left.max() >= least:
         found.append(at := int(left.argmax()))

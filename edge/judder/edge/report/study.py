@@ -107,12 +107,10 @@ class Side:
         self.frames = [Frame(f.samples[0], f.rate_hz) for f in frames[-POOLED_FRAMES:]]
         self.pool = Pool(self.frames) if frames[0].duration_s >= LEAST_OBSERVED_S else None
         self.shown = self.frames[-1]
+        self.frame_s = frames[0].duration_s
+        self.duration_s = len(self.frames) * self.frame_s
         self.speed = Speed(case.rpm / 60, 1.0) if case.rpm else None
         self._case = case
-
-    @property
-    def duration_s(self) -> float:
-        return len(self.frames) * len(self.shown.samples) / self.shown.rate_hz
 
     @cached_property
     def levels(self) -> Levels | None:

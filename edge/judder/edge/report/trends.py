@@ -37,7 +37,7 @@ def trend_plots(
         plot("acc_peak_g", "Acceleration peak", "g", []),
         plot("kurtosis", "Kurtosis", "", [Mark(3, "noise")]),
     ]
-    return [*plots, plot("rpm", "Speed", "rpm", [])] if trend.values["rpm"].any() else plots
+    return [*plots, plot("rpm", "Top speed", "rpm", [])] if trend.values["rpm"].any() else plots
 
 
 def sparkline(trends: Sequence[Trend], to_ms: int) -> Plot:
@@ -48,4 +48,6 @@ def sparkline(trends: Sequence[Trend], to_ms: int) -> Plot:
 
 
 def _span(trend: Trend, to_ms: int) -> tuple[float, float]:
-    return float(trend.ts[0]), max(to_ms, float(trend.ts[-1]) + 1000)
+    first_ms, last_ms = float(trend.ts[0]), max(to_ms, float(trend.ts[-1]) + 1000)
+    margin_ms = 0.01 * (last_ms - first_ms)  # a lone step must not hide under the frame
+    return first_ms - margin_ms, last_ms + margin_ms

@@ -4,6 +4,7 @@ document.documentElement.classList.add("script");
 
 const SNAP_PX = 7; // the pointer takes the highest point this near
 const DRAG_PX = 8; // a shorter drag is a click
+const NAME_PX = 30; // the room that a cursor's name needs
 const CLOSEST_VIEW = 1 / 500;
 const HARMONICS = 12;
 const MINUTE = 60e3, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
@@ -131,16 +132,25 @@ class Plot {
     const [perX, perY] = [grid[0] / (x[1] - x[0]), grid[1] / (y[1] - y[0])];
     const box = [(view[0] - x[0]) * perX, (y[1] - height[1]) * perY, (view[1] - view[0]) * perX, (height[1] - height[0]) * perY];
     this.part(".traces").setAttribute("viewBox", box.join(" "));
-    for (const mark of this.canvas.querySelectorAll("[data-x]")) {
-      const across = this.across(+mark.dataset.x);
-      mark.setAttribute("x", percent(across));
-      mark.classList.toggle("off", across < 0 || across > 1);
-    }
+    for (const cursor of this.canvas.querySelectorAll(".cursor")) this.drawCursor(cursor);
     this.drawAxes();
     const count = this.pinned === null ? 0 : this.xUnit === "Hz" ? HARMONICS : 1;
     const pins = Array.from({ length: count }, (_, i) => this.across((i + 1) * this.pinned));
     this.part(".pinned").replaceChildren(...pins.filter((at) => at >= 0 && at <= 1).map(
       (at) => shape("line", { x1: percent(at), x2: percent(at), y2: "100%" })));
+  }
+
+  drawCursor(cursor) {
+    const pixel = this.pixel;
+    let named = -Infinity;
+    for (const mark of cursor.children) {
+      const x = +mark.dataset.x, across = this.across(x), name = mark.querySelector("text");
+      const crowded = Math.abs(x - named) < NAME_PX * pixel;
+      mark.setAttribute("x", percent(across));
+      mark.classList.toggle("off", across < 0 || across > 1);
+      name?.classList.toggle("off", crowded);
+      if (name && !crowded) named = x;
+    }
   }
 
   drawAxes() {
