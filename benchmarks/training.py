@@ -107,7 +107,7 @@ class _Timed(Run):
 
 def _ts_ssml() -> float:
     timed, data = _Timed(quiet=True), noise_windows(512, 1, 1024)
-    ts_ssml.pretrain(WaveformCnn(), waveform_front_end(data), data, timed)
+    ts_ssml.pretrain(WaveformCnn(), waveform_front_end(data), data, Options(), timed)
     return timed.step_s
 
 

@@ -97,7 +97,7 @@ def test_experts_in_other_processes_give_the_same_aggregate(windows, monkeypatch
     monkeypatch.setattr(
         cgml,
         "fit_classifier",
-        lambda data, backbone, run, share: cgml.Classifier(backbone, 1024, data.names),
+        lambda data, backbone, run, **_: cgml.Classifier(backbone, 1024, data.names),
     )
     here, there = (cgml.train_kit(data, one, Run(quiet=True)) for one in options)
     assert here.displacement["head.weight"].any()

@@ -1,12 +1,14 @@
-"""TS-SSML's four augmentations, eq. 2 to 5, on windows of unit variance."""
+"""TS-SSML's four augmentations, eq. 2 to 5, and one of judder's own."""
 
 import numpy as np
 
 from judder.core.signal import Floats
 
 # The paper gives no strengths.
-_NOISE = 0.2  # 14 dB down: it covers the floor between resonances, not the resonances
+_NOISE = 0.05  # 26 dB down: more would bury the weak bands that hold at another load
 _GAIN = (0.8, 1.2)  # a remounted or swapped sensor
+
+_COLOUR_DB = 8.0  # about as much as a band moves between loads
 
 
 def _noise(windows: Floats, rng: np.random.Generator) -> Floats:
@@ -38,3 +40,16 @@ def augment(windows: Floats, rng: np.random.Generator) -> Floats:
     for augmentation, rows in zip(AUGMENTATIONS, chosen.T, strict=True):
         views[rows] = augmentation(views[rows], rng)
     return views
+
+
+def recolour(windows: Floats, rng: np.random.Generator, knots: int = 6) -> Floats:
+    """(B, sensors, n), each window through a random smooth filter with so many free gains.
+
+    Which resonance is loudest changes with load. A network that never sees it change names a fault
+    by that alone.
+    """
+    spectra = np.fft.rfft(windows)
+    position = np.linspace(0, knots - 1, spectra.shape[-1])
+    ramps = np.maximum(0, 1 - np.abs(position - np.arange(knots)[:, None]))
+    gain_db = rng.normal(0, _COLOUR_DB, (*windows.shape[:2], knots)) @ ramps
+    return np.fft.irfft(spectra * 10 ** (gain_db.astype(np.float32) / 20), windows.shape[-1])

@@ -25,6 +25,8 @@ class Options:
     """Whether CGML++'s experts drop MAML's second derivatives."""
     jobs: int | None = None
     image_px: int | None = None
+    recolour: bool | None = None
+    """Whether training windows pass through random filters, which none of the papers does."""
     fusion: Fusion = "attention"
     cbam: bool = True
     mutual: bool = True

@@ -8,9 +8,11 @@ from torch import Tensor, nn
 
 from judder.core.frontend import SPECTRUM_TOP, FrontEnd
 from judder.core.mswt import MswtParams
+from judder.trainer.augment import recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.scorer import AttentionScorer
 from judder.trainer.loop import Run
+from judder.trainer.options import Options
 from judder.trainer.windows import Indices, Windows
 
 _CACHE_BYTES = 2 * 2**30  # 1,700 pairs of full-size images; the rest are computed each time
@@ -38,6 +40,14 @@ def mswt_front_end(data: Windows, rows: int, columns: int) -> FrontEnd:
     return FrontEnd(kind="mswt", rate_hz=data.rate_hz, window=window, sensors=sensors, mswt=mswt)
 
 
+def choose_recolouring(options: Options, run: Run) -> bool:
+    """A run on a budget is not the paper's anyway, and is meant for use."""
+    chosen = run.budget_s is not None if options.recolour is None else options.recolour
+    if chosen:
+        run.choose("augmentation", "random colouring, to hold at other loads")
+    return chosen
+
+
 class Inputs:
     """Windows as tensors. Each goes through the front end once, when it is first asked for."""
 
@@ -57,6 +67,10 @@ class Inputs:
                 self._cache |= fresh
         batch = [fresh[row] if row in fresh else self._cache[row] for row in wanted]
         return torch.stack(batch).to(self._run.device)
+
+    def recoloured(self, rows: Indices, rng: np.random.Generator) -> Tensor:
+        windows = recolour(self.windows.samples[rows.ravel()], rng)
+        return self._run.tensor(self._front_end.features(windows))
 
     def targets(self, rows: Indices, names: tuple[str, ...] = ()) -> Tensor:
         """The flattened rows' labels, as positions in the sorted `names`."""

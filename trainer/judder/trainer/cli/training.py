@@ -63,6 +63,9 @@ def fit(
     image_px: Annotated[
         int | None, typer.Option(min=32, max=448, help="Scan-Net: the side of an image.")
     ] = None,
+    recolour: Annotated[
+        bool | None, typer.Option(help="Add random filters to training. By default, on a budget.")
+    ] = None,
 ) -> None:
     """Train a model and write it as one ONNX file. If interrupted, run it again to resume."""
     began = time.monotonic()
@@ -76,7 +79,7 @@ def fit(
         fit_builtin(out, budget_s, seed)
         return
     spec = method_named(method)
-    options = Options(shots, pairs, backbone, gamma_n, first_order, jobs, image_px)
+    options = Options(shots, pairs, backbone, gamma_n, first_order, jobs, image_px, recolour)
     if unused := [n for n in options.given() if n not in spec.options]:
         raise JudderError(f"{method} has no use for --{unused[0].replace('_', '-')}; leave it out")
 

@@ -16,7 +16,7 @@ from judder.trainer.loop import Run, Stage
 from judder.trainer.methods.meta import Inner, Rule, meta_train, sub_domains
 from judder.trainer.methods.supervised import fit_classifier
 from judder.trainer.options import Options
-from judder.trainer.trained import Trained, waveform_front_end
+from judder.trainer.trained import Trained, choose_recolouring, waveform_front_end
 from judder.trainer.windows import Windows
 
 # The paper's two observations, as (MMD, best gamma N): across loads, and across sample rates.
@@ -43,7 +43,8 @@ def train_kit(data: Windows, options: Options, run: Run) -> Kit:
     """The transfer model, and one expert for each sub-domain. All start from that model, or the
     mean of their weights would mean nothing."""
     domains = sub_domains(data)
-    start = fit_classifier(data, choose_backbone(options, run), run, share=_TRANSFER_SHARE)
+    backbone, coloured = choose_backbone(options, run), choose_recolouring(options, run)
+    start = fit_classifier(data, backbone, run, share=_TRANSFER_SHARE, coloured=coloured)
     rule: Rule = "fomaml" if options.first_order else "maml"
     inner = Inner(options.shots or 1)
     turns = math.ceil(len(domains) / joblib.effective_n_jobs(options.jobs))

@@ -39,15 +39,17 @@ _meta = partial(Method, options=("backbone", "shots"))
 
 METHODS = {
     "spectral": Method("spectral.train", takes_pairs=True),
-    "ts-ssml": Method("ts_ssml.train", ("pairs", "shots")),
-    "ts-ssml-mswt": Method("ts_ssml.train_compact", ("pairs", "shots"), window=2048),
-    "cgml": Method("cgml.train", ("backbone", "shots", "gamma_n", "first_order", "jobs")),
-    "scan-net": Method("scan_net.train", ("image_px",), window=2048, sensors=2),
+    "ts-ssml": Method("ts_ssml.train", ("pairs", "shots", "recolour")),
+    "ts-ssml-mswt": Method("ts_ssml.train_compact", ("pairs", "shots", "recolour"), window=2048),
+    "cgml": Method(
+        "cgml.train", ("backbone", "shots", "gamma_n", "first_order", "jobs", "recolour")
+    ),
+    "scan-net": Method("scan_net.train", ("image_px", "recolour"), window=2048, sensors=2),
     "spectrum": Method("spectral.spectrum_baseline"),
     "cnn": Method("supervised.train_cnn", ("backbone",)),
     "cnn-ft": Method("supervised.train_cnn", ("backbone",)),
     "cnn-mmd": Method("supervised.train_mmd", ("backbone",)),
-    "transfer": Method("supervised.train_transfer", ("backbone",)),
+    "transfer": Method("supervised.train_transfer", ("backbone", "recolour")),
     "maml": _meta("meta.train_maml"),
     "fomaml": _meta("meta.train_fomaml"),
     "reptile": _meta("meta.train_reptile"),

@@ -12,7 +12,7 @@ from judder.trainer.episodes import refuse_overlap
 from judder.trainer.loop import EarlyStop, Run, Stage, cosine
 from judder.trainer.losses import symmetric_kl
 from judder.trainer.options import Options
-from judder.trainer.trained import Inputs, Trained, mswt_front_end
+from judder.trainer.trained import Inputs, Trained, choose_recolouring, mswt_front_end
 from judder.trainer.windows import Windows
 
 BATCH = 16
@@ -75,7 +75,7 @@ def train_on(data: Windows, validation: Windows | None, options: Options, run: R
         run.choose("sensors", "one, since a recording has no second channel")
     encoder = SiameseEncoder(front_end.sensors, options.fusion, options.cbam)
     heads = Heads(encoder, len(data.names), front_end.sensors == 1 or options.fusion != "late")
-    return supervise(encoder, heads, front_end, (data, validation), run, options.mutual)
+    return supervise(encoder, heads, front_end, (data, validation), options, run)
 
 
 def supervise(
@@ -83,16 +83,18 @@ def supervise(
     heads: Heads,
     front_end: FrontEnd,
     windows: tuple[Windows, Windows | None],
+    options: Options,
     run: Run,
-    mutual: bool = True,
 ) -> Trained:
     """The paper's schedule, on training and validation windows, for any encoder."""
     data, validation = windows
+    mutual, coloured = options.mutual, choose_recolouring(options, run)
     inputs, epoch = Inputs(data, front_end, run), len(data) / BATCH
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = inputs.balanced(BATCH, rng)
-        return heads.loss(encoder(inputs[rows]), inputs.targets(rows), mutual)
+        features = inputs.recoloured(rows, rng) if coloured else inputs[rows]
+        return heads.loss(encoder(features), inputs.targets(rows), mutual)
 
     stop = None
     if validation is not None:

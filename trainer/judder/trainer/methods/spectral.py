@@ -4,10 +4,11 @@ from typing import Literal
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from judder.core.frontend import SPECTRUM_BANDS, FrontEnd
 from judder.core.signal import Floats
+from judder.trainer.augment import recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.spectral import SpectralEncoder
 from judder.trainer.loop import Run, Stage, cosine
@@ -18,8 +19,7 @@ from judder.trainer.windows import Windows, add_noise
 _STEPS, _BATCH = 600, 32
 _LEARNING_RATE = 3e-3
 _SNR_DB = (-8.0, 12.0)  # from buried in noise to where noise no longer changes a verdict
-_COLOUR_DB = 8.0  # about as much as a band moves between loads
-_COLOUR_KNOTS = 24
+_COLOUR_KNOTS = 24  # enough to move each resonance by itself
 
 
 def train(data: Windows, options: Options, run: Run) -> Trained:
@@ -36,21 +36,13 @@ def train(data: Windows, options: Options, run: Run) -> Trained:
     def loss(rng: np.random.Generator) -> Tensor:
         windows = data.samples[rng.integers(len(data), size=_BATCH)]
         noisy = add_noise(windows, rng.uniform(*_SNR_DB, (_BATCH, 1, 1)), rng)
-        clean, other = described(windows), described(_recoloured(windows, rng))
+        clean, other = described(windows), described(recolour(windows, rng, _COLOUR_KNOTS))
         found = encoder.correct(torch.cat([described(noisy), clean, other]))
         # Unsquared, so that a small change to a clean spectrum still costs enough to be dropped.
         return torch.dist(found, torch.cat([clean, clean, other]), 1) / found.numel()
 
     run.train(Stage("denoising", _STEPS, _LEARNING_RATE, decay=cosine), encoder, loss)
     return Trained(encoder, front_end)
-
-
-def _recoloured(windows: Floats, rng: np.random.Generator) -> Floats:
-    """(B, sensors, n), each window through a random smooth filter."""
-    spectra = np.fft.rfft(windows)
-    knots = torch.from_numpy(rng.normal(0, _COLOUR_DB, (*windows.shape[:2], _COLOUR_KNOTS)))
-    gain_db = nn.functional.interpolate(knots, spectra.shape[-1], mode="linear").numpy()
-    return np.fft.irfft(spectra * 10 ** (gain_db.astype(np.float32) / 20), windows.shape[-1])
 
 
 class _Flatten(Encoder):

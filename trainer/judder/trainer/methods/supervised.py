@@ -13,7 +13,7 @@ from judder.trainer.kit import Kit
 from judder.trainer.loop import Run, Stage, cosine
 from judder.trainer.losses import mmd
 from judder.trainer.options import Backbone, Options
-from judder.trainer.trained import Inputs, Trained, waveform_front_end
+from judder.trainer.trained import Inputs, Trained, choose_recolouring, waveform_front_end
 from judder.trainer.windows import Windows
 
 _BATCH = 32
@@ -28,6 +28,7 @@ def fit_classifier(
     epochs: int = _EPOCHS,
     share: float = 1.0,
     target: Windows | None = None,
+    coloured: bool = False,
 ) -> Classifier:
     """Cross-entropy on labelled `data`, and the MMD to an unlabelled `target` if there is one."""
     front_end = waveform_front_end(data)
@@ -36,10 +37,11 @@ def fit_classifier(
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = source.balanced(_BATCH, rng)
+        features = source.recoloured(rows, rng) if coloured else source[rows]
         if target is None:
-            return functional.cross_entropy(model(source[rows]), source.targets(rows))
+            return functional.cross_entropy(model(features), source.targets(rows))
         others = front_end.features(target.samples[rng.integers(len(target), size=_BATCH)])
-        ours, theirs = model.encoder(torch.cat([source[rows], run.tensor(others)])).chunk(2)
+        ours, theirs = model.encoder(torch.cat([features, run.tensor(others)])).chunk(2)
         error = functional.cross_entropy(model.head(ours), source.targets(rows))
         return error + _MMD_WEIGHT * mmd(ours, theirs)
 
@@ -55,7 +57,8 @@ def as_trained(model: Classifier, data: Windows) -> Trained:
 
 def train_transfer(data: Windows, options: Options, run: Run) -> Trained:
     data = data.labelled()
-    return as_trained(fit_classifier(data, choose_backbone(options, run), run), data)
+    backbone, coloured = choose_backbone(options, run), choose_recolouring(options, run)
+    return as_trained(fit_classifier(data, backbone, run, coloured=coloured), data)
 
 
 def train_cnn(data: Windows, options: Options, run: Run) -> Trained:

@@ -1,12 +1,14 @@
 """TS-SSML: "Two-Stage Self-Supervised Meta-Learning for Few-Shot Cross-Condition Fault Diagnosis
 of Air Conditioning Compressors". Both stages work with any encoder and front end."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from judder.core.frontend import FrontEnd
-from judder.trainer.augment import augment
+from judder.trainer.augment import augment, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.compact import CompactMswtEncoder
@@ -14,8 +16,8 @@ from judder.trainer.encoders.scorer import AttentionScorer
 from judder.trainer.episodes import Split
 from judder.trainer.loop import Run, Stage, cosine
 from judder.trainer.losses import nt_xent, prototype_loss
-from judder.trainer.options import SHOTS, Options, Pairs
-from judder.trainer.trained import Trained, mswt_front_end, waveform_front_end
+from judder.trainer.options import SHOTS, Options
+from judder.trainer.trained import Trained, choose_recolouring, mswt_front_end, waveform_front_end
 from judder.trainer.windows import Indices, Windows
 
 EPOCHS = 300
@@ -29,22 +31,23 @@ _COMPACT_IMAGE = (48, 32)  # rows and columns: faults differ more in frequency t
 
 
 def train(data: Windows, options: Options, run: Run) -> Trained:
-    """As published."""
+    """With the paper's own encoder."""
     encoder = WaveformCnn(data.samples.shape[-1])
-    return _two_stages(encoder, waveform_front_end(data), data, options, run, "window")
+    return _two_stages(encoder, waveform_front_end(data), data, options, run)
 
 
 def train_compact(data: Windows, options: Options, run: Run) -> Trained:
     """The same stages on small MSWT images."""
     front_end = mswt_front_end(data, *_COMPACT_IMAGE)
     encoder = CompactMswtEncoder(_COMPACT_IMAGE[0])
-    return _two_stages(encoder, front_end, data, options, run, "recording")
+    options = replace(options, pairs=options.pairs or "recording")
+    return _two_stages(encoder, front_end, data, options, run)
 
 
 def _two_stages(
-    encoder: Encoder, front_end: FrontEnd, data: Windows, options: Options, run: Run, pairs: Pairs
+    encoder: Encoder, front_end: FrontEnd, data: Windows, options: Options, run: Run
 ) -> Trained:
-    pretrain(encoder, front_end, data, run, options.pairs or pairs)
+    pretrain(encoder, front_end, data, options, run)
     if len(data.names) < 2:
         run.choose("attention", "equal weights, since stage 2 needs two labels")
         return Trained(encoder, front_end)
@@ -53,9 +56,10 @@ def _two_stages(
 
 
 def pretrain(
-    encoder: Encoder, front_end: FrontEnd, data: Windows, run: Run, pairs: Pairs = "window"
+    encoder: Encoder, front_end: FrontEnd, data: Windows, options: Options, run: Run
 ) -> None:
     """Stage 1: NT-Xent between two augmented views. It reads no label."""
+    pairs, coloured = options.pairs or "window", choose_recolouring(options, run)
     head = nn.Sequential(nn.Linear(encoder.size, 128), nn.ReLU(), nn.Linear(128, 64))
     batch = min(len(data), BATCH if run.affords(_SHORT_BUDGET_S) else _SHORT_BATCH)
     run.choose("pairs", f"{batch} a step, each from one {pairs}")
@@ -63,7 +67,8 @@ def pretrain(
     def loss(rng: np.random.Generator) -> Tensor:
         rows = rng.choice(len(data), batch, replace=False)
         partners = rows if pairs == "window" else _same_recording(data, rows, rng)
-        views = augment(data.samples[np.concatenate([rows, partners])], rng)
+        windows = data.samples[np.concatenate([rows, partners])]
+        views = augment(recolour(windows, rng) if coloured else windows, rng)
         if front_end.kind != "waveform":  # whose only work is to undo the amplitude scaling
             views = front_end.features(views)
         first, second = head(encoder(run.tensor(views))).chunk(2)

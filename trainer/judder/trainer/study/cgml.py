@@ -97,7 +97,7 @@ def coarse_grained(backbone: Backbone, shift: str, seed: int, cpu_s: float, benc
     """CGML++ at the paper's gamma and at the measured shift's, and the transfer model under it."""
     source, targets = _domains(bench, shift)
     run, front_end = bench.run(seed, cpu_s), waveform_front_end(source)
-    kit = train_kit(source, Options(backbone=backbone), run)
+    kit = train_kit(source, Options(backbone=backbone, recolour=False), run)
     for target in targets:
         sides = (source.thinned(_SHIFT_WINDOWS), target.windows.thinned(_SHIFT_WINDOWS))
         ours, theirs = (kit.start.encoder.embed(front_end, side.samples) for side in sides)

@@ -46,7 +46,7 @@ def _task_baselines(rig: str, cpu_s: float) -> Cells:
         "cnn-mmd": partial(ts_ssml.cnn_mmd, *given),
         "maml": partial(ts_ssml.initialisation, "maml", *given),
         "reptile": partial(ts_ssml.initialisation, "reptile", *given),
-        "recording-pairs": partial(ts_ssml.two_stage, "recording-pairs", rig, 0, 2 * cpu_s),
+        "recoloured": partial(ts_ssml.two_stage, "recoloured", rig, 0, 2 * cpu_s),
     }
     return ((f"ts-ssml.{rig}.{name}.0", cell) for name, cell in cells.items())
 

@@ -25,10 +25,10 @@ _TEST_WINDOWS = 24  # of each label
 _SNRS_DB = (-4, 0, 4, 8)
 _SOURCE_LOAD = "3hp"
 
-_SMALL = Options(image_px=64)
+_SMALL = Options(image_px=64, recolour=False)
 # Name in the tables, sensors, and the network or method.
 VARIANTS: dict[str, tuple[str, int, Options | str]] = {
-    "224": ("Scan-Net, 224 pixels", 2, Options(image_px=224)),
+    "224": ("Scan-Net, 224 pixels", 2, replace(_SMALL, image_px=224)),
     "64": ("Scan-Net", 2, _SMALL),
     "raw": ("Raw 1D, drive end", 1, "raw"),
     "single": ("MSWT, drive end", 1, _SMALL),
@@ -68,7 +68,9 @@ def _train(recipe: Options | str, sets: _Sets, run: Run) -> Trained:
         return METHODS[recipe].train(shots, Options(), run)
     encoder = WaveformCnn(_WINDOW)
     heads = Heads(encoder, len(shots.names))
-    return supervise(encoder, heads, waveform_front_end(shots), (shots, sets.validation), run)
+    return supervise(
+        encoder, heads, waveform_front_end(shots), (shots, sets.validation), _SMALL, run
+    )
 
 
 def ten_shot(variant: str, across_loads: bool, seed: int, cpu_s: float, bench: Bench) -> None:
