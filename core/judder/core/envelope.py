@@ -1,13 +1,14 @@
 """Envelope spectra in many bands at once, since nobody knows where a new defect will ring."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import fft
 
 from judder.core.signal import Floats
-from judder.core.spectra import TINY, over_floor, taper
+from judder.core.spectra import MEDIAN_OF_NOISE, TINY, over_floor, taper
 
 # Half-overlapping bands of each width, from 0 Hz up: narrow where resonances are narrow, and the
 # same at every sample rate, so that a baseline from one recorder serves another.
@@ -17,7 +18,6 @@ BANDS_HZ = np.array([(j * w / 2, j * w / 2 + w) for w, count in _TILING for j in
 TOP_HZ = 1000.0
 _TONE_CLIP = 3.0  # times the local median magnitude, which noise all but never reaches
 _CLEAN_SHARE = 0.65  # of a band's width: the highest modulation that it carries cleanly
-_MEDIAN_OF_NOISE = np.float32(np.log(2))  # of its mean, in a periodogram
 _FLOOR_BINS = 96  # wider than the hump that a skidding ball leaves
 
 
@@ -33,6 +33,11 @@ class Envelopes:
     spikiness: Floats
     """(2, bands) log of the envelope's mean square over its squared mean, less that of noise."""
     bin_hz: float
+
+    @cached_property
+    def overall(self) -> Floats:
+        """(bins,) the mean ratio over all bands, with tones clipped."""
+        return np.asarray(self.ratio[0].mean(axis=0))
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: float) -> Self:
@@ -62,7 +67,7 @@ class Envelopes:
             envelope *= taper(envelope.shape[-1], 0.3)
             bins = int(top_hz / bin_hz)
             power = np.square(np.abs(fft.rfft(envelope)[..., :bins]))
-            ratio[:, rows, :bins] = over_floor(power, _FLOOR_BINS) * _MEDIAN_OF_NOISE
+            ratio[:, rows, :bins] = over_floor(power, _FLOOR_BINS) * MEDIAN_OF_NOISE
         return cls(bands, ratio, spikiness, bin_hz)
 
 

@@ -10,13 +10,14 @@ from judder.core.envelope import BANDS_HZ
 from judder.core.lines import (
     BROAD,
     FAMILIES,
+    NOISE_STRENGTH,
     READINGS,
     SHAFT_ORDERS,
     SLIP,
     SPIKINESS,
     strength,
 )
-from judder.core.observation import Frame, Observation, Pool
+from judder.core.observation import Frame, Lines, Observation, Pool
 from judder.core.signal import Floats
 from judder.core.signature import SIGNATURE_SIZE, signature
 from judder.core.spectra import BAND_CENTRES_HZ
@@ -31,7 +32,7 @@ EVIDENCE_SIZE = LINES_SIZE + SHAFT_SIZE + CONTEXT_SIZE
 
 # A band that always showed a line is less telling than one where it is new, but not worthless.
 _BASELINE_DISCOUNT = 0.6
-_WITHIN = (BANDS_HZ[:, :1] <= BAND_CENTRES_HZ) & (BAND_CENTRES_HZ < BANDS_HZ[:, 1:])
+_WITHIN = (BANDS_HZ[:, :1] <= BAND_CENTRES_HZ) & (BANDS_HZ[:, 1:] > BAND_CENTRES_HZ)
 _WEIGHTS = _WITHIN * BAND_CENTRES_HZ  # wider bands carry more of an envelope band's noise
 
 
@@ -45,23 +46,22 @@ def telling_bands(lines: Floats, before: Floats | None) -> np.ndarray:
 
 def evidence(now: Observation, baseline: Observation | None) -> Floats:
     """(EVIDENCE_SIZE,) float32: the families of lines, the shaft harmonics, then the context."""
-    if now.speed is None or now.lines is None or now.shaft is None:
+    if (lines := now.lines) is None:
         return np.zeros(EVIDENCE_SIZE, np.float32)
     context = np.zeros(CONTEXT_SIZE)
-    turns = now.speed.shaft_hz * now.frame_s
-    context[:3] = np.log(now.frames), np.log(turns / 40), min(now.speed.certainty, 2)
+    turns = lines.speed.shaft_hz * now.frame_s
+    context[:3] = np.log(now.frames), np.log(turns / 40), min(lines.speed.certainty, 2)
     rise = np.full(len(BAND_CENTRES_HZ), np.nan)
-    lines_before = shaft_before = None
-    if baseline is not None and baseline.speed is not None:
-        lines_before, shaft_before = baseline.lines, baseline.shaft
+    before = baseline and baseline.lines
+    if baseline and before:
         rise = np.clip((now.bands_db - baseline.bands_db) / 15, -2, 3)
         ratio, best, same = slide(baseline.tones, now.tones, 2.1)
-        faster = np.log(now.speed.shaft_hz / baseline.speed.shaft_hz)
+        faster = np.log(lines.speed.shaft_hz / before.speed.shaft_hz)
         known = np.sort(rise[~np.isnan(rise)])
         context[3:] = [
             1,
             np.log(baseline.frames),
-            min(baseline.speed.certainty, 2),
+            min(before.speed.certainty, 2),
             2 * faster,
             min(20 * abs(faster), 1.5),
             same,
@@ -69,7 +69,7 @@ def evidence(now: Observation, baseline: Observation | None) -> Floats:
             *known[[1, len(known) // 2, -2]],
             np.nanmean(rise[:12]),
         ]
-    parts = [_families(now.lines, lines_before, rise), _shaft(now.shaft, shaft_before), context]
+    parts = [_families(lines, before, rise), _shaft(lines, before), context]
     return np.concatenate([part.ravel() for part in parts]).astype(np.float32)
 
 
@@ -90,17 +90,16 @@ def check_evidence(rate_hz: float) -> Floats:
     ringing = np.exp(-(n % 113.0) / 9) * np.sin(2 * np.pi * 0.27 * n)
     frame = Frame((noise + ringing).astype(np.float32), rate_hz)
     orders = CATALOGUE["6205"]
-    now = Pool([frame]).observe(Speed(rate_hz / 113 / orders.bpfo, 1.0), orders)
+    lines = Pool([frame]).read(Speed(rate_hz / 113 / orders.bpfo, 1.0), orders)
     # Means over every band: which single band is best may turn on a rounding error.
     summary = np.zeros(EVIDENCE_SIZE, np.float32)
-    summary[:LINES_SIZE] = np.repeat(
-        np.nanmean(strength(np.asarray(now.lines)), axis=1), FAMILY_SIZE
-    )
+    summary[:LINES_SIZE] = np.repeat(np.nanmean(strength(lines.envelope), axis=1), FAMILY_SIZE)
     return evidence_input(summary, signature(frame, frame.spectrum.top_hz))
 
 
-def _families(lines: Floats, before: Floats | None, rise: Floats) -> Floats:
+def _families(now: Lines, was: Lines | None, rise: Floats) -> Floats:
     """(2, FAMILIES, FAMILY_SIZE)"""
+    lines, before = now.envelope, None if was is None else was.envelope
     band = telling_bands(lines, before)
     version, family = np.arange(2)[:, None], np.arange(len(FAMILIES))
     before = np.zeros_like(lines) if before is None else before
@@ -112,7 +111,7 @@ def _families(lines: Floats, before: Floats | None, rise: Floats) -> Floats:
     return np.concatenate(
         [
             chosen,
-            np.nan_to_num(before[version, band, family][..., _FROM_BASELINE], nan=0.4),
+            np.nan_to_num(before[version, band, family][..., _FROM_BASELINE], nan=NOISE_STRENGTH),
             strength(lines)[version, band],
             _across_bands(lines),
             _across_bands(before),
@@ -128,10 +127,12 @@ def _across_bands(lines: Floats) -> Floats:
     return np.stack([ranked[:, -1], ranked[:, -4:].mean(axis=1), ranked.mean(axis=1)], axis=-1)
 
 
-def _shaft(shaft: Floats, before: Floats | None) -> Floats:
+def _shaft(now: Lines, before: Lines | None) -> Floats:
     """(5, SHAFT_ORDERS): velocity, its pattern, prominence, growth, and prominence before."""
-    velocity, prominence = shaft
-    growth, was = (0 * shaft) if before is None else (velocity - before[0], before[1])
+    velocity, prominence = now.shaft
+    growth, was = (
+        (0 * now.shaft) if before is None else (velocity - before.shaft[0], before.shaft[1])
+    )
     pattern = np.maximum(velocity - velocity.max(), -40)
     rows = [np.maximum(velocity, -40), pattern, np.minimum(prominence, 45), growth, was]
     return np.asarray(np.clip(np.stack(rows), -45, 45) / 20)

@@ -19,6 +19,7 @@ HUMPS = slice(9, 13)
 SIDEBANDS = slice(13, 25)
 NEAR_SHAFT = slice(25, 28)
 READINGS = 28
+NOISE_STRENGTH = 0.4  # what the search for slip finds in a band that has no line
 
 _SLIP = 0.015  # searched freely; beyond it, a line pays for its distance
 _SEARCH = 0.045  # slip, and what may be left of a wrong speed

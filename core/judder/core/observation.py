@@ -8,7 +8,7 @@ import numpy as np
 
 from judder.core.bearings import Orders
 from judder.core.envelope import Envelopes
-from judder.core.lines import defect_lines, shaft_lines
+from judder.core.lines import defect_lines, shaft_lines, strength
 from judder.core.signal import Floats
 from judder.core.spectra import Spectrum
 from judder.core.speed import Speed, tone_print
@@ -42,18 +42,35 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
+class Lines:
+    """What the cursors read at one speed."""
+
+    speed: Speed
+    envelope: Floats
+    """From `defect_lines`."""
+    shaft: Floats
+    """From `shaft_lines`."""
+
+    @property
+    def families(self) -> Floats:
+        """(FAMILIES,) each family's strength over all bands, which scatters less than in one."""
+        return np.asarray(np.nanmean(strength(self.envelope), axis=(0, 1)))
+
+
+@dataclass(frozen=True, eq=False)
 class Observation:
     frames: float
     frame_s: float
     bands_db: Floats
     tones: Floats
-    speed: Speed | None
-    lines: Floats | None
-    """From `defect_lines`; None without a speed."""
-    shaft: Floats | None
-    """From `shaft_lines`; None without a speed."""
-    spikiness: float = 0.0
+    spikiness: float
     """Of the envelope, over all bands. Damage raises it, and speed does not."""
+    lines: Lines | None
+    """None without a speed."""
+
+    @property
+    def speed(self) -> Speed | None:
+        return self.lines and self.lines.speed
 
 
 class Pool:
@@ -81,10 +98,13 @@ class Pool:
             frame_s=1 / self.spectrum.bin_hz,
             bands_db=bands_db,
             tones=_mean([frame.tones for frame in frames]),
-            speed=speed,
-            lines=None if speed is None else defect_lines(self.envelopes, speed, orders),
-            shaft=None if speed is None else shaft_lines(self.spectrum, speed),
             spikiness=float(self.envelopes.spikiness[1].mean()),
+            lines=speed and self.read(speed, orders),
+        )
+
+    def read(self, speed: Speed, orders: Orders | None) -> Lines:
+        return Lines(
+            speed, defect_lines(self.envelopes, speed, orders), shaft_lines(self.spectrum, speed)
         )
 
 

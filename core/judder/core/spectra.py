@@ -10,6 +10,7 @@ from scipy import fft
 from judder.core.signal import STANDARD_GRAVITY_M_S2, Floats
 
 TINY = 1e-20
+MEDIAN_OF_NOISE = np.float32(np.log(2))  # over its mean, in a periodogram
 USABLE_TOP = 0.42  # of the sample rate: above it, anti-alias filters differ between recorders
 
 # Thirds of an octave up to 1 kHz, where narrower bands would hold too few bins; sixths above.

@@ -52,12 +52,13 @@ def refine_speed(
     spectrum: Spectrum, envelopes: Envelopes, rpm: float, tolerance: float = NOMINAL_TOLERANCE
 ) -> Speed:
     """The speed near `rpm` whose harmonics the signal shows; `rpm` itself if it shows none."""
-    offsets = np.linspace(-tolerance, tolerance, 2 * int(tolerance / 2.5e-4) + 1)
+    offsets = np.linspace(-tolerance, tolerance, 2 * int(tolerance / 4e-4) + 1)
     candidates_hz = rpm / 60 * (1 + offsets)
     score = _comb(spectrum, envelopes, candidates_hz) - 1.2 * np.abs(offsets) / tolerance
-    best = _peak(score)
+    best = score.argmax()
     certainty = max(float(score[best]) / _SURE, 0.0)
-    return Speed(float(candidates_hz[best]) if certainty >= 1 else rpm / 60, certainty)
+    found_hz = _polish(spectrum, envelopes, candidates_hz[best]) if certainty >= 1 else rpm / 60
+    return Speed(found_hz, certainty)
 
 
 def search_speed(
@@ -70,33 +71,38 @@ def search_speed(
     score -= 0.5 * np.maximum(_comb(spectrum, envelopes, candidates_hz, between=0.5), 0)
     if orders:
         # A damaged race lays down a comb of its own: credit it to the speed that explains it.
-        lines = np.log((3 + envelopes.ratio[0].mean(axis=0)) / 4)
+        lines = np.log((3 + envelopes.overall) / 4)
         at = np.multiply.outer(np.outer([orders.bpfo, orders.bpfi], [1, 2, 3]), candidates_hz)
         races = np.interp(at / envelopes.bin_hz, np.arange(len(lines)), lines, right=0)
         score += 2 * races.min(axis=1).max(axis=0)
-    best = _peak(score)
+    best = score.argmax()
     certainty = float(score[best]) / _SURE
-    return Speed(float(candidates_hz[best]), certainty) if certainty >= 1 else None
+    if certainty < 1:
+        return None
+    return Speed(_polish(spectrum, envelopes, candidates_hz[best]), certainty)
 
 
-def _peak(score: Floats) -> int:
-    """The middle of the best plateau: whole bins make the score flat around its peak."""
-    best = int(score.argmax())
-    near = np.arange(max(best - 12, 0), min(best + 13, len(score)))
-    return round(float(near[score[near] >= score[best] - 0.03].mean()))
+def _polish(spectrum: Spectrum, envelopes: Envelopes, shaft_hz: float) -> float:
+    """The cap makes the comb flat around its peak; without it, strong lines place the speed."""
+    candidates_hz = shaft_hz * np.linspace(0.993, 1.007, 57)
+    return float(candidates_hz[_comb(spectrum, envelopes, candidates_hz, cap=np.inf).argmax()])
 
 
 def _comb(
-    spectrum: Spectrum, envelopes: Envelopes, candidates_hz: Floats, between: float = 0.0
+    spectrum: Spectrum,
+    envelopes: Envelopes,
+    candidates_hz: Floats,
+    between: float = 0.0,
+    cap: float = _LINE_CAP,
 ) -> Floats:
     """How strongly each candidate's harmonics stand out, in the spectrum and in the envelope."""
     score = np.zeros(len(candidates_hz))
     for ratio, harmonics, weight in (
         (spectrum.prominence, _HARMONICS, 1.0),
-        (envelopes.ratio[0].mean(axis=0), _HARMONICS[:_ENVELOPE_HARMONICS], 1.5),
+        (envelopes.overall, _HARMONICS[:_ENVELOPE_HARMONICS], 1.5),
     ):
         at = np.outer(harmonics - between, candidates_hz / spectrum.bin_hz)
-        lines = np.minimum(np.log((3 + ratio[: int(at.max()) + 3]) / 4), _LINE_CAP)
+        lines = np.minimum(np.log((3 + ratio[: int(at.max()) + 3]) / 4), cap)
         hum = np.add.outer(np.rint(_MAINS_HZ / spectrum.bin_hz).astype(int), [-1, 0, 1])
         lines[hum[hum < len(lines)]] = 0
         lines -= lines.mean()

@@ -167,7 +167,7 @@ class Pipeline:
             duty = Duty(abs(self.controller.rpm))
         if duty.rpm is not None and duty is not self._stated:
             turning = duty.rpm >= _SLOWEST_RPM
-            # A failed tacho must not hide a running machine, so only the signal may call it stopped.
+            # A failed tacho must not hide a running machine: only the signal calls it stopped.
             running = True if turning and running is None else running
             duty = duty if turning else Duty()
         return replace(duty, load=self.controller.load, running=running)

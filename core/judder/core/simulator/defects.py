@@ -22,30 +22,38 @@ def defect_impacts(rng: Generator, kind: str, orders: Orders, rms_g: float, path
         cage = locked * rng.normal(1, 0.001)  # rollers fall into step with a turning load
 
     def swell(order: float, low: float, high: float) -> Swell:
-        return Swell(order, log_uniform(rng, low, high), rng.uniform(0, 2 * np.pi))
+        sharpness = int(rng.choice([1, 1, 2, 4]))
+        return Swell(order, log_uniform(rng, low, high), rng.uniform(0, 2 * np.pi), sharpness)
+
+    # Rollers differ in size, shafts are bent, and housings are stiffer one way than the other.
+    besides = tuple(swell(o, 0.02, 0.35) for o in (cage, 2, 1 - cage) if rng.random() < 0.4)
 
     blows = Impacts(
         rms_g,
         path,
-        jitter=log_uniform(rng, 0.001, 0.025),
-        scatter=log_uniform(rng, 0.05, 0.8),
+        jitter=log_uniform(rng, 0.0003, 0.025),
+        scatter=log_uniform(rng, 0.02, 0.8),
         pattern=tuple(rng.lognormal(0, log_uniform(rng, 0.02, 0.5), rollers)),
-        fading=log_uniform(rng, 0.02, 0.4),
+        fading=log_uniform(rng, 0.01, 0.4),
         width=rng.uniform(0.02, 0.6) if rng.random() < 0.5 else 0.0,
-        rough=rng.random() < 0.4,
+        rough=rng.random() < 0.3,
     )
     if kind == "outer_race":  # still in the load zone, unless unbalance makes the load turn
-        return replace(blows, order=rollers * cage, swells=(swell(1, 0.02, 1.5),))
+        return replace(blows, order=rollers * cage, swells=(swell(1, 0.02, 1.0), *besides))
     if kind == "inner_race":  # through the load zone once a turn
-        return replace(blows, order=rollers * (1 - cage), swells=(swell(1, 0.2, 3.0),))
+        return replace(blows, order=rollers * (1 - cage), swells=(swell(1, 0.2, 3.0), *besides))
     if kind == "ball":  # on each race in turn, and through the load zone with the cage
         return replace(
             blows,
             order=2 * orders.bsf * (1 - lag) * rng.normal(0.998, 0.005),
-            jitter=log_uniform(rng, 0.003, 0.15),  # a ball skids outside the load zone
+            jitter=log_uniform(rng, 0.003, 0.3),  # a ball skids outside the load zone
             scatter=log_uniform(rng, 0.1, 1.2),
             pattern=(1.0, rng.uniform(0.2, 1.0)),
-            swells=(swell(cage, 0.2, 3.0), swell(1, 0.02, 0.4)),
+            swells=(
+                swell(cage, 0.2, 3.0),
+                swell(cage * rng.integers(2, 4), 0.05, 1.5),  # the load zone is no cosine
+                swell(rng.choice([1, 1 - cage]), 0.02, 0.8),
+            ),
             fading=log_uniform(rng, 0.1, 1.5),
         )
     return replace(blows, order=cage, pattern=(1.0,), rough=True, width=rng.uniform(0.01, 0.4))
@@ -55,7 +63,7 @@ def waviness(rng: Generator, orders: Orders, rms_g: float, path: Path) -> list[I
     """Faint, sharp lines of both races at once, which any wavy or roughened bearing shows."""
     return [
         replace(
-            defect_impacts(rng, kind, orders, rms_g * gain(rng.normal(0, 3)), path),
+            defect_impacts(rng, kind, orders, rms_g * gain(rng.normal(0, 4.5)), path),
             jitter=log_uniform(rng, 0.0003, 0.003),
             rough=False,
         )

@@ -47,11 +47,13 @@ def _bearing(rng: Generator, machine: Machine, label: str, severity: float) -> S
     """The defect's blows, and the side effects that blur them on real machines."""
     level_g = _level_g(machine, severity)
     path = machine.path.elsewhere(rng, 0.8)
-    blows = defect_impacts(rng, label, machine.orders, level_g, path)
+    muffled = rng.random() < 0.12  # the ringing lies beyond what the sensor or its mount passes
+    ringing_g = level_g * (gain(rng.uniform(-25, -8)) if muffled else 1)
+    blows = defect_impacts(rng, label, machine.orders, ringing_g, path)
     impacts, noises, tones = [blows], [], []
     if rng.random() < 0.6:  # debris roughens every surface
         swells = tuple(Swell(o, log_uniform(rng, 0.02, 0.7)) for o in (1, machine.orders.ftf))
-        rough_g = level_g * gain(rng.uniform(-15, 10))
+        rough_g = ringing_g * gain(rng.uniform(-15, 8))
         noises.append(Noise(rough_g, path.elsewhere(rng, 0.4), swells))
         if rng.random() < 0.5:
             impacts += waviness(rng, machine.orders, rough_g * gain(rng.uniform(-20, -9)), path)
@@ -64,10 +66,12 @@ def _bearing(rng: Generator, machine: Machine, label: str, severity: float) -> S
         )
     if rng.random() < 0.25:  # damage spreads
         other = str(rng.choice([kind for kind in DEFECTS if kind != label]))
-        spread_g = level_g * gain(rng.uniform(-24, -9))
+        spread_g = ringing_g * gain(rng.uniform(-24, -9))
         impacts.append(defect_impacts(rng, other, machine.orders, spread_g, path))
-    if rng.random() < 0.5:  # the rotor drops into a wide defect, which shows in the plain spectrum
-        first_g = level_g * gain(rng.uniform(-32, -6)) * min(1.0, blows.order / 4)
+    if muffled or rng.random() < 0.5:  # the rotor drops into a wide defect, which shakes it
+        first_g = (
+            level_g * gain(rng.uniform(-18 if muffled else -32, -6)) * min(1.0, blows.order / 4)
+        )
         tones = [
             Tone(first_g * gain(rng.normal(0, 5)), order=h * blows.order, swells=blows.swells[:1])
             for h in range(1, int(rng.integers(2, 6)))
@@ -126,9 +130,9 @@ def _other(rng: Generator, machine: Machine, severity: float) -> Sources:
     arcing = Impacts(level_g, path, hz=float(rng.choice([50, 60, 100, 120])))
     neighbour = Impacts(level_g, path, order=log_uniform(rng, 1.2, 16), jitter=0.005)
     whine = Tone(level_g, order=int(rng.integers(5, 60)), swells=turning)
-    worn = tuple(waviness(rng, machine.orders, level_g * gain(rng.uniform(-20, -8)), path))
+    worn = tuple(waviness(rng, machine.orders, level_g * gain(rng.uniform(-20, -7)), path))
     options = [
-        Sources(worn, dry),
+        *[Sources(worn, dry)] * 2,
         Sources(noises=dry),
         Sources(tones=(whine,)),
         *(Sources((blows,)) for blows in (crackle, tooth, arcing, neighbour)),

@@ -74,7 +74,7 @@ def random_machine(rng: Generator, rate_hz: float) -> Machine:
         half_orders_g=_shaft_lines(rng, rpm, path, level_g),
     )
     sensor = _random_sensor(rng, level_g, rate_hz)
-    wander = log_uniform(rng, 5e-5, 3e-3)
+    wander = log_uniform(rng, 2e-5, 3e-3)
     return Machine(rpm, orders, path, level_g, sources, sensor, wander, rng.uniform(0.7, 1.8))
 
 

@@ -56,6 +56,8 @@ class Swell:
     depth: float
     """0 is none; at 1 the source falls silent once a cycle; above 1, for part of each cycle."""
     phase: float = 0.0
+    sharpness: int = 1
+    """Above 1, the rise is briefer, as in the narrow load zone of a bearing with clearance."""
 
 
 @dataclass(frozen=True, eq=False)

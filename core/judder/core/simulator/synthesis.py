@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft
@@ -52,7 +53,7 @@ class Simulator:
                 self._chunk(
                     shaft_hz[a:b], fault, strength, knocks[(a <= knocks) & (knocks < b)] - a
                 )
-                for a, b in zip(edges, edges[1:], strict=False)
+                for a, b in pairwise(edges)
             ]
         )
 
@@ -165,7 +166,8 @@ def _swelling(swells: Sequence[Swell], turns: Floats) -> Floats:
     level = np.ones(len(turns), np.float32)
     for swell in swells:
         wave = _cosine(swell.order * turns + swell.phase / (2 * np.pi))
-        level *= np.maximum(1 + swell.depth * wave, 0) / np.float32(np.hypot(1, swell.depth / 2))
+        rise = np.maximum(1 + swell.depth * wave, 0) / np.float32(np.hypot(1, swell.depth / 2))
+        level *= rise**swell.sharpness
     return level
 
 

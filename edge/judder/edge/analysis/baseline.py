@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from judder.core.lines import SHAFT_ORDERS
-from judder.core.observation import Observation
+from judder.core.lines import FAMILIES, SHAFT_ORDERS
+from judder.core.observation import Lines, Observation
 from judder.core.signal import Floats
 from judder.core.spectra import BAND_CENTRES_HZ, BAND_WIDTHS_HZ, decibels
 from judder.core.speed import Speed
@@ -15,6 +15,8 @@ from judder.edge.analysis.duty import SAME_SPEED
 
 _SIGMAS = 5.0  # the largest of 50 bands stays under 4 on a healthy machine
 _STIRRED_SIGMAS = 4.0
+_GROWN_SIGMAS = 3.0  # few, since it counts only together with a rise of the bands
+_STRENGTH_PER_DB = 0.1
 _LEAST_RISE_DB = 4.0  # less is not worth a person's time, unless a defect line grows with it
 # What a baseline has not had time to see: warm-up, then the day's cycle of load and temperature.
 _DRIFT_SPANS_S, _DRIFT_DB = (60.0, 3600.0, 86_400.0), (0.9, 0.5, 0.2)
@@ -24,7 +26,9 @@ _QUIETER_DB = 10.0
 _KNOCK_DB = 4.0
 # At another speed, tones cross resonances, and forces grow with the square of speed or so.
 _OFF_SPEED_DB, _OFF_SPEED_FULL, _DB_PER_DECADE = 6.0, 0.012, 45.0
+_FREAK_BANDS = 3
 _LONGEST_PAUSE_S = 3600.0
+_LINES = ("envelope", "shaft")
 
 
 def _single(value: Floats | float) -> Floats:
@@ -62,9 +66,13 @@ class Change:
     """Over 1 is a change."""
     stirred: bool
     """Something has risen beyond its scatter, if only by a little."""
+    typical_db: float
+    """The rise of the median band."""
     overall_db: float
     """The rise of the whole spectrum, beyond what speed explains."""
     words: str
+    grown: frozenset[str]
+    """The families of envelope lines that have grown beyond their own scatter."""
 
 
 @dataclass(eq=False)
@@ -92,17 +100,16 @@ class Baseline:
 
     def learn_lines(self, now: Observation) -> None:
         self.__dict__.pop("typical", None)
-        if now.speed and now.lines is not None and now.shaft is not None:
-            self.stats["lines"].add(now.lines)
-            self.stats["shaft"].add(now.shaft)
-            self.stats["certainty"].add(now.speed.certainty)
-            self.stats["found_hz" if now.speed.certainty >= 1 else "stated_hz"].add(
-                now.speed.shaft_hz
-            )
+        if lines := now.lines:
+            for name in (*_LINES, "families"):
+                self.stats[name].add(getattr(lines, name))
+            self.stats["certainty"].add(lines.speed.certainty)
+            origin = "found_hz" if lines.speed.certainty >= 1 else "stated_hz"
+            self.stats[origin].add(lines.speed.shaft_hz)
 
     def forget_lines(self) -> None:
         self.__dict__.pop("typical", None)
-        for name in ("lines", "shaft", "certainty", "found_hz", "stated_hz"):
+        for name in (*_LINES, "families", "certainty", "found_hz", "stated_hz"):
             self.stats.pop(name, None)
 
     @property
@@ -116,20 +123,19 @@ class Baseline:
     @cached_property
     def typical(self) -> Observation:
         mean = {name: stat.mean for name, stat in self.stats.items()}
-        speed = None
-        if "lines" in mean:
+        lines = None
+        if "envelope" in mean:
             certainty = float(mean["certainty"])
             found = "found_hz" in mean and (certainty >= 1 or "stated_hz" not in mean)
             speed = Speed(float(mean["found_hz" if found else "stated_hz"]), certainty)
+            lines = Lines(speed, *(mean[name] for name in _LINES))
         return Observation(
             frames=float(mean["frames"]),
             frame_s=float(mean["frame_s"]),
             bands_db=mean["bands_db"],
             tones=mean["tones"],
-            speed=speed,
-            lines=mean.get("lines"),
-            shaft=mean.get("shaft"),
             spikiness=float(mean["spikiness"]),
+            lines=lines,
         )
 
     def compare(self, now: Observation, gap: float, load_band: int | None) -> Change:
@@ -139,15 +145,17 @@ class Baseline:
         chance = _chance_db(now.frame_s) ** 2 / np.sqrt(now.frames)
         drift_db = np.interp(np.log(self.span_s), np.log(_DRIFT_SPANS_S), _DRIFT_DB)
         sigma = np.sqrt(np.maximum(stat.variance, chance) * (1 + 1 / stat.count) + drift_db**2)
-        rise = now.bands_db - stat.mean
+        in_state = abs(gap) <= SAME_SPEED and not other_load
+        rise = now.bands_db - (stat.mean if abs(gap) <= SAME_SPEED else _moved_db(stat.mean, gap))
         excess = rise / (np.maximum(_SIGMAS * sigma, _LEAST_RISE_DB) + allowance_db)
-        worst = int(np.nanargmax(excess))
+        # In another state a tone or two may sit on a resonance, while damage lifts many bands.
+        worst = int(np.argsort(np.nan_to_num(-excess, nan=9))[0 if in_state else _FREAK_BANDS])
         findings = [
             (
                 float(excess[worst]),
-                f"the {BAND_CENTRES_HZ[worst]:,.0f} Hz band is {rise[worst]:.1f} dB over its baseline",
+                _over(f"{BAND_CENTRES_HZ[worst]:,.0f} Hz band", rise[worst]),
             ),
-            self._shaft_finding(now, allowance_db),
+            self._shaft_finding(now, allowance_db) if in_state else (0.0, ""),
         ]
         fall_db = -float(np.median(rise[~np.isnan(rise)]))
         findings.append(
@@ -157,15 +165,18 @@ class Baseline:
             )
         )
         score, words = max(findings)
+        sigmas = float(np.nanmax((rise - allowance_db) / sigma))
         power = 10 ** (np.stack([now.bands_db, stat.mean])[:, ~np.isnan(rise)] / 10)
         return Change(
             baseline=self,
             gap=gap,
-            in_state=abs(gap) <= SAME_SPEED and not other_load,
+            in_state=in_state,
             score=max(score, 0.0),
-            stirred=score > 1 or bool(np.nanmax((rise - allowance_db) / sigma) > _STIRRED_SIGMAS),
+            stirred=score > 1 or (in_state and sigmas > _STIRRED_SIGMAS),
+            typical_db=-fall_db,
             overall_db=float(decibels(power[0].sum() / power[1].sum())) - allowance_db,
             words=words,
+            grown=self._grown(now, drift_db) if in_state else frozenset(),
         )
 
     def _allowance_db(self, gap: float, other_load: bool) -> float:
@@ -174,21 +185,39 @@ class Baseline:
         off = 1.0 if other_load else np.clip((abs(gap) - spread) / _OFF_SPEED_FULL, 0, 1) ** 2
         return float(_OFF_SPEED_DB * off + _DB_PER_DECADE * max(gap, 0) / np.log(10))
 
+    def _grown(self, now: Observation, drift_db: float) -> frozenset[str]:
+        stat = self.stats.get("families")
+        if now.lines is None or stat is None:
+            return frozenset()
+        sigma = np.sqrt(stat.variance + (_STRENGTH_PER_DB * drift_db) ** 2)
+        grown = now.lines.families - stat.mean > _GROWN_SIGMAS * sigma
+        return frozenset(np.compress(grown, FAMILIES).tolist())
+
     def _shaft_finding(self, now: Observation, allowance_db: float) -> tuple[float, str]:
         """One line is steadier than the narrow band around it, so it shows a change sooner."""
-        if now.shaft is None or "shaft" not in self.stats:
+        if now.lines is None or "shaft" not in self.stats:
             return 0.0, ""
         stat = self.stats["shaft"]
-        rise = now.shaft[0] - stat.mean[0]
+        rise = now.lines.shaft[0] - stat.mean[0]
         buried = 8 * 10 ** (-stat.mean[1] / 20)  # a line near the floor scatters with it
         sigma = np.sqrt(stat.variance[0] + _LINE_DRIFT_DB**2 + buried**2)
-        clear = (now.shaft > np.array(_LEAST_LINE_DB)[:, None]).all(axis=0)
+        clear = (now.lines.shaft > np.array(_LEAST_LINE_DB)[:, None]).all(axis=0)
         excess = clear * rise / (_SIGMAS * sigma + allowance_db)
         worst = int(excess.argmax())
-        words = f"the {SHAFT_ORDERS[worst]:g}x line is {rise[worst]:.1f} dB over its baseline"
-        return float(excess[worst]), words
+        return float(excess[worst]), _over(f"{SHAFT_ORDERS[worst]:g}x line", rise[worst])
+
+
+def _over(what: str, rise_db: float) -> str:
+    return f"the {what} is {rise_db:.1f} dB over its baseline"
 
 
 def _chance_db(frame_s: float) -> Floats:
     """How much each band's level scatters between frames of steady noise."""
     return np.asarray(4.34 / np.sqrt(BAND_WIDTHS_HZ * frame_s * 0.8))
+
+
+def _moved_db(bands_db: Floats, gap: float) -> Floats:
+    """What bands may hold at another speed: the resonances that stay, or the tones that move."""
+    octaves = np.log(BAND_CENTRES_HZ)
+    moved = np.interp(octaves - gap, octaves, bands_db)
+    return np.where(np.isnan(bands_db), np.nan, np.fmax(bands_db, moved))

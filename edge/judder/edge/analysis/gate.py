@@ -6,6 +6,7 @@ import numpy as np
 
 from judder.core.observation import POOLED_FRAMES, Frame
 from judder.core.signal import Floats
+from judder.core.spectra import MEDIAN_OF_NOISE
 from judder.core.speed import slide
 from judder.edge.analysis.framing import Cut
 from judder.edge.config.machine import GateConfig
@@ -32,7 +33,7 @@ def is_bare_noise(frame: Frame, kurtosis: float) -> bool:
     bands = power[: len(power) // 16 * 16].reshape(16, -1).mean(axis=1)
     ripple_db = _NOISE_RIPPLE_DB + 30 / np.sqrt(len(power) / 16)  # and that of chance
     white = 10 * np.log10(bands.max() / bands.min()) < ripple_db
-    return bool(white and power.max() < _NOISE_PEAK * np.log(2) * bands.mean())
+    return bool(white and power.max() < _NOISE_PEAK * MEDIAN_OF_NOISE * bands.mean())
 
 
 class Gate:

@@ -20,6 +20,8 @@ from judder.edge.analysis.states import Sighting
 # of the gap, which is the log of the ratio of speeds.
 _STRETCH, _WIDEST_GAP, _UNKNOWN_GAP = 1.5, 0.5, 0.25
 _CLEAR_MATCH = 0.4
+_WIDEST = 1.5
+_CLEAR_LEAD = 0.95  # a query half way between two labels is more likely a third
 _SHOWN = 3
 
 
@@ -109,11 +111,10 @@ class Matcher:
         # Spectra alone may confuse two faults whose lines tell them apart.
         keep = [textbook is None or le.textbook in (None, textbook) for le in self._lessons]
         gaps = np.array([_gap(lesson, sighting) for lesson in self._lessons])
-        return Prototypes(
-            tuple(np.compress(keep, prototypes.labels).tolist()),
-            prototypes.centres[keep],
-            (prototypes.radii * (1 + _STRETCH * np.sqrt(np.minimum(gaps, _WIDEST_GAP))))[keep],
-        ).neighbours(embedding)
+        labels, centres = np.compress(keep, prototypes.labels), prototypes.centres[keep]
+        radii = prototypes.radii * (1 + _STRETCH * np.sqrt(np.minimum(gaps, _WIDEST_GAP)))
+        radii = _among_rivals(radii[keep], labels, centres, embedding)
+        return Prototypes(tuple(labels.tolist()), centres, radii).neighbours(embedding)
 
     def _prototypes(self) -> Prototypes:
         """One for each label; but for each example where speed is taken into account."""
@@ -155,6 +156,18 @@ class Matcher:
                 "evidence": evidence_input(told_apart_by=told_apart_by)[None],
             }
         )
+
+
+def _among_rivals(radii: Floats, labels: np.ndarray, centres: Floats, embedding: Floats) -> Floats:
+    """The radii as the other labels leave them: wider where those are far away, and too narrow to
+    match where one of them is about as near to the query."""
+    if len(set(labels)) < 2:
+        return radii
+    rival = labels[:, None] != labels
+    apart = np.where(rival, np.linalg.norm(centres[:, None] - centres, axis=-1), np.inf).min(axis=1)
+    next_best = np.where(rival, np.linalg.norm(centres - embedding, axis=-1), np.inf).min(axis=1)
+    widened = np.clip(apart / 2, radii, _WIDEST * radii)
+    return np.asarray(np.clip(_CLEAR_LEAD * next_best, 1e-6, widened))
 
 
 def _gap(lesson: Lesson, sighting: Sighting) -> float:

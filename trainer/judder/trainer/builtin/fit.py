@@ -22,11 +22,12 @@ from judder.trainer.encoders.scorer import AttentionScorer
 from judder.trainer.loop import Run, Stage, cosine
 from judder.trainer.losses import nt_xent, prototype_loss
 
-NAMING_MACHINES, MATCHING_MACHINES = 5000, 500
+NAMING_MACHINES, MATCHING_MACHINES = 3000, 400
 _LEAST_MACHINES = 4
 _HELD_OUT = 0.05
-_REACH = 2.0  # the distance that the signature's weights put between loads
-_NOISE = 0.08  # on every input, so that no single exact reading is relied upon
+_REACH = 2.05  # the distance that the signature's weights put between loads
+_RADIUS_MARGIN = 2.0  # real faults lie farther out than simulated ones
+_NOISE = 0.1  # on every input, so that no single exact reading is relied upon
 _PULL = 0.01  # toward the true prototype, which keeps a class inside a radius
 
 Table = tuple[np.ndarray, np.ndarray]
@@ -60,7 +61,6 @@ def _simulate(
 def train_builtin(naming: list[Table], matching: list[Table], run: Run, out: Path) -> Model:
     """Each list has one table for each simulated machine."""
     pictures, signatures = (run.tensor(np.stack(part)) for part in zip(*matching, strict=True))
-    torch.set_flush_denormal(True)  # sure answers have gradients so small that they slow the CPU
     network = Builtin(len(LABELS), pictures.shape[-2]).to(run.device)
     held = max(round(_HELD_OUT * len(naming)), 1)
     (rows, labels), (held_rows, held_labels) = (
@@ -79,7 +79,7 @@ def train_builtin(naming: list[Table], matching: list[Table], run: Run, out: Pat
     nearest, guesses = distances.min(1)
     accuracy = float((guesses == held_labels).float().mean())
     run.choose("accuracy on other simulated machines", f"{accuracy:.1%}")
-    radius = 1.5 * float(nearest.quantile(0.999))
+    radius = _RADIUS_MARGIN * float(nearest.quantile(0.999))
     few = min(len(held_rows), CONDITIONS)
     samples: dict[str, Floats] = {
         "features": pictures[0, :few, 0].float().cpu().numpy(),
@@ -112,7 +112,7 @@ def _train_namer(
         own = squared.gather(1, truth[:, None]).mean()
         return functional.cross_entropy(-squared, truth) + _PULL * own
 
-    steps = max(14 * len(rows) // 256, 20)
+    steps = max(10 * len(rows) // 256, 20)
     run.train(Stage(f"namer {number + 1}", steps, 4e-3, share, cosine, 0.1), namer, loss)
 
 

@@ -49,10 +49,11 @@ def naming_rows(history: History, rng: np.random.Generator) -> tuple[Floats, np.
 
 
 def _no_bearing(now: Observation) -> Observation:
-    lines = np.array(now.lines)
-    lines[:, :, :-1] *= 0
-    lines[:, :, :-1, SPIKINESS] = lines[:, :, -1:, SPIKINESS]
-    return replace(now, lines=lines)
+    assert now.lines
+    envelope = now.lines.envelope.copy()
+    envelope[:, :, :-1] *= 0
+    envelope[:, :, :-1, SPIKINESS] = envelope[:, :, -1:, SPIKINESS]
+    return replace(now, lines=replace(now.lines, envelope=envelope))
 
 
 def matching_rows(seed: tuple[int, int]) -> tuple[Floats, Floats]:

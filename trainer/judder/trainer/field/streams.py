@@ -3,6 +3,7 @@ pipeline and the alarm logic, as `judder run` does."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -149,6 +150,5 @@ def _schedule(
         times.append(times[-1] + (rng.uniform(30, 400) if stop else rng.uniform(60, 500)))
         rpms += [target, target]
     path = np.interp(np.arange(0, seconds + _STEP_S, _STEP_S), times, rpms)
-    yield from zip(path[:-1], path[1:], strict=True)
-    ramp = np.linspace(path[-1], speeds[0], 10)
-    yield from zip(ramp[:-1], ramp[1:], strict=True)
+    yield from pairwise(path)
+    yield from pairwise(np.linspace(path[-1], speeds[0], 10))

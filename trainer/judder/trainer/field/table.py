@@ -68,7 +68,7 @@ def _duty(model: Model, hours: float) -> Iterator[Row]:
     count = max(round(hours / _HOURS_EACH), 1)
     shifts = [simulated_duty(number, hours / count, model) for number in range(count)]
     for figure, value in {
-        "machine-hours, and of them steady": f"{hours:g}, {sum(s.judged_hours for s in shifts):.1f}",
+        "hours, and of them steady": f"{hours:g}, {sum(s.judged_hours for s in shifts):.1f}",
         "false alarms": str(sum(len(s.false_alarms) for s in shifts)),
         "slow wear alarmed": _share((sum(s.wear_alarm is not None for s in shifts), count)),
         "slow wear named": _share((sum(s.wear_named for s in shifts), count)),

@@ -1,0 +1,274 @@
+"""The pure pipeline, on the simulated reference machine."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from judder.core.errors import JudderError
+from judder.core.model import Model
+from judder.core.signal import Signal
+from judder.core.simulator import Simulator, random_fault, reference_fault, reference_machine
+from judder.edge.analysis.framing import Framer
+from judder.edge.config.machine import MachineConfig
+from judder.edge.pipeline import Pipeline
+from judder.edge.readings import Controller, Example
+from judder.edge.sources.base import Block
+
+RATE_HZ = 12_800
+RPM = 1797
+MODEL = Model.load()
+
+
+class Rig:
+    def __init__(self, point=None, **settings):
+        point = {"source": "s", **({"bearing": "6205"} if point is None else point)}
+        config = {"points": {"de": point}, "rpm": RPM, "learn_s": 10, **settings}
+        self.alarm_open = False
+        self.pipeline = Pipeline(
+            MachineConfig.model_validate(config), MODEL, alarm_open=lambda: self.alarm_open
+        )
+        self.simulator = Simulator(reference_machine(), RATE_HZ)
+
+    def feed(self, samples):
+        block = Block(np.atleast_2d(samples).astype(np.float32), RATE_HZ, 0.0)
+        return [reading for frame in self.pipeline.feed("s", block) for reading in frame]
+
+    def sound(self, seconds, rpm=RPM, *to_rpm, fault=None, **more):
+        fault = reference_fault(fault) if isinstance(fault, str) else fault
+        return self.simulator.run(seconds, rpm, *to_rpm, fault=fault, **more)
+
+    def run(self, *args, **more):
+        return self.feed(self.sound(*args, **more))
+
+    def learned(self):
+        assert self.run(10)[-1].learned == 1
+        return self
+
+    def example(self, label, fault=None):
+        return Example(label, {"de": Signal(self.sound(4, fault=fault)[None], RATE_HZ)}, RPM)
+
+
+def said(reading):
+    return reading.verdict.condition, reading.verdict.diagnosis
+
+
+def conditions(readings):
+    return {reading.verdict.condition for reading in readings}
+
+
+@given(st.lists(st.integers(1, 700), min_size=1, max_size=30), st.sets(st.integers(0, 29)))
+def test_no_frame_spans_a_gap_and_each_knows_its_time(sizes, gaps):
+    framer, at, cuts = Framer(2.0, [0]), 0, []
+    for i, size in enumerate(sizes):
+        at += 1000 * (i in gaps)
+        samples = np.arange(at, at + size, dtype=np.float32)[None]
+        cuts += framer.push(Block(samples, 100.0, at / 100, gap=i in gaps))
+        at += size
+    for cut in cuts:
+        assert (np.diff(cut.signal.samples) == 1).all()
+        assert cut.end_s == pytest.approx((cut.signal.samples[0, -1] + 1) / 100)
+
+
+@settings(max_examples=4)
+@given(st.integers(2, 500))
+def test_results_do_not_depend_on_block_size(blocks):
+    source = Rig()
+    samples = np.concatenate([source.sound(8), source.sound(8, fault="inner_race")])
+    rig = Rig(learn_s=4)
+    pieces = [r for part in np.array_split(samples, blocks) for r in rig.feed(part)]
+    whole = Rig(learn_s=4).feed(samples)
+    assert [(r.t_s, r.levels, r.verdict) for r in pieces] == [
+        (r.t_s, r.levels, r.verdict) for r in whole
+    ]
+
+
+def test_it_learns_with_visible_progress_and_is_then_healthy():
+    readings = Rig().run(14)
+    assert [r.learned for r in readings] == pytest.approx([0.2, 0.4, 0.6, 0.8, 1, 1, 1])
+    assert [r.verdict.condition for r in readings] == ["learning"] * 5 + ["healthy"] * 2
+    assert readings[-1].analysed_s == 14
+    assert readings[0].baseline_sample
+    assert "is learned" in readings[4].notices[0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("outer_race", "BPFO"),
+        ("inner_race", "BPFI"),
+        ("ball", "2xBSF"),
+        ("cage", "FTF"),
+        ("unbalance", "1x line"),
+        ("misalignment", "2x line"),
+        ("looseness", "x line"),
+    ],
+)
+def test_each_textbook_fault_is_named_with_its_reason(fault, words):
+    last = Rig().learned().run(12, fault=fault)[-1]
+    assert said(last) == ("alarm", fault)
+    assert words in last.verdict.evidence
+    assert "dB more than in the baseline" in last.verdict.evidence
+
+
+@pytest.mark.parametrize(
+    ("rig", "words"), [(lambda: Rig(rpm=None), "no speed"), (lambda: Rig({}), "no bearing")]
+)
+def test_without_speed_or_geometry_it_detects_and_says_what_it_cannot_name(rig, words):
+    last = rig().learned().run(12, fault="outer_race")[-1]
+    assert said(last) == ("warning", "unknown")
+    assert words in last.verdict.evidence
+
+
+@pytest.mark.parametrize("rpm", [RPM, None])
+def test_starts_stops_and_a_hammer_blow_are_never_bad(rpm):
+    rig = Rig(rpm=rpm).learned()
+    readings = rig.run(10, knocks_s=[5]) + rig.run(20, RPM, 0) + rig.run(6, 0)
+    assert readings[-1].op_state == "stopped"
+    readings += rig.run(8, 0, RPM)
+    assert readings[-1].op_state == "transient"
+    readings += rig.run(10)
+    assert conditions(readings) == {"healthy", "unavailable"}
+    assert said(readings[-1]) == ("healthy", "healthy")
+
+
+@pytest.mark.parametrize("noise_g", [0, 0.001, 0.06, 0.2])
+def test_constants_and_bare_noise_never_read_healthy(noise_g):
+    samples = np.random.default_rng(0).normal(1, noise_g, 16 * RATE_HZ)
+    assert conditions(Rig().feed(samples)) == {"unavailable"}
+    assert "healthy" not in conditions(Rig().learned().feed(samples))
+
+
+def test_a_silent_sensor_on_a_running_machine_is_an_instrument_failure():
+    rig = Rig(running={"topic": "run"})
+    rig.pipeline.controller = Controller(running=True)
+    assert rig.run(2, 0)[0].instrument.status == 1
+    rig.pipeline.controller = Controller(running=False)
+    assert rig.run(2)[0].op_state == "stopped"
+
+
+def test_a_machine_that_never_settles_is_reported():
+    rig = Rig(gate={"unsettled_s": 15})
+    readings = [r for _ in range(4) for ends in ((900, RPM), (RPM, 900)) for r in rig.run(3, *ends)]
+    assert said(readings[-1]) == ("warning", "unknown")
+    assert "without settling" in readings[-1].verdict.evidence
+
+
+def test_levels_alarm_while_the_gate_is_shut():
+    rig = Rig(limits={"acc_rms_g": {"alarm": 0.01}})
+    reading = rig.run(2, 600, RPM)[0]
+    assert (reading.op_state, reading.verdict.condition) == ("transient", "alarm")
+    assert "acc_rms_g" in reading.verdict.evidence
+
+
+def test_slow_wear_is_not_absorbed():
+    rig = Rig().learned()
+    frozen = rig.pipeline.dump()
+    wear = np.geomspace(0.01, 0.5, 30)
+    readings = [r for strength in wear for r in rig.run(2, fault="outer_race", strength=strength)]
+    assert said(readings[0]) == ("healthy", "healthy")
+    assert said(readings[-1]) == ("alarm", "outer_race")
+    assert len(frozen) == len(rig.pipeline.dump())
+
+
+@pytest.mark.parametrize("rpm", [{"topic": "rpm"}, {"min": 1000, "max": 1900}, None])
+def test_a_new_speed_is_announced_and_stays_provisional_until_confirmed(rpm):
+    rig = Rig(rpm=rpm)
+    rig.pipeline.controller = Controller(rpm=RPM)
+    rig.learned().pipeline.controller = Controller(rpm=1500)
+    rig.alarm_open = True
+    last = rig.run(10, 1500)[-1]
+    assert (last.op_state, last.verdict.condition, last.learned) == ("unlearned", "learning", 0)
+
+    rig.alarm_open = False
+    readings = rig.run(12, 1500)
+    assert "new operating state" in readings[0].notices[0]
+    assert (readings[-1].verdict.condition, readings[-1].provisional) == ("healthy", True)
+    rig.pipeline.confirm()
+    assert not rig.run(2, 1500)[0].provisional
+
+
+def test_a_defect_is_named_at_an_unlearned_speed_and_is_not_learned():
+    rig = Rig(rpm={"min": 1000, "max": 1900}).learned()
+    last = rig.run(14, 1400, fault="inner_race")[-1]
+    assert (last.op_state, last.verdict.diagnosis, last.learned) == ("unlearned", "inner_race", 0)
+
+
+def test_each_load_has_its_own_baseline():
+    rig = Rig(load={"topic": "load"})
+    rig.pipeline.controller = Controller(load=50)
+    rig.learned().pipeline.controller = Controller(load=100)
+    assert rig.run(2)[0].op_state == "unlearned"
+
+
+def test_a_tacho_gives_the_speed():
+    rig = Rig(rpm={"source": "s", "channel": 1, "pulses_per_rev": 2})
+    pulses = np.arange(4 * RATE_HZ) / RATE_HZ * 1430 / 30 % 1 < 0.2
+    assert rig.feed([rig.sound(4, 1430), pulses])[-1].rpm == pytest.approx(1430, rel=0.002)
+
+
+def test_a_machine_that_is_bad_from_the_start_never_turns_green_by_itself():
+    rig = Rig()
+    readings = rig.run(16, fault="outer_race")
+    assert {said(r) for r in readings} == {("warning", "outer_race")}
+    assert "may not be healthy" in readings[0].notices[0]
+    rig.pipeline.confirm()
+    assert said(rig.run(2, fault="outer_race")[0]) == ("healthy", "healthy")
+
+
+def test_a_healthy_machine_in_zone_c_is_pointed_out():
+    assert "zone C" in Rig(limits={"zones": [0.1, 0.2, 5]}).run(2)[0].notices[0]
+
+
+def test_a_sites_label_outranks_the_textbook_and_a_stranger_does_not_get_it():
+    rig = Rig()
+    rig.pipeline.teach([rig.example("healthy"), rig.example("spalled", "outer_race")])
+    assert said(rig.run(4)[-1]) == ("healthy", "healthy")
+    assert said(rig.run(10, fault="outer_race")[-1]) == ("alarm", "spalled")
+    assert said(rig.run(14, fault="inner_race")[-1]) == ("alarm", "inner_race")
+
+
+def test_a_remounted_sensor_gets_no_name_and_a_false_alarm_widens_the_baseline():
+    rig = Rig().learned()
+    old = rig.simulator.machine
+    noise = replace(old.sources.noises[0], path=replace(old.path, modes_hz=old.path.modes_hz * 0.8))
+    rig.simulator.machine = replace(old, sources=replace(old.sources, noises=(noise,)))
+    assert said(rig.run(12)[-1]) == ("warning", "unknown")
+    rig.pipeline.teach([replace(rig.example("healthy"), extends=True)])
+    assert said(rig.run(2)[0]) == ("healthy", "healthy")
+    rig.pipeline.teach([])
+    assert said(rig.run(2)[0]) == ("warning", "unknown")
+
+
+def test_trouble_of_other_kinds_seldom_gets_a_name():
+    names = []
+    for seed in range(8):
+        rig = Rig(learn_s=4)
+        rig.run(4)
+        fault = random_fault(np.random.default_rng(seed), reference_machine(), "unknown", 0.6)
+        names.append(rig.run(8, fault=fault)[-1].verdict.diagnosis)
+    assert names.count("unknown") >= 7
+
+
+def test_baselines_survive_a_restart_and_are_read_again_for_a_new_bearing():
+    first = Rig({})
+    kept = [Example("healthy", {"de": r.signal}, r.rpm) for r in first.run(10) if r.baseline_sample]
+    second = Rig()
+    second.pipeline.restore(first.pipeline.dump(), lambda: kept)
+    assert said(second.run(2)[0]) == ("healthy", "healthy")
+    last = second.run(10, fault="outer_race")[-1]
+    assert said(last) == ("alarm", "outer_race")
+    assert "more than in the baseline" in last.verdict.evidence
+
+
+def test_what_cannot_be_used_is_refused():
+    rig = Rig({"channel": 1})
+    with pytest.raises(JudderError, match="no channel 1"):
+        rig.run(2)
+    with pytest.raises(JudderError, match="damaged"):
+        rig.pipeline.restore(b"junk", list)
+    for samples, words in ((np.zeros((1, 30_000)), "flat line"), (np.ones((1, 99)), "lasts")):
+        with pytest.raises(JudderError, match=words):
+            rig.pipeline.teach([Example("healthy", {"de": Signal(samples, RATE_HZ)})])
