@@ -7,14 +7,19 @@ import numpy as np
 from judder.core.signal import Floats
 from judder.trainer.windows import Windows
 
-_REACH_PER_SPACING = 0.75
-_RADIUS_PER_SPREAD = 1.5
+# On CWRU a fault that is still nearest its own prototype at another load lies within 0.65 of the
+# median distance between labels. Training data at one load cannot show that drift itself.
+_REACH_PER_SPACING = 0.8
+_RADIUS_PER_SPREAD = 1.5  # a new recording may lie somewhat beyond the farthest one seen
 
 
 def calibrate(
     embeddings: Floats, data: Windows, labels: Sequence[str]
 ) -> tuple[float, tuple[float, ...]]:
-    """A view's reach and its labels' radii, from the (N, D) embeddings of `data`."""
+    """A view's reach and its labels' radii, from the (N, D) embeddings of `data`.
+
+    With fewer than two labels, the recordings stand in for them.
+    """
     groups = [data.labels == label for label in labels]
     kinds = groups if len(groups) > 1 else [data.recording == r for r in np.unique(data.recording)]
     centres = np.stack([embeddings[kind].mean(0) for kind in kinds])

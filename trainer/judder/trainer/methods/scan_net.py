@@ -17,6 +17,7 @@ from judder.trainer.windows import Windows
 
 BATCH = 16
 LEARNING_RATE = 5e-5
+_BUDGET_LEARNING_RATE = 4e-4  # a budget allows hundreds of steps where the paper has thousands
 _EPOCHS, _PATIENCE_EPOCHS = 100, 20
 _BRANCH_WEIGHT, _KL_WEIGHT = 0.15, 0.1
 _TRAINING_PART = 0.82  # the paper's 70 % for training against 15 % for validation
@@ -109,6 +110,8 @@ def supervise(
 
         between = max(round(epoch), _LEAST_STEPS_BETWEEN_CHECKS)
         stop = EarlyStop(validation_loss, between, round(_PATIENCE_EPOCHS * epoch))
-    stage = Stage("supervised", round(_EPOCHS * epoch), LEARNING_RATE, decay=cosine)
+    rate = options.learning_rate or (_BUDGET_LEARNING_RATE if run.budget_s else LEARNING_RATE)
+    run.choose("learning rate", f"{rate:g}")
+    stage = Stage("supervised", round(_EPOCHS * epoch), rate, decay=cosine)
     run.train(stage, nn.ModuleList([encoder, heads]), loss, stop)
     return Trained(encoder, front_end, head=heads)

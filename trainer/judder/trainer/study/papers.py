@@ -22,8 +22,8 @@ from judder.trainer.study.results import Result
 Cells = Iterator[tuple[str, Callable[[Bench], None]]]
 
 _PLAIN = {"spectrum": "Spectrum baseline", "spectral": "judder's spectral"}
-_PLAIN_CPU_S = 12
-_FIT_CPU_S = 100
+_PLAIN_CPU_S = 8
+_FITTED = {"scan-net": 100, "ts-ssml": 100, "cgml": 100, "ts-ssml-mswt": 50, "spectral": 15}
 _RULES: tuple[Rule, ...] = ("maml", "fomaml", "reptile")
 _ATTENTION_BACKBONES: tuple[Backbone, ...] = ("informer1d", "transformer1d")
 
@@ -66,41 +66,40 @@ def _shift_baselines(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
 
 def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) -> Cells:
     for variant in variants:
-        cpu_s = _PLAIN_CPU_S if variant in (*_PLAIN, "raw") else 240 if variant == "224" else 40
+        cpu_s = _PLAIN_CPU_S if variant in (*_PLAIN, "raw") else 100 if variant == "224" else 22
         cell = partial(scan_net.ten_shot, variant, across_loads, seed, cpu_s)
         yield f"scan-net.{'loads' if across_loads else 'pooled'}.{variant}.{seed}", cell
 
 
 def cells() -> Cells:
     """The headlines first, then the baselines and ablations, then more seeds."""
-    for method in ("ts-ssml-mswt", "ts-ssml", "cgml", "scan-net"):
-        yield f"device.{method}", partial(device.fitted, method, _FIT_CPU_S)
-    yield "device.spectral", partial(device.fitted, "spectral", _PLAIN_CPU_S)
-    yield "device.spectrum", device.plain
-    yield from _tasks("cwru", 0, 150)
+    yield from _tasks("cwru", 0, 80)
     yield from _ten_shot(["64", *_PLAIN], 0)
-    yield from _shift("lightcnn", cgml.RATES, 30)
-    yield from _shift("lightcnn", "3hp", 30)
-    yield from _shift("resnet1d", cgml.RATES, 150)
+    yield from _shift("lightcnn", cgml.RATES, 20)
+    for method, cpu_s in _FITTED.items():
+        yield f"device.{method}", partial(device.fitted, method, cpu_s)
+    yield "device.spectrum", device.plain
+    yield from _shift("lightcnn", "3hp", 20)
+    yield from _shift("resnet1d", cgml.RATES, 70)
     yield from _ten_shot(["raw", "single", "concat", "late", "no-cbam", "no-kl"], 0)
-    yield from _task_baselines("cwru", 25)
-    yield from _shift_baselines("lightcnn", cgml.RATES, 10)
-    yield from _shift_baselines("lightcnn", "3hp", 10)
+    yield from _task_baselines("cwru", 12)
+    yield from _shift_baselines("lightcnn", cgml.RATES, 6)
     yield from _ten_shot(["224"], 0)
     yield from _ten_shot(["64", *_PLAIN], 0, across_loads=True)
-    yield from _tasks("hit", 0, 75)
+    yield from _tasks("hit", 0, 40)
     for backbone in _ATTENTION_BACKBONES:
-        yield from _shift(backbone, cgml.RATES, 60)
-    yield from _shift("resnet1d", "3hp", 100)
-    yield from _task_baselines("hit", 12)
-    yield from _shift_baselines("resnet1d", cgml.RATES, 30)
+        yield from _shift(backbone, cgml.RATES, 30)
+    yield from _shift_baselines("lightcnn", "3hp", 6)
+    yield from _shift("resnet1d", "3hp", 70)
+    yield from _shift_baselines("resnet1d", cgml.RATES, 20)
+    yield from _task_baselines("hit", 8)
     for load in ("0hp", "1hp", "2hp"):
         yield from _shift("lightcnn", load, 20)
     for seed in (1, 2):
         yield from _ten_shot(["64", "single", "late", *_PLAIN], seed)
-        yield from _tasks("cwru", seed, 150)
+        yield from _tasks("cwru", seed, 80)
     for backbone in _ATTENTION_BACKBONES:
-        yield from _shift_baselines(backbone, cgml.RATES, 20)
+        yield from _shift_baselines(backbone, cgml.RATES, 15)
 
 
 def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -> list[Result]:

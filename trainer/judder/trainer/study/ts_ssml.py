@@ -23,8 +23,8 @@ from judder.trainer.windows import Windows
 _WINDOW = 1024
 _CONDITIONS = {"cwru": ("3hp", "0hp"), "hit": ("1200rpm", "600rpm")}  # the two farthest apart
 _SHOTS_SWEPT = (1, 2, 3, 5, 10)
-_ADAPTED_EPISODES = 10  # each needs its own gradient steps and its own export
-_SCORER_CPU_S = 4.0
+_ADAPTED_EPISODES = 5  # each needs its own gradient steps and its own export
+_SCORER_CPU_S = 2.5
 _META = Inner(SHOTS, steps=1, rate=0.05)  # table 3, at five shots
 _REPTILE = Inner(SHOTS, steps=3, rate=0.05)  # with one step it would be plain training
 _FINE_TUNING = Inner(SHOTS, steps=10, rate=0.01)
