@@ -144,7 +144,7 @@ def test_constants_and_bare_noise_never_read_healthy(noise_g):
 def test_a_silent_sensor_on_a_running_machine_is_an_instrument_failure():
     rig = Rig(running={"topic": "run"})
     rig.pipeline.controller = Controller(running=True)
-    assert rig.run(2, 0)[0].instrument.status == 1
+    assert [reading.instrument.status for reading in rig.run(64, 0)] == [0] * 30 + [1] * 2
     rig.pipeline.controller = Controller(running=False)
     assert rig.run(2)[0].op_state == "stopped"
 

@@ -55,7 +55,7 @@ def evidence(now: Observation, baseline: Observation | None) -> Floats:
     before = baseline and baseline.lines
     if baseline and before:
         rise = np.clip((now.bands_db - baseline.bands_db) / 15, -2, 3)
-        ratio, best, same = slide(baseline.tones, now.tones, 2.1)
+        ratio, best, same = slide(baseline.tones, now.tones)
         faster = np.log(lines.speed.shaft_hz / before.speed.shaft_hz)
         known = np.sort(rise[~np.isnan(rise)])
         context[3:] = [

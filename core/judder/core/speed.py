@@ -18,7 +18,9 @@ _LINE_CAP = 4.0  # about 22 dB over the floor: no single line can decide the spe
 _SURE = 4.0  # the comb score that noise and stray tones seldom reach
 _MAINS_HZ = np.outer([50.0, 60.0], np.arange(1, 11)).ravel()
 
+_WIDEST_RATIO = 2.1  # of two speeds that their tone prints are searched for
 _PRINT_STEP = 0.004  # of frequency, between the cells of a tone print
+_BLUR = 41  # cells: what is broader than this is a resonance, and stays put
 _PRINT_HZ = 8.0 * np.exp(_PRINT_STEP * np.arange(1400))
 
 
@@ -83,9 +85,9 @@ def search_speed(
 
 
 def _polish(spectrum: Spectrum, envelopes: Envelopes, shaft_hz: float) -> float:
-    """The cap makes the comb flat around its peak; without it, strong lines place the speed."""
+    """Capping lines and hiding hum blunt the comb's peak; without either, it is sharp."""
     candidates_hz = shaft_hz * np.linspace(0.993, 1.007, 57)
-    return float(candidates_hz[_comb(spectrum, envelopes, candidates_hz, cap=np.inf).argmax()])
+    return float(candidates_hz[_comb(spectrum, envelopes, candidates_hz, guarded=False).argmax()])
 
 
 def _comb(
@@ -93,7 +95,7 @@ def _comb(
     envelopes: Envelopes,
     candidates_hz: Floats,
     between: float = 0.0,
-    cap: float = _LINE_CAP,
+    guarded: bool = True,
 ) -> Floats:
     """How strongly each candidate's harmonics stand out, in the spectrum and in the envelope."""
     score = np.zeros(len(candidates_hz))
@@ -102,9 +104,11 @@ def _comb(
         (envelopes.overall, _HARMONICS[:_ENVELOPE_HARMONICS], 1.5),
     ):
         at = np.outer(harmonics - between, candidates_hz / spectrum.bin_hz)
-        lines = np.minimum(np.log((3 + ratio[: int(at.max()) + 3]) / 4), cap)
-        hum = np.add.outer(np.rint(_MAINS_HZ / spectrum.bin_hz).astype(int), [-1, 0, 1])
-        lines[hum[hum < len(lines)]] = 0
+        lines = np.log((3 + ratio[: int(at.max()) + 3]) / 4)
+        if guarded:
+            hum = np.add.outer(np.rint(_MAINS_HZ / spectrum.bin_hz).astype(int), [-1, 0, 1])
+            lines[hum[hum < len(lines)]] = 0
+            lines = np.minimum(lines, _LINE_CAP)
         lines -= lines.mean()
         score += weight * harmonics**-0.5 @ np.interp(at, np.arange(len(lines)), lines, right=0)
     return score
@@ -121,12 +125,20 @@ def tone_print(spectrum: Spectrum) -> Floats:
     return np.asarray(np.convolve(np.sqrt(cells), [0.25, 0.5, 0.25], "same"), np.float32)
 
 
-def slide(before: Floats, after: Floats, most: float) -> tuple[float, float, float]:
+def unshared(before: Floats, after: Floats) -> tuple[Floats, Floats]:
+    """Two tone prints without the tones that both have, such as the mains' and a drive's."""
+    near = [np.max([np.roll(t, cells) for cells in range(-2, 3)], axis=0) for t in (before, after)]
+    return before * (near[1] < 0.3 * before), after * (near[0] < 0.3 * after)
+
+
+def slide(before: Floats, after: Floats, most: float = _WIDEST_RATIO) -> tuple[float, float, float]:
     """Between two tone prints: the best ratio of speeds up to `most` either way, the correlation
     at that ratio, and the correlation at the same speed."""
     prints = np.stack([before, after])
-    blurred = np.stack([np.convolve(row, np.full(41, 1 / 41), "same") for row in prints])
-    prints = prints - blurred
+    total = np.zeros((2, len(before) + _BLUR), np.float32)
+    total[:, _BLUR // 2 + 1 : -(_BLUR // 2)] = prints
+    total = total.cumsum(axis=1)
+    prints -= (total[:, _BLUR:] - total[:, :-_BLUR]) / _BLUR
     spectra = fft.rfft(prints, 2048)
     reach = int(np.log(most) / _PRINT_STEP)
     lags = np.arange(-reach, reach + 1)

@@ -58,19 +58,14 @@ class _Tally:
     def prevailing(self, lasting: int) -> Reading:
         """The usual verdict; but trouble that would have raised an alarm outranks a longer calm,
         and a sensor that failed for most of the time is not called healthy."""
-        bad = [
-            k
-            for k, n in self.counts.items()
-            if n >= lasting and k[0].rank >= Condition.WARNING.rank
-        ]
+        bad = [key for key in self.votes if key[0].rank >= Condition.WARNING.rank]
+        blind = [key for key, reading in self.best.items() if reading.instrument.status]
         judged = [key for key in self.votes if key[0] != Condition.UNAVAILABLE]
-        reading = self.best[max(bad or judged or self.votes, key=self.votes.__getitem__)]
-        blind = [
-            k
-            for k, r in self.best.items()
-            if r.instrument.status and 2 * self.counts[k] > self.counts.total()
-        ]
-        return self.best[blind[0]] if blind and not bad else reading
+        if sum(self.counts[key] for key in bad) >= lasting:
+            judged = bad
+        elif 2 * sum(self.counts[key] for key in blind) > self.counts.total():
+            judged = blind
+        return self.best[max(judged or self.votes, key=self.votes.__getitem__)]
 
 
 class Diagnoser:

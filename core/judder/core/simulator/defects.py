@@ -50,8 +50,8 @@ def defect_impacts(rng: Generator, kind: str, orders: Orders, rms_g: float, path
             scatter=log_uniform(rng, 0.1, 1.2),
             pattern=(1.0, rng.uniform(0.2, 1.0)),
             swells=(
-                swell(cage, 0.2, 3.0),
-                swell(cage * rng.integers(2, 4), 0.05, 1.5),  # the load zone is no cosine
+                swell(cage, 0.05, 3.0),  # under thrust there is hardly a load zone
+                swell(cage * rng.integers(2, 4), 0.02, 1.2),  # the load zone is no cosine
                 swell(rng.choice([1, 1 - cage]), 0.02, 0.8),
             ),
             fading=log_uniform(rng, 0.1, 1.5),

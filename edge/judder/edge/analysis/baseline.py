@@ -72,7 +72,8 @@ class Change:
     """The rise of the whole spectrum, beyond what speed explains."""
     words: str
     grown: frozenset[str]
-    """The families of envelope lines that have grown beyond their own scatter."""
+    """The families of envelope lines that have grown beyond their own scatter; all of them if the
+    baseline was learned with no speed, and so has no lines."""
 
 
 @dataclass(eq=False)
@@ -188,7 +189,7 @@ class Baseline:
     def _grown(self, now: Observation, drift_db: float) -> frozenset[str]:
         stat = self.stats.get("families")
         if now.lines is None or stat is None:
-            return frozenset()
+            return frozenset() if now.lines is None else frozenset(FAMILIES)
         sigma = np.sqrt(stat.variance + (_STRENGTH_PER_DB * drift_db) ** 2)
         grown = now.lines.families - stat.mean > _GROWN_SIGMAS * sigma
         return frozenset(np.compress(grown, FAMILIES).tolist())

@@ -6,12 +6,13 @@ import numpy as np
 
 from judder.core.bearings import Orders
 from judder.core.observation import Observation, Pool
-from judder.core.speed import NOMINAL_TOLERANCE, Speed, refine_speed, search_speed, slide
+from judder.core.speed import NOMINAL_TOLERANCE, Speed, refine_speed, search_speed, slide, unshared
 from judder.edge.config.machine import SpeedRange
 
 SAME_SPEED = 0.025  # speeds this close share a baseline
 MEASURED_TOLERANCE = 0.01  # of a tacho: enough to refine a reading that is a frame old
-_CLEAR_MATCH = 0.4  # the correlation of tone prints that chance seldom gives
+CLEAR_MATCH = 0.4  # the correlation of tone prints that chance seldom gives
+_CERTAIN_MATCH = 0.62
 _SAME_SPIKINESS = 0.08
 
 
@@ -45,12 +46,16 @@ def speed_gap(
     stated = float(np.log(now_rpm / before_rpm)) if now_rpm and before_rpm else 0.0
     if abs(stated) > SAME_SPEED:
         return stated
-    ratio, best, same = slide(before.tones, now.tones, 2.1)
+    ratio, best, same = slide(before.tones, now.tones)
     # A new fault brings a comb that can mimic the old one at another speed, but it brings impacts.
     alike = abs(now.spikiness - before.spikiness) < _SAME_SPIKINESS
-    if alike and best > max(_CLEAR_MATCH, same + 0.2):
+    if best > max(CLEAR_MATCH if alike else _CERTAIN_MATCH, same + 0.2):
         return float(np.log(ratio))
-    if same > _CLEAR_MATCH:
+    if alike and same < _CERTAIN_MATCH:
+        ratio, best, _ = slide(*unshared(before.tones, now.tones))
+        if best > _CERTAIN_MATCH:
+            return float(np.log(ratio))
+    if same > CLEAR_MATCH:
         return 0.0
     if before.speed and now.speed and min(before.speed.certainty, now.speed.certainty) >= 1:
         return float(np.log(now.speed.shaft_hz / before.speed.shaft_hz))

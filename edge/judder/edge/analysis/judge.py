@@ -68,8 +68,8 @@ def _fault(
             f"it matches the model's prototype of {match.trained}{lines}",
         )
     # Two classifiers that disagree give no name, unless a baseline shows that the lines are new.
-    if naming.label and (change or HEALTHY not in (match.taught, match.trained)):
-        return condition, naming.label, naming.words
+    if naming.suspect and (change or HEALTHY not in (match.taught, match.trained)):
+        return condition, naming.label or UNKNOWN, naming.words
     return None
 
 

@@ -14,12 +14,12 @@ from judder.core.signal import Floats, Signal
 from judder.core.signature import signature
 from judder.core.spectra import USABLE_TOP
 from judder.core.speed import slide
+from judder.edge.analysis.duty import CLEAR_MATCH
 from judder.edge.analysis.states import Sighting
 
 # A signature drifts with speed, fast at first and then slowly: this much more radius for the root
 # of the gap, which is the log of the ratio of speeds.
 _STRETCH, _WIDEST_GAP, _UNKNOWN_GAP = 1.5, 0.5, 0.25
-_CLEAR_MATCH = 0.4
 _WIDEST = 1.5
 _CLEAR_LEAD = 0.95  # a query half way between two labels is more likely a third
 _SHOWN = 3
@@ -175,7 +175,7 @@ def _gap(lesson: Lesson, sighting: Sighting) -> float:
     if lesson.rpm and rpm:
         return abs(float(np.log(rpm / lesson.rpm)))
     if lesson.tones is not None:
-        ratio, best, _ = slide(lesson.tones, sighting.now.tones, 2.1)
-        if best > _CLEAR_MATCH:
+        ratio, best, _ = slide(lesson.tones, sighting.now.tones)
+        if best > CLEAR_MATCH:
             return abs(float(np.log(ratio)))
     return _UNKNOWN_GAP

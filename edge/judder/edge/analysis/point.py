@@ -23,6 +23,7 @@ from judder.edge.instrument import Health, Status
 from judder.edge.readings import Condition, OpState, Reading, Verdict
 
 _STOPPED_G = 0.004  # a few times the noise of an industrial accelerometer
+_RUN_UP_S = 60.0  # a machine may be inaudible for so long after it is told to start
 _STOPPED_RATIO = 0.18  # 15 dB: half speed is some 10 dB quieter
 
 
@@ -55,6 +56,7 @@ class Point:
         self._frames: deque[Frame] = deque(maxlen=POOLED_FRAMES)
         self._speed: Speed | None = None
         self._zone_noted = False
+        self._unheard_s = 0.0
 
     def look(self, frame: Frame, cut: Cut, duty: Duty, health: Health) -> Look:
         """Levels and the gate."""
@@ -71,7 +73,8 @@ class Point:
         silent = levels.acc_rms_g < self._stopped_below_g(duty) or is_bare_noise(
             frame, levels.kurtosis
         )
-        if silent and duty.running:
+        self._unheard_s = self._unheard_s + cut.fresh_s if silent and duty.running else 0.0
+        if self._unheard_s > _RUN_UP_S:
             words = (
                 "the machine is running, but the sensor hears nothing; check its mount and cable"
             )
@@ -127,8 +130,10 @@ class Point:
     def study_healthy(self, frames: Sequence[Signal], duty: Duty) -> list[Baseline]:
         baselines = healthy_baselines(frames, duty, self._load_band(duty), self.orders)
         for baseline in baselines:
-            if (naming := self.textbook.name(baseline.typical)).label:
-                self.notices.append(f"a healthy example looks like {naming.label}: {naming.words}")
+            if (naming := self.textbook.name(baseline.typical)).suspect:
+                self.notices.append(
+                    f"a healthy example looks like {naming.suspect}: {naming.words}"
+                )
         if baselines:
             first = Frame(frames[0].samples[0], frames[0].rate_hz)
             zones_mm_s = self._machine.limits.zones_mm_s
@@ -213,7 +218,7 @@ class Point:
             rms_g=look.levels.acc_rms_g,
             end_s=look.cut.end_s,
             fresh_s=look.cut.fresh_s,
-            defect=naming.label,
+            defect=naming.suspect,
             paused=paused,
         )
 

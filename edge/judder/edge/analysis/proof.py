@@ -34,10 +34,11 @@ _SINGLED_OUT_DB = 3.0
 _SINGLED_OUT_MM_S, _AMONG_OTHERS_MM_S, _ALONE_MM_S = 0.25, 1.4, 2.3
 
 
-def bearing_proof(
-    label: str, orders: Orders, now: Lines, was: Lines | None, stirred: bool
-) -> str | None:
-    needed_db = _ALONE_DB if was is None else _GROWTH_DB if stirred else _GROWTH_UNSTIRRED_DB
+def bearing_proof(label: str, orders: Orders, now: Lines, change: Change | None) -> str | None:
+    was, needed_db = None, _ALONE_DB
+    if change:
+        was = change.baseline.typical.lines
+        needed_db = _GROWTH_DB if change.stirred else _GROWTH_UNSTIRRED_DB
     if label == "cage":
         needed_db = max(needed_db, _CAGE_DB)
     family = FAMILIES.index(label)

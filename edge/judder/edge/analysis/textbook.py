@@ -7,7 +7,7 @@ import numpy as np
 from judder.core.bearings import Orders
 from judder.core.evidence import evidence, evidence_input
 from judder.core.model import TEXTBOOK_VIEW, Model
-from judder.core.observation import Observation
+from judder.core.observation import Lines, Observation
 from judder.core.prototypes import HEALTHY, UNKNOWN, Neighbour
 from judder.edge.analysis.baseline import Change
 from judder.edge.analysis.proof import SHAFT_LINES, bearing_proof, shaft_proof
@@ -16,6 +16,7 @@ _LEAST_FRAME_S, _LEAST_TURNS = 0.9, 5.0  # the shortest records that the model w
 # `unknown` is better than a wrong name, and a name with no change behind it needs to be surer.
 _SURE, _SURE_UNSTIRRED, _SURE_ALONE = 0.8, 0.97, 0.9
 _SURE_SINGLED_OUT = 0.5  # one family has grown, in a machine that has otherwise barely changed
+_HARDLY = 0.02
 _STIRRED_LOG_ODDS = 3.0  # against `healthy`
 
 
@@ -24,6 +25,8 @@ class Naming:
     label: str | None = None
     words: str = ""
     neighbours: tuple[Neighbour, ...] = ()
+    suspect: str | None = None
+    """The fault that clear lines point to, even where that is not sure enough for a name."""
 
 
 class Textbook:
@@ -41,29 +44,32 @@ class Textbook:
         if now.frame_s < max(_LEAST_FRAME_S, _LEAST_TURNS / now.lines.speed.shaft_hz):
             return Naming(words="the record holds too few turns to name a fault")
         stirred = change is not None and change.stirred
+        if change and change.in_state and not (stirred or change.grown):
+            return Naming()
         before = change and change.baseline.typical
-        was = before and before.lines
         inputs = evidence_input(named_by=evidence(now, before))
         embedding = self._model.run({"features": self._blank, "evidence": inputs[None]})[0]
         embedding = embedding[0, self._part]
         neighbours = tuple(self._prototypes.neighbours(embedding))
-        label, chance = self._likeliest(embedding, stirred)
-        needed = _SURE if stirred else _SURE_UNSTIRRED if was else _SURE_ALONE
-        if change and stirred and change.score <= 1 and change.grown == {label}:
-            needed = _SURE_SINGLED_OUT
-        words = None
-        if chance >= needed and neighbours[0].distance <= 1:
-            if label in SHAFT_LINES:
-                words = shaft_proof(label, now.lines, change if was else None)
-            elif self._orders:
-                words = bearing_proof(label, self._orders, now.lines, was, stirred)
-        if words:
-            return Naming(label, words, neighbours)
+        label, chance, healthy = self._likeliest(embedding, stirred)
+        proof = self._proof(label, now.lines, change if before and before.lines else None)
+        if proof and chance >= _needed(label, change) and neighbours[0].distance <= 1:
+            return Naming(label, proof, neighbours, suspect=label)
+        if proof and change is None and healthy < _HARDLY:
+            return Naming(None, f"the lines fit no single fault, but {proof}", neighbours, label)
         blind = "no bearing is given, so its faults cannot be named"
         return Naming(None, "" if self._orders else blind, neighbours)
 
-    def _likeliest(self, embedding: np.ndarray, stirred: bool) -> tuple[str, float]:
-        """The model was trained so that minus the squared distance is a log-probability."""
+    def _proof(self, label: str, now: Lines, change: Change | None) -> str | None:
+        if label in SHAFT_LINES:
+            return shaft_proof(label, now, change)
+        return self._orders and bearing_proof(label, self._orders, now, change)
+
+    def _likeliest(self, embedding: np.ndarray, stirred: bool) -> tuple[str, float, float]:
+        """The likeliest fault, its chance, and that of none.
+
+        The model was trained so that minus the squared distance is a log-probability.
+        """
         labels = self._prototypes.labels
         logits = -np.square(self._prototypes.centres - embedding).sum(axis=1)
         if stirred:  # the baseline knows the machine's own scatter, which the model does not
@@ -71,4 +77,13 @@ class Textbook:
         chances = np.exp(logits - logits.max())
         faults = [i for i, label in enumerate(labels) if label not in (HEALTHY, UNKNOWN)]
         best = max(faults, key=chances.__getitem__)
-        return labels[best], float(chances[best] / chances.sum())
+        chances /= chances.sum()
+        return labels[best], float(chances[best]), float(chances[labels.index(HEALTHY)])
+
+
+def _needed(label: str, change: Change | None) -> float:
+    if change is None:
+        return _SURE_ALONE
+    if not change.stirred:
+        return _SURE_UNSTIRRED
+    return _SURE_SINGLED_OUT if change.score <= 1 and change.grown == {label} else _SURE
