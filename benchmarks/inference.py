@@ -13,9 +13,9 @@ import torch
 from benchmarks.harness import Figure, cpu_seconds
 from benchmarks.papers_stack import RATE_HZ, WINDOW, noise_windows, papers_stack, plain_cnn
 from judder.core.model import Model
-from judder.trainer.classifier import measure_norms
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder
+from judder.trainer.norms import measure_norms
 from judder.trainer.publish import publish
 from judder.trainer.trained import Trained, mswt_front_end, waveform_front_end
 from judder.trainer.windows import Windows

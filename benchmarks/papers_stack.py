@@ -22,12 +22,20 @@ _PX = 224
 
 
 def plain_trunk() -> nn.Module:
-    """ResNet-18 with CBAM, in torch's default memory layout and the usual order of layers."""
+    """ResNet-18 with CBAM, with its layers in the usual order."""
     conv, norm, pool, relu, *blocks = resnet18(3, flat=False, cbam=True)
     trunk = nn.Sequential(conv, norm, relu, pool, *blocks)
-    for parameter in trunk.parameters():
-        parameter.data = parameter.data.contiguous()
-    return trunk
+    return plainly(trunk)
+
+
+def plainly(network: nn.Module) -> nn.Module:
+    """With torch's own convolutions, in its default memory layout."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.__class__ = nn.Conv2d
+            layer.weight.data = layer.weight.data.clone(memory_format=torch.contiguous_format)
+            layer.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+    return network
 
 
 def plain_cnn() -> nn.Module:

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.harness import Figure
-from benchmarks.papers_stack import noise_windows, plain_cnn, plain_trunk
+from benchmarks.papers_stack import noise_windows, plain_cnn, plain_trunk, plainly
 from judder.trainer.classifier import Classifier
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder
@@ -67,26 +67,17 @@ def _plain_ts_ssml() -> float:
 
 
 def _plain_cgml() -> float:
-    model = _contiguous(Classifier("resnet1d", 1024, ("a", "b")))
+    model = plainly(Classifier("resnet1d", 1024, ("a", "b")))
     support, query = ((torch.randn(n, 1, 1024), torch.arange(n) % 2) for n in (2, 16))
     return _plain(model, lambda: meta_loss(model, support, query, "maml", Inner()))
 
 
 def _plain_scan_net() -> float:
     encoder = SiameseEncoder()
-    encoder.trunk = nn.Sequential(_Contiguous(), plain_trunk())
+    encoder.trunk = plain_trunk()
     heads, images = Heads(encoder, 2), torch.rand(scan_net.BATCH, 2, 3, 224, 224)
     truth = torch.arange(scan_net.BATCH) % 2
     return _plain(nn.ModuleList([encoder, heads]), lambda: heads.loss(encoder(images), truth, True))
-
-
-class _Contiguous(nn.Module):
-    def forward(self, images: Tensor) -> Tensor:
-        return images.contiguous()
-
-
-def _contiguous(module: nn.Module) -> nn.Module:
-    return module.to(memory_format=torch.contiguous_format)
 
 
 class _Timed(Run):

@@ -12,6 +12,7 @@ from judder.core.prototypes import enrol
 from judder.trainer.augment import augment
 from judder.trainer.classifier import Classifier, descend, loss_at
 from judder.trainer.encoders.attention import Attention, ProbSparseAttention
+from judder.trainer.encoders.convolution import Convolution
 from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.kit import Kit
 from judder.trainer.losses import mmd, nt_xent, prototype_loss, symmetric_kl
@@ -133,6 +134,14 @@ def test_probsparse_attends_for_a_few_queries_and_averages_for_the_rest():
     assert (~lazy).sum() == 5 * math.ceil(math.log(256))
     assert not lazy[17]
     assert torch.allclose(found[~lazy], full[~lazy], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "flat"), [(3, 1, False), (3, 2, False), (1, 2, False), (3, 2, True)]
+)
+def test_a_convolution_as_a_product_is_the_same_convolution(kernel, stride, flat):
+    conv, maps = Convolution(4, 6, kernel, stride, flat), torch.randn(2, 4, 1 if flat else 5, 8)
+    assert torch.allclose(conv.as_product(maps), conv(maps), atol=1e-5)
 
 
 def test_a_sensors_own_view_ignores_the_other_sensor_and_the_fused_one_does_not():

@@ -13,6 +13,7 @@ from judder.trainer.encoders.cnn import LightCnn, WaveformCnn
 from judder.trainer.encoders.resnet import ResNet1d
 from judder.trainer.encoders.transformer import Informer1d, Transformer1d
 from judder.trainer.loop import Run
+from judder.trainer.norms import measure_norms
 from judder.trainer.options import Backbone, Options
 
 Batch = tuple[Tensor, Tensor]
@@ -92,17 +93,3 @@ def fine_tune(
     """Adapt the model in place, as the inner loop of its training did."""
     model.load_state_dict(descend(model.train(), support, steps, rate), strict=False)
     measure_norms(model, support[0])
-
-
-def measure_norms(model: nn.Module, features: Tensor) -> None:
-    """Set batch normalisation's statistics from one batch, and leave the model evaluating.
-
-    They are measured anew whenever weights are mixed or adapted: an extrapolated variance can be
-    negative, and a verdict must not depend on what else is in its batch.
-    """
-    norms = [m for m in model.eval().modules() if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d)]
-    for norm in norms:
-        norm.train().momentum = 1.0
-    with torch.no_grad():
-        model(features)
-    model.eval()

@@ -11,7 +11,8 @@ from torch import Tensor
 from judder.core.errors import JudderError
 from judder.core.frontend import FrontEnd
 from judder.trainer.arrays import Tensors, pack, unpack
-from judder.trainer.classifier import Classifier, measure_norms
+from judder.trainer.classifier import Classifier
+from judder.trainer.norms import measure_norms
 from judder.trainer.options import Backbone
 from judder.trainer.trained import Trained
 from judder.trainer.windows import Windows

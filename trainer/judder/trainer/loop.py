@@ -19,6 +19,7 @@ from judder.core.signal import Floats
 from judder.trainer import checkpoint
 from judder.trainer.allocator import keep_freed_memory
 from judder.trainer.checkpoint import Position
+from judder.trainer.norms import set_momentum
 
 _SAVE_EVERY_S = 15.0  # the largest checkpoint takes a third of a second to write
 
@@ -138,6 +139,7 @@ class Run:
         with self._progress_bar() as bar, _without_denormals():
             task = bar.add_task(stage.name, total=1, loss=math.nan)
             while at.progress < 1:
+                set_momentum(module, len(at.losses))
                 self._step(stage, optimiser, loss, at)
                 step, now = len(at.losses), self.clock()
                 at.spent_s = now - began

@@ -64,7 +64,7 @@ def fit(
         int | None, typer.Option(min=32, max=448, help="Scan-Net: the side of an image.")
     ] = None,
     recolour: Annotated[
-        bool | None, typer.Option(help="Add random filters to training. By default, on a budget.")
+        bool | None, typer.Option(help="Train through random filters, to hold at other loads.")
     ] = None,
 ) -> None:
     """Train a model and write it as one ONNX file. If interrupted, run it again to resume."""

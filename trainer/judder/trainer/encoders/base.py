@@ -38,12 +38,3 @@ def as_image(waveforms: Tensor) -> Tensor:
     treat a window as an image one pixel high.
     """
     return waveforms[:, 0, None, :, None].permute(0, 3, 1, 2)
-
-
-def conv_norm(inputs: int, outputs: int, kernel: int, stride: int, flat: bool) -> nn.Sequential:
-    """A convolution that keeps its size but for the stride, and batch normalisation."""
-    height, step = (1, 1) if flat else (kernel, stride)
-    padding = (height // 2, kernel // 2)
-    conv = nn.Conv2d(inputs, outputs, (height, kernel), (step, stride), padding, bias=False)
-    conv.weight.data = conv.weight.data.to(memory_format=torch.channels_last)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs))

@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from judder.trainer.encoders.base import Encoder, as_image, conv_norm
+from judder.trainer.encoders.base import Encoder, as_image
+from judder.trainer.encoders.convolution import conv_norm
 
 
 def _block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from judder.trainer.encoders.base import Encoder, as_image, conv_norm
+from judder.trainer.encoders.base import Encoder, as_image
+from judder.trainer.encoders.convolution import conv_norm
 
 WIDTHS = (64, 128, 256, 512)
 _CBAM_REDUCTION = 16

@@ -11,9 +11,10 @@ from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.episodes import refuse_overlap
 from judder.trainer.loop import EarlyStop, Run, Stage, cosine
 from judder.trainer.losses import symmetric_kl
+from judder.trainer.norms import measure_norms
 from judder.trainer.options import Options
-from judder.trainer.trained import Inputs, Trained, choose_recolouring, mswt_front_end
-from judder.trainer.windows import Windows
+from judder.trainer.trained import Inputs, Trained, mswt_front_end
+from judder.trainer.windows import Windows, evenly
 
 BATCH = 16
 LEARNING_RATE = 5e-5
@@ -23,8 +24,9 @@ _BRANCH_WEIGHT, _KL_WEIGHT = 0.15, 0.1
 _TRAINING_PART = 0.82  # the paper's 70 % for training against 15 % for validation
 _VALIDATION_WINDOWS = 6  # of each label
 _LEAST_STEPS_BETWEEN_CHECKS = 15  # so that validating takes a twentieth of the time
-# The budget that gives an image size about 300 steps on one core.
-_BUDGET_S_BY_PX = {224: 1500.0, 96: 300.0, 64: 0.0}
+# Rows and columns, and the budget that gives them about 300 steps on one core. The smallest
+# image gives up time before frequency, which tells more faults apart.
+_BUDGET_S_BY_SHAPE = {(224, 224): 1800.0, (96, 96): 400.0, (64, 16): 0.0}
 
 
 class Heads(nn.Module):
@@ -69,9 +71,11 @@ def train(data: Windows, options: Options, run: Run) -> Trained:
 
 
 def train_on(data: Windows, validation: Windows | None, options: Options, run: Run) -> Trained:
-    px = options.image_px or next(p for p, s in _BUDGET_S_BY_PX.items() if run.affords(s))
-    run.choose("image", f"{px} pixels")
-    front_end = mswt_front_end(data, px, px)
+    rows, columns = next(shape for shape, s in _BUDGET_S_BY_SHAPE.items() if run.affords(s))
+    if options.image_px:
+        rows = columns = options.image_px
+    run.choose("image", f"{rows} x {columns} pixels")
+    front_end = mswt_front_end(data, rows, columns)
     if front_end.sensors == 1:
         run.choose("sensors", "one, since a recording has no second channel")
     encoder = SiameseEncoder(front_end.sensors, options.fusion, options.cbam)
@@ -89,12 +93,12 @@ def supervise(
 ) -> Trained:
     """The paper's schedule, on training and validation windows, for any encoder."""
     data, validation = windows
-    mutual, coloured = options.mutual, choose_recolouring(options, run)
+    mutual = options.mutual
     inputs, epoch = Inputs(data, front_end, run), len(data) / BATCH
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = inputs.balanced(BATCH, rng)
-        features = inputs.recoloured(rows, rng) if coloured else inputs[rows]
+        features = inputs.recoloured(rows, rng) if options.recolour else inputs[rows]
         return heads.loss(encoder(features), inputs.targets(rows), mutual)
 
     stop = None
@@ -104,6 +108,7 @@ def supervise(
         every = np.arange(len(held.windows))
 
         def validation_loss() -> float:
+            measure_norms(encoder, inputs[evenly(np.arange(len(data)), 2 * BATCH)])
             batches = np.split(every, range(BATCH, len(every), BATCH))
             embedding = torch.cat([encoder(held[rows]) for rows in batches])
             return float(heads.loss(embedding, held.targets(every), mutual))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from judder.core.manifest import Entry
 from judder.core.prototypes import HEALTHY
-from judder.trainer.classifier import Classifier, measure_norms
+from judder.trainer.classifier import Classifier
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.episodes import Episode, Split
 from judder.trainer.loop import Run, Stage
@@ -12,6 +12,7 @@ from judder.trainer.methods.meta import Inner, Rule, meta_train
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.methods.supervised import fit_classifier
 from judder.trainer.methods.ts_ssml import fit_scorer
+from judder.trainer.norms import measure_norms
 from judder.trainer.options import SHOTS, Options
 from judder.trainer.study import fewshot
 from judder.trainer.study.bench import Bench, at, read
