@@ -15,16 +15,16 @@ from judder.core.simulator import Simulator, reference_fault, reference_machine
 from tests.mosquitto import Broker
 from tests.plant import JUDDER, RPM, Plant, machine
 
-RATE_HZ = 6400
+RATE_HZ = 2560
 CHANNELS = 8
-QUOTA_MB = 64
-IDLE_MINUTES = 19  # after each minute of running
+QUOTA_MB = 16
+IDLE_MINUTES = 29  # after each minute of running
 MAX_GROWTH_MB = 10
 
 
 def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        yield from soak(Path(folder), cycles=72, idle_minutes=IDLE_MINUTES, quota_mb=QUOTA_MB)
+        yield from soak(Path(folder), cycles=48, idle_minutes=IDLE_MINUTES, quota_mb=QUOTA_MB)
 
 
 def _shift(channel: int) -> tuple[np.ndarray, np.ndarray]:

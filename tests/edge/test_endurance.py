@@ -20,9 +20,9 @@ def test_the_judge_sees_what_it_is_there_to_see():
 
 
 def test_memory_is_flat_and_the_disk_bounded(tmp_path):
-    assert not missed(soak(tmp_path, cycles=4, idle_minutes=0, quota_mb=3, channels=2))
+    assert not missed(soak(tmp_path, cycles=4, idle_minutes=0, quota_mb=1.5, channels=2))
     with Plant(tmp_path).store() as store:
         newest, *_, oldest = (
             store.captures.of(r.machine, r.alarm_id) for r in store.alarms.recent()
         )
-        assert newest and not oldest and store.used_bytes() < 3e6
+        assert newest and not oldest and store.used_bytes() < 1.5e6
