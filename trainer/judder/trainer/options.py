@@ -27,8 +27,6 @@ class Options:
     image_px: int | None = None
     recolour: bool | None = None
     """Whether training windows pass through random filters, which none of the papers does."""
-    learning_rate: float | None = None
-    """Scan-Net's."""
     fusion: Fusion = "attention"
     cbam: bool = True
     mutual: bool = True

@@ -11,6 +11,7 @@ from judder.trainer.losses import mmd
 from judder.trainer.windows import Windows
 
 _SEGMENT = 256
+_NEIGHBOURS = 4  # go to one fold together, since consecutive windows may overlap
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,15 @@ def embedding_mmd(source: Tensor, target: Tensor) -> float:
 
 def proxy_a_distance(source: Floats, target: Floats) -> float:
     """2 (1 - 2 e), where e is a linear SVM's held-out error at telling (N, D) from (M, D)."""
-    from sklearn.model_selection import cross_val_score
+    from sklearn.model_selection import PredefinedSplit, cross_val_score
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
     from sklearn.svm import SVC
 
     both, side = np.concatenate([source, target]), np.repeat([0, 1], [len(source), len(target)])
     svm = make_pipeline(StandardScaler(), SVC(kernel="linear", class_weight="balanced"))
-    # Unshuffled folds, so that overlapping neighbours stay on one side.
-    error = 1 - cross_val_score(svm, both, side, cv=2, scoring="balanced_accuracy").mean()
+    folds = PredefinedSplit(np.arange(len(both)) // _NEIGHBOURS % 2)
+    error = 1 - cross_val_score(svm, both, side, cv=folds, scoring="balanced_accuracy").mean()
     return max(0.0, float(2 * (1 - 2 * error)))
 
 

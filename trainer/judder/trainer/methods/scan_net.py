@@ -17,7 +17,7 @@ from judder.trainer.trained import Inputs, Trained, mswt_front_end
 from judder.trainer.windows import Windows, evenly
 
 BATCH = 16
-LEARNING_RATE = 5e-5
+_LEARNING_RATE = 5e-5
 _BUDGET_LEARNING_RATE = 4e-4  # a budget allows hundreds of steps where the paper has thousands
 _EPOCHS, _PATIENCE_EPOCHS = 100, 20
 _BRANCH_WEIGHT, _KL_WEIGHT = 0.15, 0.1
@@ -115,7 +115,7 @@ def supervise(
 
         between = max(round(epoch), _LEAST_STEPS_BETWEEN_CHECKS)
         stop = EarlyStop(validation_loss, between, round(_PATIENCE_EPOCHS * epoch))
-    rate = options.learning_rate or (_BUDGET_LEARNING_RATE if run.budget_s else LEARNING_RATE)
+    rate = _LEARNING_RATE if run.budget_s is None else _BUDGET_LEARNING_RATE
     run.choose("learning rate", f"{rate:g}")
     stage = Stage("supervised", round(_EPOCHS * epoch), rate, decay=cosine)
     run.train(stage, nn.ModuleList([encoder, heads]), loss, stop)

@@ -65,14 +65,15 @@ def _domains(bench: Bench, shift: str) -> tuple[Windows, list[Target]]:
     loads = {e.condition for e in bench.rig("cwru", _fast_fault)}
     fast = bench.rig("cwru", lambda e: e.rate_hz == _HIGH_RATE_HZ and e.condition in loads)
     # The healthy record is the same at both rates, so each side gets half of it, and of the rest.
-    source = data[
-        ~np.isin(data.column("condition"), list(map(str, loads))) | (data.span[:, 1] <= 0.5)
-    ]
+    shared = np.isin(data.column("condition"), list(map(str, loads)))
+    source = data[~shared | (data.span[:, 1] <= 0.5)]
     raw, resampled = (
         _second_half(_binary(read(fast, _WINDOW, 1, rate_hz)), source)
         for rate_hz in (_HIGH_RATE_HZ, CWRU_RATE_HZ)
     )
-    return source, [
+    # As recordings of their own, which episodes split by time again.
+    halved = np.isin(source.column("condition"), list(map(str, loads)))[:, None]
+    return replace(source, span=np.where(halved, 2 * source.span, source.span)), [
         Target("Across rates, 48 kHz as it is", raw, SEVERE[1]),
         Target("Across rates, 48 kHz resampled", band_limited(resampled), SEVERE[1]),
     ]

@@ -66,7 +66,7 @@ def _shift_baselines(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
 
 def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) -> Cells:
     for variant in variants:
-        cpu_s = _PLAIN_CPU_S if variant in (*_PLAIN, "raw") else 100 if variant == "224" else 22
+        cpu_s = _PLAIN_CPU_S if variant in (*_PLAIN, "raw") else 100 if variant == "224" else 20
         cell = partial(scan_net.ten_shot, variant, across_loads, seed, cpu_s)
         yield f"scan-net.{'loads' if across_loads else 'pooled'}.{variant}.{seed}", cell
 
@@ -74,18 +74,18 @@ def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) ->
 def cells() -> Cells:
     """The headlines first, then the baselines and ablations, then more seeds."""
     yield from _tasks("cwru", 0, 80)
-    yield from _ten_shot(["64", *_PLAIN], 0)
-    yield from _shift("lightcnn", cgml.RATES, 20)
     for method, cpu_s in _FITTED.items():
         yield f"device.{method}", partial(device.fitted, method, cpu_s)
     yield "device.spectrum", device.plain
+    yield from _ten_shot(["small", *_PLAIN], 0)
+    yield from _shift("lightcnn", cgml.RATES, 20)
     yield from _shift("lightcnn", "3hp", 20)
-    yield from _shift("resnet1d", cgml.RATES, 70)
     yield from _ten_shot(["raw", "single", "concat", "late", "no-cbam", "no-kl"], 0)
     yield from _task_baselines("cwru", 12)
     yield from _shift_baselines("lightcnn", cgml.RATES, 6)
+    yield from _shift("resnet1d", cgml.RATES, 70)
     yield from _ten_shot(["224"], 0)
-    yield from _ten_shot(["64", *_PLAIN], 0, across_loads=True)
+    yield from _ten_shot(["small", *_PLAIN], 0, across_loads=True)
     yield from _tasks("hit", 0, 40)
     for backbone in _ATTENTION_BACKBONES:
         yield from _shift(backbone, cgml.RATES, 30)
@@ -96,7 +96,7 @@ def cells() -> Cells:
     for load in ("0hp", "1hp", "2hp"):
         yield from _shift("lightcnn", load, 20)
     for seed in (1, 2):
-        yield from _ten_shot(["64", "single", "late", *_PLAIN], seed)
+        yield from _ten_shot(["small", "single", "late", *_PLAIN], seed)
         yield from _tasks("cwru", seed, 80)
     for backbone in _ATTENTION_BACKBONES:
         yield from _shift_baselines(backbone, cgml.RATES, 15)

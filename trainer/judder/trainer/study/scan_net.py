@@ -12,7 +12,7 @@ from judder.trainer.encoders.siamese import SiameseEncoder, partners
 from judder.trainer.episodes import Split
 from judder.trainer.loop import Run
 from judder.trainer.methods.registry import METHODS
-from judder.trainer.methods.scan_net import LEARNING_RATE, Heads, supervise, train_on
+from judder.trainer.methods.scan_net import Heads, supervise, train_on
 from judder.trainer.options import Options
 from judder.trainer.study.bench import Bench, at
 from judder.trainer.study.fewshot import Embedded, by_head
@@ -25,11 +25,11 @@ _TEST_WINDOWS = 24  # of each label
 _SNRS_DB = (-4, 0, 4, 8)
 _SOURCE_LOAD = "3hp"
 
-_SMALL = Options(image_px=64, recolour=False, learning_rate=LEARNING_RATE)
+_SMALL = Options()  # on these budgets, the smallest image
 # Name in the tables, sensors, and the network or method.
 VARIANTS: dict[str, tuple[str, int, Options | str]] = {
     "224": ("Scan-Net, 224 pixels", 2, replace(_SMALL, image_px=224)),
-    "64": ("Scan-Net", 2, _SMALL),
+    "small": ("Scan-Net", 2, _SMALL),
     "raw": ("Raw 1D, drive end", 1, "raw"),
     "single": ("MSWT, drive end", 1, _SMALL),
     "concat": ("Concatenation", 2, replace(_SMALL, fusion="concat")),
