@@ -14,6 +14,7 @@ from judder.edge.readings import OpState
 
 _PARTS = 8
 _LEVEL_STEP_DB = 3.0  # a skidding ball moves the typical sample by about 2 dB
+_TREND = 0.75  # correlation with time: a ramp has it, and a defect that beats does not
 _SPEED_STEP = 0.012  # three cells of a tone print
 _TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
 _LEAST_S = 0.5  # shorter frames show no tones to follow
@@ -56,7 +57,10 @@ class Gate:
         levels_db = _typical_db(frame.samples)
         early, late = np.sort(levels_db.reshape(2, -1))[:, _PARTS // 4 - 1]
         level_db = float(early + late) / 2
-        moving = abs(late - early) > _LEVEL_STEP_DB or speed_change > _SPEED_STEP
+        moving = speed_change > _SPEED_STEP or (
+            abs(late - early) > _LEVEL_STEP_DB
+            and abs(np.corrcoef(levels_db, range(_PARTS))[0, 1]) > _TREND
+        )
         moved = any(abs(level_db - before) > _LEVEL_STEP_DB for before in self._levels_db)
         toneful = cut.signal.duration_s >= _LEAST_S
         if toneful and self._tones is not None:

@@ -14,7 +14,7 @@ from judder.edge.analysis.proof import SHAFT_LINES, bearing_proof, shaft_proof
 
 _LEAST_FRAME_S, _LEAST_TURNS = 0.9, 5.0  # the shortest records that the model was trained on
 # `unknown` is better than a wrong name, and a name with no change behind it needs to be surer.
-_SURE, _SURE_UNSTIRRED, _SURE_ALONE = 0.8, 0.97, 0.9
+_SURE, _SURE_UNSTIRRED, _SURE_ALONE, _SURE_ELSEWHERE = 0.75, 0.85, 0.9, 0.97
 _SURE_SINGLED_OUT = 0.5  # one family has grown, in a machine that has otherwise barely changed
 _HARDLY = 0.02
 _STIRRED_LOG_ODDS = 3.0  # against `healthy`
@@ -85,5 +85,5 @@ def _needed(label: str, change: Change | None) -> float:
     if change is None:
         return _SURE_ALONE
     if not change.stirred:
-        return _SURE_UNSTIRRED
+        return _SURE_UNSTIRRED if change.in_state else _SURE_ELSEWHERE
     return _SURE_SINGLED_OUT if change.score <= 1 and change.grown == {label} else _SURE

@@ -1,0 +1,81 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from judder.core.model import Model
+from judder.trainer.builtin.fit import fit_builtin
+from judder.trainer.field import protocols
+from judder.trainer.field.ablation import without
+from judder.trainer.field.contenders import Judder, Plain
+from judder.trainer.field.plan import read_plan, read_rigs
+from judder.trainer.field.streams import run_to_failure, simulated_duty
+
+PLAN = read_plan(Path(__file__).parents[2] / "benchmarks/field.toml")
+
+
+@pytest.fixture(scope="module")
+def rigs(data):
+    return read_rigs(data / "recordings.csv", PLAN)
+
+
+def at(rigs, name, *conditions):
+    return {name: [record for record in rigs[name] if record.condition in conditions]}
+
+
+def test_unseen_bearings_are_flagged_and_named(rigs):
+    figures = protocols.unseen_bearing(Judder(Model.load()), at(rigs, "hit_mfs", "900rpm"))
+    assert figures == {
+        "healthy flagged": (0, 1),
+        "faults flagged": (6, 6),
+        "races named": (6, 6),
+        "misnamed": (0, 6),
+    }
+
+
+def test_labels_carry_to_another_speed_and_the_ablation_bites(rigs):
+    some = at(rigs, "uestc", "800rpm", "1200rpm")
+    model = Model.load()
+    for contender in (Judder(model), Plain()):
+        assert protocols.other_condition(contender, some) == {"uestc: right label": (8, 8)}
+    ((right, _),) = protocols.other_condition(Judder(without(model, "signature")), some).values()
+    assert right < 8
+
+
+def test_a_healthy_machine_at_another_speed_raises_no_alarm(rigs):
+    some = at(rigs, "uestc", "800rpm", "1400rpm")
+    ours, plain = (protocols.healthy_elsewhere(c, some) for c in (Judder(Model.load()), Plain()))
+    for figure in ("speed stated: alarm or a name", "speed misstated: alarm or a name"):
+        assert ours[figure] == (0, 2)
+        assert plain[figure][0] > 0
+
+
+def test_a_left_out_class_gets_no_other_label(rigs):
+    figures = protocols.unknown_fault(Judder(Model.load()), at(rigs, "uestc", "1000rpm"))
+    assert figures["all rigs: no other label"] == (4, 4)
+
+
+def test_a_real_run_to_failure_is_caught_early_and_not_before(data, tmp_path):
+    with np.load(data / PLAN.life.path) as archive:
+        life = archive[PLAN.life.array]
+    np.savez(tmp_path / "life.npz", milli_g=np.vstack([life[:144], life[480:560]]))
+    found = run_to_failure(
+        PLAN.life.model_copy(update={"path": "life.npz"}), tmp_path, Model.load()
+    )
+    skipped = 480 - 144
+    assert 532 <= int(found["first event of any kind"][0]) + skipped <= 540
+    record, name = found["first name"][0].split()
+    assert (int(record) + skipped <= 555, name) == (True, "outer_race")
+
+
+def test_simulated_duty_raises_no_false_alarm_and_wear_does_alarm():
+    shift = simulated_duty(0, 0.15, Model.load())
+    assert shift.false_alarms == []
+    assert shift.wear_named
+
+
+def test_the_built_in_model_rebuilds(tmp_path):
+    model = fit_builtin(tmp_path / "builtin.onnx", budget_s=1, seed=1)
+    shipped = Model.load()
+    assert (model.front_end, model.card.labels) == (shipped.front_end, shipped.card.labels)
+    assert len(model.card.check) == len(shipped.card.check)
