@@ -23,8 +23,8 @@ _PX = 224
 
 def plain_trunk() -> nn.Module:
     """ResNet-18 with CBAM, with its layers in the usual order."""
-    conv, norm, pool, relu, *blocks = resnet18(3, flat=False, cbam=True)
-    trunk = nn.Sequential(conv, norm, relu, pool, *blocks)
+    conv, norm, pooled, *blocks = resnet18(3, flat=False, cbam=True)
+    trunk = nn.Sequential(conv, norm, nn.ReLU(inplace=True), pooled.pool, *blocks)
     return plainly(trunk)
 
 

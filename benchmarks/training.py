@@ -29,7 +29,7 @@ from judder.trainer.methods.scan_net import Heads
 from judder.trainer.options import Options
 from judder.trainer.trained import waveform_front_end
 
-_STEPS = 4  # the first warms up and is not counted
+_STEPS = 3  # the first warms up and is not counted
 
 
 def run() -> Iterator[Figure]:

@@ -1,4 +1,4 @@
-"""Static int8 quantisation of a graph's convolutions."""
+"""Static int8 quantisation of a graph's convolutions and dense layers."""
 
 import importlib
 import logging
@@ -38,7 +38,7 @@ def quantise(graph: onnx.ModelProto, inputs: Mapping[str, Floats]) -> onnx.Model
                 graph,
                 target,
                 _Batches(inputs),
-                op_types_to_quantize=["Conv", "Relu", "MaxPool"],
+                op_types_to_quantize=["Conv", "Relu", "MaxPool", "Gemm", "MatMul", "Add"],
                 activation_type=tools.QuantType.QUInt8,
                 per_channel=True,
                 # Without VNNI, x86 kernels saturate on 8-bit weights; 7 bits are right everywhere.

@@ -3,16 +3,12 @@
 from torch import Tensor, nn
 
 from judder.trainer.encoders.base import Encoder, as_image
-from judder.trainer.encoders.convolution import conv_norm
+from judder.trainer.encoders.convolution import PooledRelu, conv_norm
 
 
 def _block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    # The papers pool after the ReLU. The two commute, and this way the ReLU has half the work.
-    return nn.Sequential(
-        *conv_norm(inputs, outputs, kernel, 1, flat=True),
-        nn.MaxPool2d((1, 2)),
-        nn.ReLU(inplace=True),
-    )
+    pool = PooledRelu(nn.MaxPool2d((1, 2)))
+    return nn.Sequential(*conv_norm(inputs, outputs, kernel, 1, flat=True), pool)
 
 
 class WaveformCnn(Encoder):

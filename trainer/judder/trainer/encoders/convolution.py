@@ -43,3 +43,16 @@ def conv_norm(inputs: int, outputs: int, kernel: int, stride: int, flat: bool) -
     return nn.Sequential(
         Convolution(inputs, outputs, kernel, stride, flat), nn.BatchNorm2d(outputs)
     )
+
+
+class PooledRelu(nn.Module):
+    """ReLU and max pooling, which commute. Training pools first, leaving the ReLU less to do; the
+    export pools last, so that the runtime folds the ReLU into the convolution before it."""
+
+    def __init__(self, pool: nn.MaxPool2d) -> None:
+        super().__init__()
+        self.pool = pool
+
+    def forward(self, maps: Tensor) -> Tensor:
+        pooled: Tensor = self.pool(maps).relu_() if self.training else self.pool(maps.relu())
+        return pooled

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from judder.trainer.encoders.base import Encoder, as_image
-from judder.trainer.encoders.convolution import conv_norm
+from judder.trainer.encoders.convolution import PooledRelu, conv_norm
 
 WIDTHS = (64, 128, 256, 512)
 _CBAM_REDUCTION = 16
@@ -49,7 +49,7 @@ class _Residual(nn.Module):
 def resnet18(channels: int, flat: bool, cbam: bool = False) -> nn.Sequential:
     """(B, channels, H, W) to (B, 512, H / 32, W / 32); if `flat`, H is 1 and stays so."""
     pool = nn.MaxPool2d((1, 3), (1, 2), (0, 1)) if flat else nn.MaxPool2d(3, 2, 1)
-    layers = [*conv_norm(channels, WIDTHS[0], 7, 2, flat), pool, nn.ReLU(inplace=True)]
+    layers = [*conv_norm(channels, WIDTHS[0], 7, 2, flat), PooledRelu(pool)]
     inputs = WIDTHS[0]
     for outputs in sorted(WIDTHS * 2):
         layers.append(_Residual(inputs, outputs, flat))

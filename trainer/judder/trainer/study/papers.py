@@ -23,9 +23,13 @@ Cells = Iterator[tuple[str, Callable[[Bench], None]]]
 
 _PLAIN = {"spectrum": "Spectrum baseline", "spectral": "judder's spectral"}
 _PLAIN_CPU_S = 8
-_FITTED = {"scan-net": 100, "ts-ssml": 100, "cgml": 100, "ts-ssml-mswt": 50, "spectral": 15}
 _RULES: tuple[Rule, ...] = ("maml", "fomaml", "reptile")
 _ATTENTION_BACKBONES: tuple[Backbone, ...] = ("informer1d", "transformer1d")
+
+
+def _fitted(budgets_s: dict[str, float]) -> Cells:
+    for method, cpu_s in budgets_s.items():
+        yield f"device.{method}", partial(device.fitted, method, cpu_s)
 
 
 def _tasks(rig: str, seed: int, cpu_s: float) -> Cells:
@@ -74,12 +78,12 @@ def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) ->
 def cells() -> Cells:
     """The headlines first, then the baselines and ablations, then more seeds."""
     yield from _tasks("cwru", 0, 80)
-    for method, cpu_s in _FITTED.items():
-        yield f"device.{method}", partial(device.fitted, method, cpu_s)
-    yield "device.spectrum", device.plain
+    yield from _fitted({"ts-ssml": 100, "ts-ssml-mswt": 50, "scan-net": 100})
     yield from _ten_shot(["small", *_PLAIN], 0)
     yield from _shift("lightcnn", cgml.RATES, 20)
     yield from _shift("lightcnn", "3hp", 20)
+    yield from _fitted({"spectral": 15, "cgml": 100})
+    yield "device.spectrum", device.plain
     yield from _ten_shot(["raw", "single", "concat", "late", "no-cbam", "no-kl"], 0)
     yield from _task_baselines("cwru", 12)
     yield from _shift_baselines("lightcnn", cgml.RATES, 6)
