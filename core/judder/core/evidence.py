@@ -52,7 +52,7 @@ def evidence(now: Observation, baseline: Observation | None) -> Floats:
     turns = lines.speed.shaft_hz * now.frame_s
     context[:3] = np.log(now.frames), np.log(turns / 40), min(lines.speed.certainty, 2)
     rise = np.full(len(BAND_CENTRES_HZ), np.nan)
-    before = baseline and baseline.lines
+    before = baseline.lines if baseline else None
     if baseline and before:
         rise = np.clip((now.bands_db - baseline.bands_db) / 15, -2, 3)
         ratio, best, same = slide(baseline.tones, now.tones)

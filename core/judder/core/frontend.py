@@ -54,8 +54,8 @@ class FrontEnd(BaseModel):
             return np.log1p(images, out=images).reshape(*windows.shape[:2], *images.shape[1:])
         if self.kind == "spectrum":
             log_power = np.log(equal_band_power(unit) + _TINY)
-            return (log_power - log_power.mean(axis=-1, keepdims=True)).astype(np.float32)
-        return unit
+            return np.asarray(log_power - log_power.mean(axis=-1, keepdims=True), np.float32)
+        return np.asarray(unit)
 
 
 def equal_band_power(samples: Floats) -> Floats:

@@ -70,7 +70,7 @@ class Observation:
 
     @property
     def speed(self) -> Speed | None:
-        return self.lines and self.lines.speed
+        return self.lines.speed if self.lines else None
 
 
 class Pool:
@@ -99,7 +99,7 @@ class Pool:
             bands_db=bands_db,
             tones=_mean([frame.tones for frame in frames]),
             spikiness=float(self.envelopes.spikiness[1].mean()),
-            lines=speed and self.read(speed, orders),
+            lines=self.read(speed, orders) if speed else None,
         )
 
     def read(self, speed: Speed, orders: Orders | None) -> Lines:

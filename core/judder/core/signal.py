@@ -32,7 +32,7 @@ def resample(samples: Floats, from_hz: float, to_hz: float) -> Floats:
     """
     centred = (samples - samples.mean(axis=-1, keepdims=True)).astype(np.float32, copy=False)
     if from_hz == to_hz:
-        return centred
+        return np.asarray(centred)
     return np.stack([soxr.resample(row, from_hz, to_hz) for row in centred])
 
 
@@ -49,4 +49,4 @@ def covering_windows(samples: Floats, length: int) -> Floats:
     every = cut_windows(samples, length, 1)
     if n < length:
         return every
-    return every[np.linspace(0, n - length, -(-n // length)).astype(int)]
+    return np.asarray(every[np.linspace(0, n - length, -(-n // length)).astype(int)])

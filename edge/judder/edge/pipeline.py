@@ -15,7 +15,7 @@ from judder.edge.analysis.gate import Gate
 from judder.edge.analysis.matching import Matcher
 from judder.edge.analysis.point import Point
 from judder.edge.analysis.teacher import Teacher
-from judder.edge.config.machine import MachineConfig, SpeedRange, Tacho, Topic
+from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange, Tacho, Topic
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.readings import Controller, Example, Reading
 from judder.edge.sources.base import Block
@@ -59,7 +59,7 @@ class Pipeline:
         self._teacher = Teacher(self._points, self._matchers, model, self._stated, frame_s)
         self._tacho = machine.rpm if isinstance(machine.rpm, Tacho) else None
         self._tacho_duty = Duty()
-        inputs = [*machine.points.values(), *([self._tacho] if self._tacho else [])]
+        inputs: list[PointConfig | Tacho] = [*machine.points.values(), *filter(None, [self._tacho])]
         self._framers = {
             source: Framer(frame_s, sorted({i.channel for i in inputs if i.source == source}))
             for source in {i.source for i in inputs}

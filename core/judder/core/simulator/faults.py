@@ -124,7 +124,7 @@ def _other(rng: Generator, machine: Machine, severity: float) -> Sources:
     tooth = Impacts(
         level_g,
         path,
-        order=float(rng.choice([1, 1, 1, 1, 2, 2, rng.integers(3, 9)])),
+        order=float(rng.choice([1, 1, 1, 1, 2, 2, int(rng.integers(3, 9))])),
         swells=turning[:1],
     )
     arcing = Impacts(level_g, path, hz=float(rng.choice([50, 60, 100, 120])))

@@ -62,7 +62,7 @@ class Point:
         """Levels and the gate."""
         levels = Levels()
         if health.status == Status.OK or abs(frame.samples).max() < 1e9:
-            rpm = duty.rpm or (duty.search and duty.search.min)
+            rpm = duty.search.min if duty.search else duty.rpm
             levels = measure_levels(
                 frame.samples, frame.spectrum, rpm, self._machine.limits.zones_mm_s
             )
@@ -142,8 +142,8 @@ class Point:
 
     def reread_lines(self, samples: Sequence[tuple[Signal, Duty]]) -> None:
         """Read the learned baselines' lines again from their kept frames, for a new bearing."""
-        for baseline in self.states.learned:
-            baseline.forget_lines()
+        for learned in self.states.learned:
+            learned.forget_lines()
         for signal, duty in samples:
             for _, now in observe_example([signal], duty, self.orders):
                 if baseline := Sighting(now, None, self._load_band(duty)).find(self.states.learned):

@@ -46,7 +46,7 @@ class Textbook:
         stirred = change is not None and change.stirred
         if change and change.in_state and not (stirred or change.grown):
             return Naming()
-        before = change and change.baseline.typical
+        before = change.baseline.typical if change else None
         inputs = evidence_input(named_by=evidence(now, before))
         embedding = self._model.run({"features": self._blank, "evidence": inputs[None]})[0]
         embedding = embedding[0, self._part]

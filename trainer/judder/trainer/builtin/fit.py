@@ -139,7 +139,7 @@ def _train_scorer(
                 network.main(seen.float().flatten(0, 1), signed.flatten(0, 1))
                 for seen, signed in zip(pictures, signatures, strict=True)
             ]
-        ).unflatten(1, (CONDITIONS, 3))
+        ).reshape(len(pictures), CONDITIONS, 3, -1)
     scorer = AttentionScorer(embedded.shape[-1], hidden=16)
 
     def loss(rng: np.random.Generator) -> Tensor:

@@ -1,5 +1,7 @@
 """The built-in model: one branch names textbook faults, the other tells a site's labels apart."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -65,11 +67,11 @@ class Builtin(nn.Module):
 
     def textbook(self, evidence: Tensor) -> Tensor:
         """Scaled so that a squared distance is the mean of the members'."""
-        return torch.cat([namer(evidence) for namer in self.namers], 1) / MEMBERS**0.5
+        return torch.cat([namer(evidence) for namer in self.namers], 1) / math.sqrt(MEMBERS)
 
     def textbook_centres(self) -> Tensor:
-        return (
-            torch.cat([namer.get_parameter("centres") for namer in self.namers], 1) / MEMBERS**0.5
+        return torch.cat([namer.get_parameter("centres") for namer in self.namers], 1) / math.sqrt(
+            MEMBERS
         )
 
     def main(self, pictures: Tensor, signature: Tensor) -> Tensor:
