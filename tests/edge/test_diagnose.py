@@ -61,6 +61,12 @@ def test_a_fault_at_the_end_of_a_long_calm_is_reported_and_so_is_the_worst_chann
     assert (line["channel"], line["diagnosis"]) == ("1", "outer_race")
 
 
+def test_a_calm_moment_does_not_speak_for_a_loud_unsteady_recording(wav):
+    surging = pump(10, seed=2) * np.tile(np.geomspace(0.1, 10, 2 * RATE_HZ), 5).astype("f4")
+    file, healthy = wav("a.wav", pump(2, seed=1), surging), wav("h.wav", pump(2))
+    assert verdicts(file, "--healthy", healthy, *KNOWN) == [("unavailable", "unknown")]
+
+
 def test_a_support_folder_teaches_labels(wav, tmp_path):
     for label, fault in (("healthy", None), ("loose foot", "looseness")):
         (tmp_path / "support" / label).mkdir(parents=True)

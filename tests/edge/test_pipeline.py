@@ -218,6 +218,45 @@ def test_a_machine_that_is_bad_from_the_start_never_turns_green_by_itself():
     assert said(rig.run(2, fault="outer_race")[0]) == ("healthy", "healthy")
 
 
+def test_a_lasting_change_during_learning_ends_in_a_warning():
+    rig = Rig({}, learn_s=30)
+    readings = rig.run(12) + rig.run(34, fault="outer_race")
+    assert any("changed during learning" in text for r in readings for text in r.notices)
+    assert said(readings[-1]) == ("warning", "unknown")
+
+
+def test_a_load_that_comes_and_goes_during_learning_is_learned():
+    rig = Rig(learn_s=40)
+    for gain in (1, 4, 1, 4):
+        rig.feed(gain * rig.sound(14))
+    assert [said(rig.feed(gain * rig.sound(10))[-1])[0] for gain in (1, 4)] == ["healthy"] * 2
+
+
+def test_a_knock_does_not_undo_the_learning_of_a_quiet_machine():
+    rig = Rig(learn_s=40)
+    samples = 0.2 * rig.sound(22)
+    samples[21 * RATE_HZ :][:200] += 4 * np.sin(np.arange(200))
+    assert rig.feed(samples)[-1].learned >= 0.5
+
+
+def test_a_corrected_nameplate_speed_keeps_the_baseline():
+    rig = Rig()
+    rig.pipeline.restore(Rig(rpm=1860).learned().pipeline.dump(), list)
+    assert said(rig.run(2)[0]) == ("healthy", "healthy")
+
+
+def test_a_clipped_sensor_still_reports_a_violent_machine():
+    shaking = 3 * np.sin(2 * np.pi * 29.9 * np.arange(2 * RATE_HZ) / RATE_HZ)
+    rig = Rig()
+    (reading,) = rig.feed(np.clip(shaking + rig.sound(2), -2, 2))
+    assert (reading.instrument.status, said(reading)) == (3, ("alarm", "unknown"))
+
+
+def test_filtered_sensor_noise_is_a_stopped_machine():
+    noise = np.random.default_rng(0).normal(0, 0.02, 4 * RATE_HZ)
+    assert Rig().feed(np.convolve(noise, [0.25, 0.5, 0.25], "same"))[-1].op_state == "stopped"
+
+
 def test_a_healthy_machine_in_zone_c_is_pointed_out():
     assert "zone C" in Rig(limits={"zones": [0.1, 0.2, 5]}).run(2)[0].notices[0]
 

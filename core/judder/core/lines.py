@@ -90,7 +90,7 @@ class _Cursor:
         """(bands, READINGS) of the family whose first line is near bin `base`."""
         steps = min(int(search * base * 4) + 1, 80)
         slips = np.arange(-steps, steps + 1) * (search / steps)
-        at = np.outer(np.arange(1.0, 5), base * (1 + slips))
+        at: Floats = np.outer(np.arange(1.0, 5), base * (1 + slips))
         toll = (1 - 8 * np.maximum(np.abs(slips) - _SLIP, 0)).astype(np.float32)[:, None]
         searched = self._raw if shaft else self._clean
         sharp = np.einsum("h,hsb->sb", _COMB, searched.take((at + 0.5).astype(int), 0, mode="clip"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from judder.core.bearings import Orders
 from judder.core.levels import Levels, RunningLevels
 from judder.core.model import Model
+from judder.core.prototypes import UNKNOWN
 from judder.core.signal import Floats, Signal
 from judder.edge.config.machine import GateConfig, Limits, MachineConfig, PointConfig
 from judder.edge.pipeline import Pipeline
@@ -14,6 +15,7 @@ from judder.edge.readings import Condition, Example, Reading
 from judder.edge.sources.base import Block
 
 _SOURCE = "recording"
+_LOUDER = 4.0  # in energy
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +46,18 @@ class _Tally:
     votes: Counter[tuple[Condition, str]] = field(default_factory=Counter)
     counts: Counter[tuple[Condition, str]] = field(default_factory=Counter)
     best: dict[tuple[Condition, str], Reading] = field(default_factory=dict)
+    gated_g2: float = 0.0
+    judged_g2: float = 0.0
 
     def add(self, reading: Reading) -> None:
         verdict = reading.verdict
         key = (verdict.condition, verdict.diagnosis)
         self.velocities.append(reading.levels.vel_rms_mm_s**2)
         self.counts[key] += 1
+        if verdict.condition == Condition.UNAVAILABLE:
+            self.gated_g2 += reading.levels.acc_rms_g**2
+        else:
+            self.judged_g2 += reading.levels.acc_rms_g**2
         # A verdict that pools more frames has seen what the ones before it saw, and more.
         self.votes[key] += 3**verdict.frames
         if key not in self.best or verdict.frames >= self.best[key].verdict.frames:
@@ -65,7 +73,11 @@ class _Tally:
             judged = bad
         elif 2 * sum(self.counts[key] for key in blind) > self.counts.total():
             judged = blind
-        return self.best[max(judged or self.votes, key=self.votes.__getitem__)]
+        usual = self.best[max(judged or self.votes, key=self.votes.__getitem__)]
+        gated = self.best.get((Condition.UNAVAILABLE, UNKNOWN))
+        calm = usual.verdict.condition.rank < Condition.UNAVAILABLE.rank
+        # A calm stretch does not speak for a recording that was far louder while unsteady.
+        return gated if gated and calm and self.gated_g2 > self.judged_g2 * _LOUDER else usual
 
 
 class Diagnoser:

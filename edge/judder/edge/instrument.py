@@ -69,6 +69,8 @@ class Status(IntEnum):
 class Health:
     status: Status = Status.OK
     reason: str = ""
+    under_reads: bool = False
+    """The true levels are higher than those measured, so a limit that these exceed is exceeded."""
 
 
 def inspect(frame: Floats, rate_hz: float, full_scale_g: float | None = None) -> list[Health]:
@@ -145,6 +147,7 @@ def _clipping(channel: _Channel) -> Health | None:
     return Health(
         Status.OUT_OF_SPEC,
         f"clipping in {share:.0%} of samples; the machine may be violent, or the range too small",
+        under_reads=True,
     )
 
 

@@ -110,16 +110,12 @@ class Baseline:
 
     def forget_lines(self) -> None:
         self.__dict__.pop("typical", None)
-        for name in (*_LINES, "families", "certainty", "found_hz", "stated_hz"):
+        for name in (*_LINES, "families", "certainty", "found_hz", "stated_hz", "rpm"):
             self.stats.pop(name, None)
 
     @property
     def stated_rpm(self) -> float | None:
         return float(self.stats["rpm"].mean) if "rpm" in self.stats else None
-
-    @property
-    def rms_g(self) -> float:
-        return float(np.sqrt(np.nansum(10 ** (self.typical.bands_db / 10))))
 
     @cached_property
     def typical(self) -> Observation:
@@ -206,6 +202,10 @@ class Baseline:
         excess = clear * rise / (_SIGMAS * sigma + allowance_db)
         worst = int(excess.argmax())
         return float(excess[worst]), _over(f"{SHAFT_ORDERS[worst]:g}x line", rise[worst])
+
+
+def rms_g(observation: Observation) -> float:
+    return float(np.sqrt(np.nansum(10 ** (observation.bands_db / 10))))
 
 
 def _over(what: str, rise_db: float) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 
 from judder.core.observation import POOLED_FRAMES, Frame
 from judder.core.signal import Floats
-from judder.core.spectra import MEDIAN_OF_NOISE
 from judder.core.speed import slide
 from judder.edge.analysis.framing import Cut
 from judder.edge.config.machine import GateConfig
@@ -18,13 +17,13 @@ _TREND = 0.75  # correlation with time: a ramp has it, and a defect that beats d
 _SPEED_STEP = 0.012  # three cells of a tone print
 _TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
 _LEAST_S = 0.5  # shorter frames show no tones to follow
-_NOISE_PEAK = 30.0  # over the median bin: noise gets there once in 10^9 bins
+_NOISE_PEAK = 40.0  # over the local median, which noise all but never reaches
 _NOISE_RIPPLE_DB = 1.0
 _NOISE_KURTOSIS = 3.3
 
 
 def is_bare_noise(frame: Frame, kurtosis: float) -> bool:
-    """Whether the frame is white noise with no tone, resonance or impact: a sensor alone."""
+    """Whether the frame is flat or falling noise with no tone, resonance or impact: a sensor."""
     if kurtosis > _NOISE_KURTOSIS:
         return False
     spectrum = frame.spectrum
@@ -33,8 +32,9 @@ def is_bare_noise(frame: Frame, kurtosis: float) -> bool:
         return False
     bands = power[: len(power) // 16 * 16].reshape(16, -1).mean(axis=1)
     ripple_db = _NOISE_RIPPLE_DB + 30 / np.sqrt(len(power) / 16)  # and that of chance
-    white = 10 * np.log10(bands.max() / bands.min()) < ripple_db
-    return bool(white and power.max() < _NOISE_PEAK * MEDIAN_OF_NOISE * bands.mean())
+    rise_db = 10 * np.log10(bands / np.minimum.accumulate(bands)).max()
+    peak = spectrum.prominence[4 : 4 + len(power)].max()
+    return bool(rise_db < ripple_db and peak < _NOISE_PEAK)
 
 
 class Gate:
@@ -69,7 +69,7 @@ class Gate:
             self._forget()
         else:
             self.changed = False
-        self._levels_db.append(level_db)
+        self._levels_db.append(float(late) if moving else level_db)
         self._tones = frame.tones if toneful else None
 
         # A snapshot has no past to settle from, and is judged on its own.

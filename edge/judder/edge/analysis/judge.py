@@ -11,7 +11,9 @@ from judder.edge.config.machine import Limits
 from judder.edge.readings import Condition, Verdict
 
 _VIOLENT_DB = 20.0  # ten times the baseline's RMS is an alarm, name or no name
-_EXCUSED_SCORE = 2.0  # up to here, matching a healthy example outweighs the change
+# Where a site has taught faults too, and the healthy example is the one that matches, a change this
+# small is more likely another load than a new fault.
+_EXCUSED_SCORE = 1.6
 
 
 def judge_levels(levels: Levels, limits: Limits) -> Verdict | None:
@@ -84,6 +86,7 @@ def _no_name(change: Change | None, naming: Naming, match: Match) -> tuple[Condi
         words = naming.words or "the change fits no known fault"
         return Condition.ALARM if violent else Condition.WARNING, UNKNOWN, words
     if change.in_state:
-        return Condition.HEALTHY, HEALTHY, "within the healthy baseline"
+        near = "it differs a little from the baseline, but matches the healthy example"
+        return Condition.HEALTHY, HEALTHY, near if change.score > 1 else "within the baseline"
     words = "this operating state has no baseline; it is in line with the nearest that has"
     return Condition.LEARNING, HEALTHY if looks_healthy else UNKNOWN, words

@@ -9,14 +9,14 @@ from judder.core.model import Model
 from judder.core.observation import POOLED_FRAMES, Frame, Pool
 from judder.core.signal import Signal
 from judder.core.speed import Speed
-from judder.edge.analysis.baseline import Baseline
+from judder.edge.analysis.baseline import Baseline, rms_g
 from judder.edge.analysis.duty import SAME_SPEED, Duty
 from judder.edge.analysis.examples import LEAST_OBSERVED_S, healthy_baselines, observe_example
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.gate import Gate, is_bare_noise
 from judder.edge.analysis.judge import judge, judge_levels, with_levels
 from judder.edge.analysis.matching import Match, Matcher
-from judder.edge.analysis.states import Progress, Sighting, States
+from judder.edge.analysis.states import Progress, Sighting, States, Step
 from judder.edge.analysis.textbook import Naming, Textbook
 from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Health, Status
@@ -94,7 +94,8 @@ class Point:
         )
         levels = judge_levels(look.levels, self._machine.limits)
         if look.health.status != Status.OK:
-            verdict, levels = Verdict(Condition.UNAVAILABLE, evidence=look.health.reason), None
+            verdict = Verdict(Condition.UNAVAILABLE, evidence=look.health.reason)
+            levels = levels if look.health.under_reads else None
         elif not look.fit:
             verdict = self._gated(op_state)
         elif look.cut.signal.duration_s < LEAST_OBSERVED_S:
@@ -156,7 +157,9 @@ class Point:
     def _stopped_below_g(self, duty: Duty) -> float:
         if self._machine.gate.stopped_below_g:
             return self._machine.gate.stopped_below_g
-        learned = min((b.rms_g * _STOPPED_RATIO for b in self.states.ready), default=_STOPPED_G)
+        learned = min(
+            (rms_g(b.typical) * _STOPPED_RATIO for b in self.states.ready), default=_STOPPED_G
+        )
         # A machine that is known to run may be much slower than any baseline.
         return min(learned, _STOPPED_G / 4) if duty.running else learned
 
@@ -212,15 +215,8 @@ class Point:
         if not self._learns:
             return Progress()
         self._note_zone(look.levels)
-        return self.states.learn(
-            sighting,
-            look.frame.bands_db,
-            rms_g=look.levels.acc_rms_g,
-            end_s=look.cut.end_s,
-            fresh_s=look.cut.fresh_s,
-            defect=naming.suspect,
-            paused=paused,
-        )
+        step = Step(look.frame.bands_db, look.cut.end_s, look.cut.fresh_s)
+        return self.states.learn(sighting, step, naming.suspect, paused)
 
     def _note_zone(self, levels: Levels) -> None:
         if levels.iso_zone in "CD" and not self._zone_noted:

@@ -134,8 +134,9 @@ def simulated_duty(number: int, hours: float, model: Model) -> Shift:
         if any(e.alarm.diagnosis == fault.label for e in monitor.events):
             break
     worn = [e for e in monitor.events if e.alarm.kind == Kind.MACHINE and e.event != Event.CLEARED]
+    raised = next((e for e in worn if e.event == Event.RAISED), None)
     named = any(e.alarm.diagnosis == fault.label for e in worn)
-    return Shift(hours, judged_s / 3600, false_alarms, fault.label, next(iter(worn), None), named)
+    return Shift(hours, judged_s / 3600, false_alarms, fault.label, raised, named)
 
 
 def _schedule(
