@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,6 +62,13 @@ def test_a_stop_or_a_failed_sensor_clears_nothing_and_learning_does():
         ("raised", "instrument"),
     ]
     assert play("AAAA" + "l" * 6)[-1].event == "cleared"
+
+
+def test_an_unlearned_speed_does_not_clear_a_departure_from_the_baseline():
+    alarm = replace(play("AAAA")[0].alarm, anomaly_score=3.0)
+    tracker = AlarmTracker(CONFIG, [alarm])
+    assert not play("l" * 50, tracker=tracker)
+    assert story(play("." * 6, tracker=tracker)) == ["cleared alarm unknown"]
 
 
 def test_one_episode_whatever_the_number_of_points():

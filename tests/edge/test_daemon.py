@@ -20,6 +20,7 @@ from judder.edge.sources.rate import RateMeter
 from judder.edge.store.evidence import alarm_evidence
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, RPM, Sensor, machine, pump
+from tests.readings import store_alarm
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/messages.schema.json").read_text())
 LEARN, FAULT, WELL = pump(24), pump(16, "outer_race", 1), pump(16, seed=2)
@@ -57,6 +58,14 @@ def test_a_restart_keeps_the_baseline_and_the_open_alarm(plant):
     [cleared] = plant.replay(WELL).said("/alarm")
     assert (cleared["event"], cleared["seq"]) == ("cleared", 2)
     assert cleared["alarm_id"] == raised["alarm_id"]
+
+
+def test_a_machine_that_leaves_the_config_leaves_no_open_alarm(plant):
+    with plant.store() as store:
+        store_alarm(store, "scrapped")
+    assert (
+        "left the config" in plant.replay(WELL).said("scrapped/alarm", event="cleared")[0]["note"]
+    )
 
 
 def test_starts_stops_and_a_hammer_blow_raise_nothing(plant):
@@ -111,6 +120,13 @@ def test_an_unplugged_sensor_is_reported_and_recovers(plant, sensor, monkeypatch
         assert plant.said("/state")[-1]["condition"] == "healthy"
     again.unplug()
     assert not plant.alarms()
+
+
+def test_the_unfinished_frame_is_judged_when_a_sensor_falls_silent(plant, sensor):
+    with plant.configure(sources={"s": sensor.source | {"silence_s": 2}}).running():
+        sensor.wait_until_open()
+        sensor.play(WELL[:, : 3 * RATE_HZ])
+        wait_for(lambda: len(plant.said("/telemetry")) == 2)
 
 
 def test_a_point_that_goes_quiet_is_not_left_healthy(plant, sensor, monkeypatch):
@@ -195,7 +211,7 @@ def test_a_reload_loses_no_sample_and_no_alarm_and_a_bad_one_changes_nothing(pla
         )
     assert len(plant.said("pump/alarm", kind="machine")) == 2
     times_s = [frame["t_s"] for frame in plant.said("pump/de/telemetry")]
-    assert np.diff(times_s) == pytest.approx(2.0)
+    assert np.diff(times_s[:-1]) == pytest.approx(2.0)
 
 
 def test_a_clock_jump_is_reported_and_survived(plant, sensor, monkeypatch):

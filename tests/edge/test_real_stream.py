@@ -6,7 +6,7 @@ import numpy as np
 
 from judder.core.recordings import ReadOptions, open_recording
 from judder.core.signal import resample
-from tests.mosquitto import TIMEOUT_S
+from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import machine
 
 RATE_HZ = 12_000
@@ -42,6 +42,7 @@ def test_a_real_fault_raises_one_named_alarm_and_a_stop_or_a_blow_none(data, pla
         sensor.wait_until_open(process.pid)
         sensor.send(text.getvalue())
         subscriber.wait("/alarm")
+        wait_for(lambda: subscriber.payloads("/telemetry")[-1]["t_s"] > fault_s + 25)
         process.terminate()
         assert process.wait(TIMEOUT_S) == 0
     subscriber.wait("/status", status="stopped")
@@ -52,6 +53,5 @@ def test_a_real_fault_raises_one_named_alarm_and_a_stop_or_a_blow_none(data, pla
         "outer_race",
     )
     assert fault_s < alarm["t_s"] <= fault_s + 30
-    assert subscriber.payloads("/telemetry")[-1]["t_s"] > fault_s + 25
     assert subscriber.payloads("/state", condition="healthy")
     assert subscriber.payloads("/state", op_state="stopped")

@@ -4,6 +4,7 @@ import json
 import subprocess
 from importlib import resources
 
+import numpy as np
 import onnx
 import pytest
 
@@ -75,6 +76,25 @@ def test_healthy_support_stands_in_for_learning_until_a_relearn(plant):
     assert plant.replay(LEARN).said("/state", condition="healthy")
     plant.judder("relearn")
     assert not plant.replay(LEARN).said("/state", condition="healthy")
+
+
+def test_support_from_the_same_logger_shares_its_unit_and_channel(plant):
+    good, now = (9.81 * np.vstack([0 * part, part]) for part in (WELL, LEARN))
+    support = {"label": "healthy", "files": plant.wav("good.wav", good)}
+    plant.configure(
+        sources={"s": {"type": "file", "paths": plant.wav("s.wav", now), "unit": "m/s2"}},
+        machines={"pump": machine(channel=1, learn_s=86400, support=support)},
+    )
+    with plant.running(until_it_ends=True):
+        plant.wait("/state", condition="healthy")
+
+
+def test_a_configured_healthy_capture_does_not_record_a_named_fault(plant):
+    capture = {"label": "healthy", "seconds": 10}
+    plant.configure(machines={"pump": machine(capture=capture)}).replay(FAULT, FAULT_AGAIN)
+    assert plant.alarms() == [("raised", "outer_race")]
+    assert "waits" in plant.said("/notice", trouble=True)[0]["text"]
+    assert "waiting" in plant.judder("lessons")
 
 
 def test_a_configured_capture_is_recorded_once_even_across_a_restart(plant):

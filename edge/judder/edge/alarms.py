@@ -209,7 +209,8 @@ class AlarmTracker:
         """Take the readings of one frame."""
         if not readings:
             return []
-        events = [self._machine.observe([machine_vote(r) for r in readings])]
+        changed = self._machine.alarm is not None and self._machine.alarm.anomaly_score > 1
+        events = [self._machine.observe([machine_vote(r, changed) for r in readings])]
         for reading in readings:
             vote = instrument_vote(reading.point, reading.t_s, reading.instrument)
             events.append(self._instruments[reading.point].observe([vote]))

@@ -48,7 +48,7 @@ def export_support(
             write_wav(folder / name, signal)
             rows.append((name, _as_text(example.label), rate_hz, rpm))
             entry = {"label": example.label, "files": [str(folder.absolute() / name)]}
-            entries.append(entry | {"rate_hz": rate_hz, "rpm": rpm, "point": point})
+            entries.append(entry | {"rate_hz": rate_hz, "unit": "g", "rpm": rpm, "point": point})
     with (folder / "support.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("path", "label", "rate_hz", "rpm"), *rows])
     lines = [json.dumps({k: v for k, v in e.items() if v}, ensure_ascii=False) for e in entries]

@@ -14,14 +14,16 @@ def read_support(machine: MachineConfig, only: str | None = None) -> list[Exampl
         if only not in (None, entry.label):
             continue
         points = [entry.point] if entry.point else list(machine.points)
-        options = ReadOptions(entry.rate_hz, entry.unit, count=len(points))
+        options = ReadOptions(entry.rate_hz, entry.unit, count=None)
         for path in entry.files:
             try:
                 recording = open_recording(path, options)
                 signal = recording.signal()
             except JudderError as error:
                 raise JudderError(f"support[{i}].files: {error}") from error
-            rows = zip(points, signal.samples, strict=False)
+            channels = [machine.points[point].channel for point in points]
+            whole_source = len(signal.samples) > max(len(points), *channels)
+            rows = zip(points, signal.samples[channels if whole_source else ...], strict=False)
             signals = {point: Signal(row[None], signal.rate_hz) for point, row in rows}
             examples.append(Example(entry.label, signals, entry.rpm or recording.rpm))
     return examples

@@ -32,11 +32,14 @@ class Vote:
         return self.severity in (Condition.WARNING, Condition.ALARM)
 
 
-def machine_vote(reading: Reading) -> Vote:
+def machine_vote(reading: Reading, changed: bool = False) -> Vote:
+    """`changed`: the open alarm is a departure from a baseline, which a new speed cannot refute."""
     verdict = reading.verdict
     severity: Condition | None = verdict.condition
     if severity not in (Condition.WARNING, Condition.ALARM):
         judged = reading.op_state in (OpState.STEADY, OpState.UNLEARNED)
+        if changed and (reading.op_state, severity) == (OpState.UNLEARNED, Condition.LEARNING):
+            judged = False
         severity = Condition.HEALTHY if judged and severity != Condition.UNAVAILABLE else None
     name = UNKNOWN if verdict.diagnosis == Condition.HEALTHY else verdict.diagnosis
     details = (verdict.evidence, reading.rpm, verdict.anomaly_score, verdict.neighbours)

@@ -201,6 +201,21 @@ class SiteConfig(Section):
         check_channels(self, {name: source.channel_count for name, source in self.sources.items()})
         return self
 
+    @model_validator(mode="after")
+    def _support_shares_the_sources_unit(self) -> Self:
+        """A support file of the same kind as a replayed one comes from the same logger."""
+        for machine in self.machines.values():
+            for i, entry in enumerate(machine.support):
+                source = self.sources[
+                    machine.points[entry.point or next(iter(machine.points))].source
+                ]
+                if source.type == "file" and source.paths[0].suffix == entry.files[0].suffix:
+                    unit = (
+                        entry.unit or source.unit or ("V" if source.sensitivity_mv_per_g else None)
+                    )
+                    machine.support[i] = entry.model_copy(update={"unit": unit})
+        return self
+
     @property
     def prefix(self) -> str:
         return (self.mqtt or MqttConfig()).prefix

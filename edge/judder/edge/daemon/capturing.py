@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+from judder.core.prototypes import HEALTHY, UNKNOWN
 from judder.edge.daemon.recorder import Save, continues
 from judder.edge.store.captures import Capture, Frame, teachable
 from judder.edge.store.lessons import Lesson
+from judder.edge.votes import machine_vote
 
 _FRAMES_PER_FILE = 15  # bounds the memory held, and what a power cut can cost
 
@@ -17,6 +19,8 @@ class Capturing:
         self.lesson = lesson
         self.awaiting_break = False
         """The running before this was taught under another label, so it cannot serve again."""
+        self.objection = ""
+        """The first fault that kept a frame out of a healthy capture that nobody attends."""
         self._save = save
         self._runs: dict[str, list[Frame]] = {source: [] for source in sources.values()}
         self._saved_s = dict.fromkeys(self._runs, 0.0)
@@ -30,6 +34,12 @@ class Capturing:
 
     def see(self, source: str, frame: Frame) -> None:
         steady = [reading for reading in frame if teachable(reading)]
+        if self.lesson.key and self.lesson.label == HEALTHY:
+            named = [
+                v.diagnosis for v in map(machine_vote, frame) if v.bad and v.diagnosis != UNKNOWN
+            ]
+            if named:
+                steady, self.objection = [], self.objection or named[0]
         self.awaiting_break &= bool(steady) and frame[0].contiguous
         run = self._runs[source]
         if run and not (steady and continues(run, steady)):

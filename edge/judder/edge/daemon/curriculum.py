@@ -84,7 +84,11 @@ class Curriculum:
             for point, text in news:
                 self._announcer.notice(f"{point}: {text}", machine=self._machine)
         if self._capturing:
+            objected = self._capturing.objection
             self._capturing.see(source, frame)
+            if (fault := self._capturing.objection) != objected:
+                text = f"the healthy capture waits while {fault} shows; `judder capture` does not"
+                self._announcer.notice(text, True, self._machine)
             if self._capturing.done:
                 self._enrol(self._capturing.lesson)
 

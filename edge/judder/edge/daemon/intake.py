@@ -94,6 +94,7 @@ class Intake:
         """When samples were first due, on the monotonic clock."""
         self._backlog: deque[Arrival] = deque()
         self._backlog_s, self._backlog_bytes = 0.0, 0
+        self._latest: Arrival | None = None
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"source {name}", daemon=True)
@@ -172,12 +173,23 @@ class Intake:
                 if self.fatal:
                     break
             finally:
+                self._end_run()
                 with suppress(Exception):
                     self._source.close()
             self._stopping.wait(wait_s)
             wait_s = min(2 * wait_s, RETRY_S[1])
         self._ended = True
         self._wake.set()
+
+    def _end_run(self) -> None:
+        """Tell the pipelines that no more follows, so that they judge the unfinished frame."""
+        if self.live and self._latest and not self._latest.block.last:
+            block = self._latest.block
+            end_s = block.start_s + self._latest.duration_s
+            ending = replace(
+                block, samples=block.samples[:, :0], start_s=end_s, gap=False, last=True
+            )
+            self._put(Arrival.now(ending))
 
     def _fail(self, error: Exception) -> None:
         log.debug("source %s failed", self.name, exc_info=True)
@@ -194,6 +206,7 @@ class Intake:
                     lambda: self._backlog_s < FILE_BACKLOG_S or self._stopping.is_set()
                 )
             self._backlog.append(arrival)
+            self._latest = arrival
             self.gaps += arrival.block.gap
             self.rate_hz = arrival.block.rate_hz
             self._backlog_s += arrival.duration_s

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from judder.core.errors import JudderError
+from judder.edge.alarms import AlarmEvent, Event
 from judder.edge.config.load import load_config
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon import systemd
@@ -19,9 +20,11 @@ from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
 from judder.edge.daemon.outlets import Outlets
 from judder.edge.daemon.plan import Plan, make_plan
+from judder.edge.messages import now_ms
 from judder.edge.store import Store
 
 TICK_S = 0.5
+DRAIN_S = 45.0  # half of what systemd allows for a stop
 STOP_PATIENCE_S = 3.0
 END_PATIENCE_S = 10.0  # a replay waits longer for a broker that is away, if events are pending
 MAX_WORKERS = 4  # beyond this they only queue for the interpreter's lock
@@ -159,6 +162,11 @@ class Daemon:
         self._announcer.flush()
         self._heartbeat_due()
         self._heartbeat()
+        for record in self._store.alarms.open():
+            if record.machine not in plan.monitors:
+                reason = "the machine has left the config"
+                event = AlarmEvent(Event.CLEARED, record.alarm, record.t_s, reason=reason)
+                self._announcer.alarm(record.machine, event, now_ms())
         for name, monitor in plan.monitors.items():
             monitor.begin(old.monitors.get(name) if old else None)
         for name, intake in plan.intakes.items():
@@ -177,8 +185,11 @@ class Daemon:
             intake.stop()
         for intake in gone:
             intake.join()
-        deadline_s = time.monotonic() + STOP_PATIENCE_S
-        while any(i.live and not i.empty for i in gone) and time.monotonic() < deadline_s:
+        deadline_s = time.monotonic() + DRAIN_S
+        while left := [intake.name for intake in gone if intake.live and not intake.empty]:
+            if time.monotonic() > deadline_s:
+                self._announcer.notice(f"the last of {', '.join(left)} goes unanalysed", True)
+                break
             self._analyse()
         moving = plan is None or self._outlets.moves(plan)
         for name, monitor in old.monitors.items():
