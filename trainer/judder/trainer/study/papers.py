@@ -42,7 +42,6 @@ def _tasks(rig: str, seed: int, cpu_s: float) -> Cells:
 def _task_baselines(rig: str, cpu_s: float) -> Cells:
     given = (rig, 0, cpu_s)
     cells = {
-        "mswt": partial(ts_ssml.two_stage, "mswt", rig, 0, 2 * cpu_s),
         "untrained": partial(ts_ssml.untrained, rig, 0),
         "supervised": partial(ts_ssml.supervised, *given),
         "protonet": partial(ts_ssml.metric, "protonet", "ProtoNet", *given),
@@ -50,7 +49,6 @@ def _task_baselines(rig: str, cpu_s: float) -> Cells:
         "cnn-mmd": partial(ts_ssml.cnn_mmd, *given),
         "maml": partial(ts_ssml.initialisation, "maml", *given),
         "reptile": partial(ts_ssml.initialisation, "reptile", *given),
-        "recoloured": partial(ts_ssml.two_stage, "recoloured", rig, 0, 2 * cpu_s),
     }
     return ((f"ts-ssml.{rig}.{name}.0", cell) for name, cell in cells.items())
 
@@ -87,8 +85,10 @@ def cells() -> Cells:
     yield from _ten_shot(["raw", "single", "concat", "late", "no-cbam", "no-kl"], 0)
     yield from _task_baselines("cwru", 12)
     yield from _shift_baselines("lightcnn", cgml.RATES, 6)
-    yield from _shift("resnet1d", cgml.RATES, 70)
     yield from _ten_shot(["224"], 0)
+    yield from _shift("resnet1d", cgml.RATES, 70)
+    for variant in ("mswt", "recoloured"):
+        yield f"ts-ssml.cwru.{variant}.0", partial(ts_ssml.two_stage, variant, "cwru", 0, 80)
     yield from _ten_shot(["small", *_PLAIN], 0, across_loads=True)
     yield from _tasks("hit", 0, 40)
     for backbone in _ATTENTION_BACKBONES:
