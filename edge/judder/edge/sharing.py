@@ -47,7 +47,10 @@ def export_support(
         for name, (point, signal) in files.items():
             write_wav(folder / name, signal)
             rows.append((name, _as_text(example.label), rate_hz, rpm))
-            entry = {"label": example.label, "files": [str(folder.absolute() / name)]}
+            entry: dict[str, object] = {
+                "label": example.label,
+                "files": [str(folder.absolute() / name)],
+            }
             entries.append(entry | {"rate_hz": rate_hz, "unit": "g", "rpm": rpm, "point": point})
     with (folder / "support.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("path", "label", "rate_hz", "rpm"), *rows])
