@@ -3,12 +3,16 @@ import pytest
 from scipy import stats
 from sklearn.metrics import f1_score
 
+from judder.core.manifest import read_manifest
+from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.episodes import Episode
-from judder.trainer.study import cgml, papers
+from judder.trainer.study import cgml, papers, scan_net
 from judder.trainer.study.fewshot import mislabelled
 from judder.trainer.study.report import present
 from judder.trainer.study.results import Score, Trial
 from judder.trainer.study.tables import tables
+from judder.trainer.trained import Trained, mswt_front_end
+from judder.trainer.windows import read_windows
 
 TRIAL = Trial(protocol="p", model="a")
 
@@ -48,3 +52,11 @@ def test_the_study_runs_reports_and_resumes(data, tmp_path, monkeypatch):
     present(results, tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text().count("<table>") == len(found)
     assert papers.run_study(data / "recordings.csv", tmp_path, names, scale=0.001) == results
+
+
+def test_cross_attention_is_pictured_for_each_label(listing):
+    pairs = read_windows(read_manifest(listing), 2048, 2)
+    trained = Trained(SiameseEncoder().eval(), mswt_front_end(pairs, 64, 64))
+    pictures = scan_net.cross_attention(trained, pairs)
+    assert [np.shape(picture.values) for picture in pictures] == [(2, 2)] * 3
+    assert np.sum(pictures[0].values) == pytest.approx(1)

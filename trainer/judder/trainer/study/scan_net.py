@@ -99,10 +99,10 @@ def ten_shot(variant: str, across_loads: bool, seed: int, cpu_s: float, bench: B
         noisy = test.noised(snr_db, np.random.default_rng(seed))
         ask(trial.but(protocol="Ten shots, against the queries' SNR in dB", x=snr_db), noisy)
     if variant == "224":
-        bench.result.pictures += [embedded.tsne(name), *_cross_attention(trained, test)]
+        bench.result.pictures += [embedded.tsne(name), *cross_attention(trained, test)]
 
 
-def _cross_attention(trained: Trained, test: Windows) -> list[Picture]:
+def cross_attention(trained: Trained, test: Windows) -> list[Picture]:
     encoder, pictures = trained.encoder.cpu(), []
     assert isinstance(encoder, SiameseEncoder)
     for name, rows in test.by_label.items():
