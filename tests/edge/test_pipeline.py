@@ -149,6 +149,12 @@ def test_a_silent_sensor_on_a_running_machine_is_an_instrument_failure():
     assert rig.run(2)[0].op_state == "stopped"
 
 
+def test_a_slow_ramp_of_speed_is_not_steady():
+    readings = Rig(rpm=None).learned().run(40, RPM, 0.8 * RPM)
+    assert sum(r.op_state == "transient" for r in readings) >= len(readings) / 2
+    assert "warning" not in conditions(readings)
+
+
 def test_a_machine_that_never_settles_is_reported():
     rig = Rig(gate={"unsettled_s": 15})
     readings = [r for _ in range(4) for ends in ((900, RPM), (RPM, 900)) for r in rig.run(3, *ends)]

@@ -14,7 +14,7 @@ def read_support(machine: MachineConfig, only: str | None = None) -> list[Exampl
         if only not in (None, entry.label):
             continue
         points = [entry.point] if entry.point else list(machine.points)
-        options = ReadOptions(entry.rate_hz, entry.unit, count=None)
+        options = ReadOptions(entry.rate_hz, entry.unit, entry.sensitivity_mv_per_g, count=None)
         for path in entry.files:
             try:
                 recording = open_recording(path, options)

@@ -15,6 +15,7 @@ _PARTS = 8
 _LEVEL_STEP_DB = 3.0  # a skidding ball moves the typical sample by about 2 dB
 _TREND = 0.75  # correlation with time: a ramp has it, and a defect that beats does not
 _SPEED_STEP = 0.012  # three cells of a tone print
+_SPEED_CREEP = 0.015
 _TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
 _LEAST_S = 0.5  # shorter frames show no tones to follow
 _NOISE_PEAK = 40.0  # over the local median, which noise all but never reaches
@@ -46,7 +47,7 @@ class Gate:
         """Whether the last frame differed from those before, so that they cannot be pooled."""
         self._wait_s = 0.0
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
-        self._tones: Floats | None = None
+        self._tones: deque[Floats] = deque(maxlen=POOLED_FRAMES - 1)
 
     def update(self, frame: Frame, cut: Cut, stopped: bool, speed_change: float = 0.0) -> OpState:
         """`speed_change` is within the frame, as a fraction, where a tacho shows it."""
@@ -63,14 +64,16 @@ class Gate:
         )
         moved = any(abs(level_db - before) > _LEVEL_STEP_DB for before in self._levels_db)
         toneful = cut.signal.duration_s >= _LEAST_S
-        if toneful and self._tones is not None:
-            moved = moved or _slid(self._tones, frame.tones)
+        if toneful and self._tones:
+            moved = moved or _slid(self._tones[-1], frame.tones)
+            moved = moved or (len(self._tones) > 1 and _crept(self._tones[0], frame.tones))
         if moving or moved or not self._levels_db:
             self._forget()
         else:
             self.changed = False
         self._levels_db.append(float(late) if moving else level_db)
-        self._tones = frame.tones if toneful else None
+        if toneful:
+            self._tones.append(frame.tones)
 
         # A snapshot has no past to settle from, and is judged on its own.
         if moving or (moved and cut.contiguous):
@@ -86,7 +89,7 @@ class Gate:
     def _forget(self) -> None:
         self.changed = True
         self._levels_db.clear()
-        self._tones = None
+        self._tones.clear()
 
 
 def _typical_db(samples: Floats) -> Floats:
@@ -102,4 +105,13 @@ def _slid(before: Floats, after: Floats) -> bool:
     """Whether the tones have moved together, or a sweep has smeared them."""
     ratio, best, same = slide(before, after, 1.3)
     smeared = same < 0.2 and max(np.linalg.norm(before), np.linalg.norm(after)) > _TONEFUL
-    return bool(smeared or (abs(ratio - 1) > _SPEED_STEP and best > max(0.35, same + 0.2)))
+    return bool(smeared or _apart(ratio, best, same, _SPEED_STEP))
+
+
+def _crept(oldest: Floats, now: Floats) -> bool:
+    """Whether a ramp too slow to show between two frames has moved the tones across the pool."""
+    return _apart(*slide(oldest, now, 1.3), _SPEED_CREEP)
+
+
+def _apart(ratio: float, best: float, same: float, step: float) -> bool:
+    return abs(ratio - 1) > step and best > max(0.35, same + 0.2)

@@ -167,6 +167,7 @@ class SupportConfig(Taught):
     rpm: Rpm | None = None
     rate_hz: Positive | None = None
     unit: str | None = None
+    sensitivity_mv_per_g: Positive | None = None
 
 
 class CaptureConfig(Taught):

@@ -209,11 +209,11 @@ class SiteConfig(Section):
                 source = self.sources[
                     machine.points[entry.point or next(iter(machine.points))].source
                 ]
-                if source.type == "file" and source.paths[0].suffix == entry.files[0].suffix:
-                    unit = (
-                        entry.unit or source.unit or ("V" if source.sensitivity_mv_per_g else None)
-                    )
-                    machine.support[i] = entry.model_copy(update={"unit": unit})
+                if entry.unit or entry.sensitivity_mv_per_g or source.type != "file":
+                    continue
+                if source.paths[0].suffix == entry.files[0].suffix:
+                    shared = source.model_dump(include={"unit", "sensitivity_mv_per_g"})
+                    machine.support[i] = entry.model_copy(update=shared)
         return self
 
     @property
