@@ -231,6 +231,12 @@ def test_a_lasting_change_during_learning_ends_in_a_warning():
     assert said(readings[-1]) == ("warning", "unknown")
 
 
+def test_the_end_of_a_start_up_is_not_taken_for_the_healthy_machine():
+    rig = Rig(learn_s=20)
+    rig.feed(0.2 * rig.sound(6))
+    assert said(rig.run(30)[-1]) == ("healthy", "healthy")
+
+
 def test_a_load_that_comes_and_goes_during_learning_is_learned():
     rig = Rig(learn_s=40)
     for gain in (1, 4, 1, 4):

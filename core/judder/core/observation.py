@@ -91,14 +91,12 @@ class Pool:
 
     def observe(self, speed: Speed | None, orders: Orders | None) -> Observation:
         frames = self._frames
-        # The lower median, so that a knock in one frame of two does not count.
-        bands_db = np.sort([frame.bands_db for frame in frames], axis=0)[(len(frames) - 1) // 2]
         return Observation(
             frames=len(frames),
             frame_s=1 / self.spectrum.bin_hz,
-            bands_db=bands_db,
+            bands_db=_lower_median([frame.bands_db for frame in frames]),
             tones=_mean([frame.tones for frame in frames]),
-            spikiness=float(self.envelopes.spikiness[1].mean()),
+            spikiness=float(_lower_median([f.envelopes.spikiness[1].mean() for f in frames])),
             lines=self.read(speed, orders) if speed else None,
         )
 
@@ -106,6 +104,11 @@ class Pool:
         return Lines(
             speed, defect_lines(self.envelopes, speed, orders), shaft_lines(self.spectrum, speed)
         )
+
+
+def _lower_median(values: Sequence[Floats]) -> Floats:
+    """So that a knock in one frame of two does not count."""
+    return np.asarray(np.sort(values, axis=0)[(len(values) - 1) // 2])
 
 
 def _mean(arrays: Sequence[Floats]) -> Floats:

@@ -11,6 +11,7 @@ MAX_STATES = 64  # more than the 2.5 % steps in a tenfold range of speed, at one
 _SAMPLES_KEPT = 8
 _LEAST_SHARE = 1 / MAX_STATES  # of `learn_s`, so that at least one state always has it
 _SETTLED_FRAMES = 3  # enough to outvote a knock
+_LONGEST_RUN_UP_S = 60.0  # that a ramp spends within one step of level
 _STEP_SCORE = 1.6  # some 8 dB: more than warming up explains
 # A daemon that starts beside a stopped machine may take the hum of the hall for running.
 _HALL_G, _HALL_RATIO = 0.02, 6.0
@@ -128,7 +129,14 @@ class States:
             hall_g = min(_HALL_G, rms_g(sighting.now) / _HALL_RATIO)
             self.learned = [b for b in self.learned if rms_g(b.typical) > hall_g]
         same_state = sighting.all_of(self.learned)
-        fitting = [b for b in same_state if _young(b) or sighting.fits(b, _STEP_SCORE)]
+        fitting = [b for b in same_state if sighting.fits(b, _STEP_SCORE)]
+        if not fitting:  # what never settled was the end of a start-up, and is no reference
+            least_s = min(_LONGEST_RUN_UP_S, self.learn_s / 3)
+            unsettled = [
+                b for b in same_state if b.typical.frames < _SETTLED_FRAMES or b.learned_s < least_s
+            ]
+            self.learned = [b for b in self.learned if b not in unsettled]
+            same_state = [b for b in same_state if b not in unsettled]
         if same_state and not fitting:
             new = self._open(sighting, provisional=True) if settled and not defect else None
             words = (

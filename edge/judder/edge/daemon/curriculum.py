@@ -65,6 +65,7 @@ class Curriculum:
             self._pipeline.relearn()
             self._restore(self._dumped)
             self._announcer.keep(self._register)
+        afresh = generation > 0 and self._dumped is None  # before a confirmation saves one
         lessons = self._store.lessons.of(self._machine)
         waiting = [lesson for lesson in lessons if lesson.state == "waiting"]
         for lesson in waiting:
@@ -74,7 +75,7 @@ class Curriculum:
                 self._finish(lesson)
         self._record(next((one for one in waiting if one.origin == "capture"), None))
         self._teach(lessons)
-        return generation > 0 and self._dumped is None
+        return afresh
 
     def see(self, source: str, frame: Frame) -> None:
         if samples := [reading for reading in frame if reading.baseline_sample]:
