@@ -21,6 +21,7 @@ FAULT, FAULT_AGAIN = pump(16, "outer_race", 1), pump(16, "outer_race", 3)
 def test_a_label_names_the_fault_next_time_here_and_on_a_sister(plant, tmp_path):
     alarm_id = plant.replay(LEARN, FAULT).said("/alarm")[0]["alarm_id"]
     assert "prototype" in plant.judder("alarms", "label", alarm_id, "=spalled <ring>")
+    plant.judder("confirm")  # both wait for the same start of the daemon
     plant.judder("relearn", "--note", "new bearing")
 
     plant.replay(LEARN, FAULT_AGAIN)
