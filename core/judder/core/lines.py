@@ -90,7 +90,7 @@ class _Cursor:
         """(bands, READINGS) of the family whose first line is near bin `base`."""
         steps = min(int(search * base * 4) + 1, 80)
         slips = np.arange(-steps, steps + 1) * (search / steps)
-        at: Floats = np.outer(np.arange(1.0, 5), base * (1 + slips))
+        at: Floats = np.outer(np.arange(1, 5), base * (1 + slips))
         toll = (1 - 8 * np.maximum(np.abs(slips) - _SLIP, 0)).astype(np.float32)[:, None]
         searched = self._raw if shaft else self._clean
         sharp = np.einsum("h,hsb->sb", _COMB, searched.take((at + 0.5).astype(int), 0, mode="clip"))
@@ -105,7 +105,7 @@ class _Cursor:
         best = np.where(found[:, SHARP] >= found[:, BROAD], sharp.argmax(0), 4 * broad.argmax(0))
         found[:, SLIP] = slips[best]
         band = np.arange(self.bands)[:, None]
-        lines = np.outer(base * (1 + slips[best]), np.arange(1, 6))
+        lines: Floats = np.outer(base * (1 + slips[best]), np.arange(1, 6))
         beside = np.abs(lines[:, :3, None] + self._spacings).reshape(self.bands, -1)
         below = np.minimum(np.hstack([lines, beside]).astype(int), len(self._raw) - 2)
         heights = np.maximum(self._raw[below, band], self._raw[below + 1, band])
