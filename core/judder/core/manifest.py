@@ -8,9 +8,9 @@ from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from judder.core.errors import JudderError
+from judder.core.prototypes import HEALTHY
 from judder.core.text import open_text, possible_values
 
-HEALTHY = "healthy"
 MAX_MB = 20
 
 _FIELDS = ("path", "label", "rate_hz", "rpm", "condition", "bearing_id", "domain")
