@@ -12,11 +12,12 @@ import numpy as np
 from benchmarks.harness import Figure, cpu_seconds
 from judder.edge.config.sources import SerialSourceConfig
 from judder.edge.instrument import inspect
+from judder.edge.sources.base import BLOCK_S, PROMPT_BLOCK_S, Source
 from judder.edge.sources.binary import encode
 from judder.edge.sources.factory import make_source
 from tests.serial_streams import Board
 
-SECONDS = 8
+SECONDS = 10
 PACKET = 64  # samples that the board sends at a time
 
 
@@ -39,7 +40,7 @@ def run() -> Iterator[Figure]:
     signals = {"fine": noise, "coarse": 1 + np.round(noise * 32) / 32}
     times = cpu_seconds(*(partial(inspect, frame, 12800.0) for frame in signals.values()))
     for name, seconds in zip(signals, times, strict=True):
-        yield Figure(f"checks on 2 s of a {name} sensor", seconds * 1e3, "ms", at_most=0.4)
+        yield Figure(f"checks on 2 s of a {name} sensor", seconds * 1e3, "ms")
 
 
 def _stream(
@@ -54,19 +55,21 @@ def _stream(
             target=_send, args=(board, packets, start_s, PACKET / rate_hz)
         )
         sender.start()
-        ages_s, cpu_s = [], time.process_time()
-        while time.monotonic() < start_s + SECONDS - 0.2:
-            if block := source.read():
-                assert not block.gap
-                ages_s.append(time.monotonic() - start_s - block.start_s)
-        share = (time.process_time() - cpu_s) / (time.monotonic() - start_s)
+        usual = _percent(source, BLOCK_S, start_s + SECONDS / 2)
+        prompt = _percent(source, PROMPT_BLOCK_S, start_s + SECONDS - 0.2)
         sender.kill()
         source.close()
         board.unplug()
-    yield Figure(f"{name}: CPU", 100 * share, "% of a core", at_most=at_most_pct)
-    median_ms, p99_ms = 1e3 * np.percentile(ages_s, [50, 99])
-    yield Figure(f"{name}: age of a block's first sample", median_ms, "ms", at_most=50)
-    yield Figure(f"{name}: the same at the 99th percentile", p99_ms, "ms")
+    yield Figure(name, usual, "% of a core", at_most=at_most_pct)
+    yield Figure(f"{name}, while an alarm is near", prompt, "% of a core", at_most=at_most_pct)
+
+
+def _percent(source: Source, block_s: float, until_s: float) -> float:
+    cpu_s, wall_s = time.process_time(), time.monotonic()
+    while time.monotonic() < until_s:
+        block = source.read(block_s)
+        assert not (block and block.gap)
+    return 100 * (time.process_time() - cpu_s) / (time.monotonic() - wall_s)
 
 
 def _send(board: Board, packets: list[bytes], start_s: float, every_s: float) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from judder.core.errors import JudderError
 from judder.edge.config.sources import SourceConfig
 from judder.edge.messages import now_ms
-from judder.edge.sources.base import Block, SourceError
+from judder.edge.sources.base import BLOCK_S, PROMPT_BLOCK_S, Block, SourceError
 from judder.edge.sources.factory import make_source
 
 MAX_LAG_S = 30.0  # outlasts a model swap or a slow disk, and keeps an alarm timely
@@ -83,7 +83,7 @@ class Intake:
         self.failed_at_s = 0.0
         self.fatal = False
         self.eager = False
-        """Wake the analysis for each block. Waking is most of an idle daemon's cost."""
+        """An alarm may be a frame away: read short blocks, and wake the analysis for each."""
         self.concern = ""
         self.rate_hz = known_rate_hz
         self.gaps = 0
@@ -163,7 +163,7 @@ class Intake:
             try:
                 self._source.open()
                 while not self._stopping.is_set():
-                    if block := self._source.read():
+                    if block := self._source.read(PROMPT_BLOCK_S if self.eager else BLOCK_S):
                         self._put(Arrival.now(block))
                         self.failure, self.concern, wait_s = "", block.concern, RETRY_S[0]
             except EOFError:

@@ -6,6 +6,10 @@ from typing import Protocol
 from judder.core.errors import JudderError
 from judder.core.signal import Floats
 
+BLOCK_S = 0.2  # waking for shorter blocks would be most of an idle daemon's cost
+PROMPT_BLOCK_S = 0.02  # a fifth of the 100 ms from a sample to its alarm
+WAIT_S = 0.5  # the longest that `Source.read` keeps its caller
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -37,8 +41,8 @@ class Source(Protocol):
     def open(self) -> None:
         """Start or restart the stream. After a restart `start_s` carries on, behind a gap."""
 
-    def read(self) -> Block | None:
-        """The next block, or None if none came within about half a second.
+    def read(self, block_s: float = BLOCK_S) -> Block | None:
+        """What comes in the next `block_s` of wall time, or None if nothing came within WAIT_S.
 
         Raises SourceError when the device fails or stays silent, and EOFError after the last file.
         """

@@ -8,8 +8,7 @@ from dataclasses import replace
 from judder.core.errors import JudderError
 from judder.core.recordings import ReadOptions, Recording, open_recording
 from judder.edge.config.sources import FileSourceConfig
-from judder.edge.sources.base import Block
-from judder.edge.sources.timeline import BLOCK_S, WAIT_S
+from judder.edge.sources.base import BLOCK_S, WAIT_S, Block
 
 LONGEST_BLOCK_S = 2.0  # keeps a queue of blocks small, and a fast replay quick to stop
 
@@ -42,18 +41,18 @@ class FileSource:
             self._blocks = self._replay(open_recording(self._config.paths[0], self._options))
         self._origin = time.monotonic() - self._delivered_s / self._speed
 
-    def read(self) -> Block | None:
+    def read(self, block_s: float = BLOCK_S) -> Block | None:
         assert self._blocks is not None, "open() comes first"
-        block = self._waiting or next(self._blocks, None)
-        if block is None:
+        self._waiting = self._waiting or next(self._blocks, None)
+        if self._waiting is None:
             raise EOFError
+        block, rest = _split(self._waiting, min(LONGEST_BLOCK_S, block_s * self._speed))
         wait_s = self._origin + _end_s(block) / self._speed - time.monotonic()
         if wait_s > 0:
             time.sleep(min(wait_s, WAIT_S))
         if wait_s > WAIT_S:
-            self._waiting = block
             return None
-        self._waiting, self._delivered_s = None, _end_s(block)
+        self._waiting, self._delivered_s = rest, _end_s(block)
         return block
 
     def close(self) -> None:
@@ -66,7 +65,7 @@ class FileSource:
                 recording = open_recording(path, self._options)
             # A snapshot longer than `every_s` delays the next, since time never runs backwards.
             start_s = max(start_s, index * (self._config.every_s or 0.0))
-            blocks = self._cut(recording, start_s)
+            blocks = _timed(recording, start_s)
             block = next(blocks)
             for following in blocks:
                 yield block
@@ -74,13 +73,21 @@ class FileSource:
             yield replace(block, last=True)
             start_s = _end_s(block)
 
-    def _cut(self, recording: Recording, start_s: float) -> Iterator[Block]:
-        rate_hz, done = recording.rate_hz, 0
-        size = math.ceil(min(LONGEST_BLOCK_S, BLOCK_S * self._speed) * rate_hz)
-        for samples in recording.blocks():
-            for at in range(0, samples.shape[1], size):
-                yield Block(samples[:, at : at + size], rate_hz, start_s + (done + at) / rate_hz)
-            done += samples.shape[1]
+
+def _timed(recording: Recording, start_s: float) -> Iterator[Block]:
+    done = 0
+    for samples in recording.blocks():
+        if samples.size:
+            yield Block(samples, recording.rate_hz, start_s + done / recording.rate_hz)
+        done += samples.shape[1]
+
+
+def _split(block: Block, head_s: float) -> tuple[Block, Block | None]:
+    size = math.ceil(head_s * block.rate_hz)
+    if size >= block.samples.shape[1]:
+        return block, None
+    head = replace(block, samples=block.samples[:, :size], last=False)
+    return head, replace(block, samples=block.samples[:, size:], start_s=_end_s(head))
 
 
 def _end_s(block: Block) -> float:

@@ -1,5 +1,6 @@
 """Hardware-timed accelerometer inputs through NI-DAQmx."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,8 +10,8 @@ import numpy as np
 
 from judder.core.errors import JudderError
 from judder.edge.config.sources import NidaqSourceConfig
-from judder.edge.sources.base import Block, SourceError
-from judder.edge.sources.timeline import BLOCK_S, WAIT_S, Timeline
+from judder.edge.sources.base import BLOCK_S, WAIT_S, Block, SourceError
+from judder.edge.sources.timeline import Timeline
 
 BUFFER_S = 10.0  # the default holds 2 s at 51.2 kHz, less than a busy host may stall
 TIMEOUT_S = 3.0  # an Ethernet chassis sends in bursts
@@ -33,7 +34,6 @@ class NidaqSource:
         self._task: Any = None
         self._reader: Any = None
         self._rate_hz = config.rate_hz
-        self._buffer = np.empty((0, 0))
         self._unsettled_s = 0.0
 
     def open(self) -> None:
@@ -59,19 +59,19 @@ class NidaqSource:
             self._reader.verify_array_shape = False  # it asks the driver anew at every read
             task.start()
             self._rate_hz = float(task.timing.samp_clk_rate)
-        self._buffer = np.empty((len(config.channels), round(BLOCK_S * self._rate_hz)))
         self._unsettled_s = config.settle_s if config.input == "iepe" else 0.0
         self._timeline.interrupt()
 
-    def read(self) -> Block | None:
-        give_up = time.monotonic() + WAIT_S
+    def read(self, block_s: float = BLOCK_S) -> Block | None:
+        give_up = time.monotonic() + WAIT_S - block_s
+        buffer = np.empty((len(self._config.channels), math.ceil(block_s * self._rate_hz)))
         with self._explained():
             while time.monotonic() < give_up:
-                if not self._fill_buffer():
+                if not self._fill(buffer):
                     continue
                 if self._unsettled_s <= 0:
-                    return self._timeline.block(self._in_g(), self._rate_hz)
-                self._unsettled_s -= self._buffer.shape[1] / self._rate_hz
+                    return self._timeline.block(self._in_g(buffer), self._rate_hz)
+                self._unsettled_s -= buffer.shape[1] / self._rate_hz
         return None
 
     def close(self) -> None:
@@ -102,13 +102,13 @@ class NidaqSource:
             current_excit_val=self._config.excitation_ma / 1000,
         )
 
-    def _fill_buffer(self) -> bool:
+    def _fill(self, buffer: np.ndarray) -> bool:
         """Reads one block. After an overrun the task starts again, behind a gap."""
         from nidaqmx.errors import DaqError
 
-        wanted = self._buffer.shape[1]
+        wanted = buffer.shape[1]
         try:
-            count = self._reader.read_many_sample(self._buffer, wanted, timeout=TIMEOUT_S)
+            count = self._reader.read_many_sample(buffer, wanted, timeout=TIMEOUT_S)
         except DaqError as error:
             if error.error_code not in OVERRUNS:
                 raise
@@ -119,8 +119,7 @@ class NidaqSource:
             self._timeline.interrupt()
         return bool(count == wanted)
 
-    def _in_g(self) -> np.ndarray:
-        values = self._buffer
+    def _in_g(self, values: np.ndarray) -> np.ndarray:
         if self._config.input == "voltage":
             values = (values - self._config.zero_v) * (1000 / self._sensitivity[:, None])
         return values.astype(np.float32)

@@ -11,20 +11,21 @@ import serial
 
 from judder.core.units import g_per_unit
 from judder.edge.config.sources import SerialSourceConfig
-from judder.edge.sources.base import Block, SourceError
+from judder.edge.sources.base import BLOCK_S, WAIT_S, Block, SourceError
 from judder.edge.sources.binary import FrameDecoder
 from judder.edge.sources.decoder import Decoder, Run
 from judder.edge.sources.link_quality import LinkQuality
 from judder.edge.sources.port_finder import PortFinder
 from judder.edge.sources.rate import RateMeter
 from judder.edge.sources.text import LineDecoder
-from judder.edge.sources.timeline import BLOCK_S, WAIT_S, Timeline
+from judder.edge.sources.timeline import Timeline
 
 DEFAULT_BAUD = 115_200  # native USB ignores it, but 1,200 would reset an Arduino into its loader
 # Linux holds 4,095 bytes for a reader and then throttles the board, so poll before that.
 TTY_BYTES = 4095
 POLL_BYTES = 3000
 SHORTEST_NAP_S = 0.001  # USB sends no more often
+LONGEST_NAP_S = 0.045  # a board that starts during a nap must buffer the rest of it
 MAX_BATCH_BYTES = 1 << 18
 
 SHORTEST_RUN = 64  # crumbs between two gaps are of no use, and each would cost a block
@@ -65,12 +66,12 @@ class SerialSource:
             raise SourceError(f"{self._port.port}: {remedy}") from error
         self._start_stream()
 
-    def read(self) -> Block | None:
-        give_up = time.monotonic() + WAIT_S - BLOCK_S
+    def read(self, block_s: float = BLOCK_S) -> Block | None:
+        give_up = time.monotonic() + WAIT_S - block_s
         while not self._blocks:
             if time.monotonic() > give_up:
                 return None
-            data = self._gather()
+            data = self._gather(block_s)
             runs = self._decoder.feed(data) if data else []
             self._unread_bytes += len(data)
             if runs:
@@ -94,9 +95,9 @@ class SerialSource:
         self._timeline.interrupt()
         self._meter.restart()
 
-    def _gather(self) -> bytes:
+    def _gather(self, block_s: float) -> bytes:
         """About one block's worth of bytes. Sleeping is far cheaper than waking for each packet."""
-        data, due = b"", self._polled_at + BLOCK_S
+        data, due = b"", self._polled_at + block_s
         while len(data) < MAX_BATCH_BYTES:
             wait_s = min(self._polled_at + self._nap_s, due) - time.monotonic()
             if wait_s > 0:
@@ -112,7 +113,7 @@ class SerialSource:
                 self._nap_s = 0.0
             else:
                 filling_s = (now - self._polled_at) * POLL_BYTES / max(len(chunk), 1)
-                self._nap_s = max(SHORTEST_NAP_S, min(filling_s, 2 * self._nap_s, BLOCK_S))
+                self._nap_s = max(SHORTEST_NAP_S, min(filling_s, 2 * self._nap_s, LONGEST_NAP_S))
             data, self._polled_at = data + chunk, now
             if now + self._nap_s / 2 >= due and self._nap_s:
                 break

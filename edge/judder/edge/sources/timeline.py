@@ -5,9 +5,6 @@ import time
 from judder.core.signal import Floats
 from judder.edge.sources.base import Block
 
-BLOCK_S = 0.045  # under half of the 100 ms from a sample to its alarm; shorter costs idle CPU
-WAIT_S = 0.5  # the longest that `Source.read` keeps its caller
-
 
 class Timeline:
     def __init__(self) -> None:
