@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from judder.edge.readings import Example
     from judder.edge.report.recordings import RecordingsReport
 
-_RPM_RANGE = (30, 120_000)
-
 
 def diagnose(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Recordings to judge.")],
@@ -59,11 +57,12 @@ def diagnose(
     """Give one verdict for each recording."""
     from judder.core.model import Model
     from judder.core.recordings import ReadOptions, open_recording
+    from judder.edge.config.machine import RPM_RANGE
     from judder.edge.diagnose import Diagnoser
 
     defect_orders = _orders(bearing, orders)
-    if rpm is not None and not _RPM_RANGE[0] <= rpm <= _RPM_RANGE[1]:
-        raise JudderError("--rpm must be from {} to {:,} turns a minute".format(*_RPM_RANGE))
+    if rpm is not None and not _plausible(rpm):
+        raise JudderError("--rpm must be from {} to {:,} turns a minute".format(*RPM_RANGE))
     document = _document(report, len(files)) if report else None
     loaded = Model.load(model)
     options = ReadOptions(rate, unit, sensitivity, tuple(channel or ()), loaded.front_end.sensors)
@@ -104,7 +103,9 @@ def _orders(bearing: str | None, orders: str | None) -> "Orders | None":
 
 
 def _plausible(rpm: float | None) -> float | None:
-    return rpm if rpm and _RPM_RANGE[0] <= rpm <= _RPM_RANGE[1] else None
+    from judder.edge.config.machine import RPM_RANGE
+
+    return rpm if rpm and RPM_RANGE[0] <= rpm <= RPM_RANGE[1] else None
 
 
 def _examples(

@@ -7,7 +7,8 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 from judder.core.bearings import Orders, catalogue_orders
 from judder.edge.config.section import ConfigPath, Label, Section
 
-Rpm = Annotated[float, Field(ge=30, le=120_000)]
+RPM_RANGE = (30, 120_000)
+Rpm = Annotated[float, Field(ge=RPM_RANGE[0], le=RPM_RANGE[1])]
 Positive = Annotated[float, Field(gt=0)]
 
 # Velocity RMS in mm/s at the zone boundaries A/B, B/C and C/D, per ISO 20816-3.
