@@ -1,5 +1,6 @@
 """The two plain waveform networks: TS-SSML's four blocks, and CGML++'s LightCNN."""
 
+import torch
 from torch import Tensor, nn
 
 from judder.trainer.encoders.base import Encoder, as_image
@@ -18,7 +19,11 @@ class WaveformCnn(Encoder):
         super().__init__()
         self.size = 256
         self.blocks = nn.Sequential(*(_block(inputs, 64, 3) for inputs in (1, 64, 64, 64)))
-        self.dense = nn.Linear(64 * (window // 16), self.size)
+        positions = window // 16
+        self.dense = nn.Linear(64 * positions, self.size)
+        # It starts alike at every position, as a mean over time. From independent weights, half of
+        # the embedding would keep where the window began: the projection head never sees that half.
+        self.dense.weight.data = torch.randn(self.size, 64).repeat(1, positions) / positions
 
     def forward(self, features: Tensor) -> Tensor:
         maps = self.blocks(as_image(features))
