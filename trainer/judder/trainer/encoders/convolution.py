@@ -1,14 +1,15 @@
 """A convolution that trains quickly on a CPU, and the block that the networks build from it."""
 
 import itertools
+import math
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# From this width on, oneDNN spends most of a step rearranging the weights for its kernel. A matrix
-# product was up to four times as fast there, and slower at 256 channels.
-_WIDE = 512
+# With many channels and few positions in a batch, oneDNN spends most of a step rearranging the
+# weights for its kernel. A matrix product is up to four times as fast there.
+_WIDE, _FEW_POSITIONS = 128, 2048
 
 
 class Convolution(nn.Conv2d):
@@ -22,9 +23,13 @@ class Convolution(nn.Conv2d):
         self.weight.data = self.weight.data.to(memory_format=torch.channels_last)
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.training and input.is_cpu and self.out_channels >= _WIDE:
+        if self.training and input.is_cpu and self._has_more_weights_than_work(input):
             return self.as_product(input)
         return super().forward(input)
+
+    def _has_more_weights_than_work(self, maps: Tensor) -> bool:
+        positions = maps[:, 0].numel() // math.prod(self.stride)
+        return self.out_channels >= _WIDE and positions <= _FEW_POSITIONS
 
     def as_product(self, maps: Tensor) -> Tensor:
         (height, width), (down, across) = maps.shape[2:], self.stride
