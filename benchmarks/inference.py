@@ -13,6 +13,7 @@ import torch
 from benchmarks.harness import Figure, cpu_seconds
 from benchmarks.papers_stack import RATE_HZ, WINDOW, noise_windows, papers_stack, plain_cnn
 from judder.core.model import Model
+from judder.core.prototypes import matched
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.norms import measure_norms
@@ -53,6 +54,6 @@ def _exported(trained: Trained, data: Windows) -> list[Model]:
         return [publish(trained, data, path, "benchmark", int8=int8) for int8 in (False, True)]
 
 
-def _verdict(model: Model, windows: np.ndarray) -> str:
+def _verdict(model: Model, windows: np.ndarray) -> str | None:
     embedding = model.embed(windows)[0].mean(0)
-    return model.prototypes().classify(embedding[model.card.views["main"].part])
+    return matched(model.prototypes().neighbours(embedding[model.card.views["main"].part]))

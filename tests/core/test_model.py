@@ -11,7 +11,7 @@ import pytest
 from judder.core import frontend
 from judder.core.errors import JudderError
 from judder.core.model import Model
-from judder.core.prototypes import enrol
+from judder.core.prototypes import Prototypes, enrol, matched
 
 BUILTIN = (resources.files("judder.core") / "builtin.onnx").read_bytes()
 
@@ -71,4 +71,19 @@ def test_attention_weighs_a_prototype_and_far_queries_are_unknown():
     prototypes = enrol(embeddings, np.log([3, 1, 1]), ["a", "a", "b"], reach=2)
     np.testing.assert_allclose(prototypes.centres, [[0.25, 0], [10, 10]])
     queries = np.array([[1, 1], [9, 9], [4, 4]])
-    assert [prototypes.classify(query) for query in queries] == ["a", "b", "unknown"]
+    assert [matched(prototypes.neighbours(query)) for query in queries] == ["a", "b", None]
+
+
+def test_between_two_labels_is_neither_unless_it_is_very_near():
+    def verdict(x, core):
+        pair = Prototypes(("a", "b"), np.array([[0.0], [10.0]]), np.array([8.0, 8.0]))
+        return matched(pair.contested(np.array([x]), 0.9, core).neighbours(np.array([x])))
+
+    assert [verdict(x, 0) for x in (4.5, 4.9, 5.1, 5.5)] == ["a", None, None, "b"]
+    assert verdict(4.9, 0.7) == "a"
+
+
+def test_a_radius_widens_toward_a_distant_label_only():
+    centres, radii = np.array([[0.0], [2.5], [100.0]]), np.ones(3)
+    assert Prototypes(tuple("abc"), centres, radii).widened(1.5).radii.tolist() == [1.25, 1.25, 1.5]
+    assert Prototypes(tuple("aaa"), centres, radii).widened(1.5).radii.tolist() == [1, 1, 1]

@@ -51,7 +51,8 @@ class FrontEnd(BaseModel):
         if self.mswt is not None:
             images = mswt(unit.reshape(-1, self.window), self.mswt)
             images /= _IMAGE_KNEE * images.mean(axis=(1, 2, 3), keepdims=True) + _TINY
-            return np.log1p(images, out=images).reshape(*windows.shape[:2], *images.shape[1:])
+            images += 1  # and then log, which is a third faster than numpy's log1p
+            return np.log(images, out=images).reshape(*windows.shape[:2], *images.shape[1:])
         if self.kind == "spectrum":
             log_power = np.log(equal_band_power(unit) + _TINY)
             return np.asarray(log_power - log_power.mean(axis=-1, keepdims=True), np.float32)

@@ -1,7 +1,7 @@
 """Attention-weighted prototypes, and the rejection of what matches none of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,10 +40,30 @@ class Prototypes:
             for i in np.argsort(distances)
         ]
 
-    def classify(self, embedding: Floats) -> str:
-        """The nearest prototype's label, or UNKNOWN if the embedding lies outside its radius."""
-        nearest = self.neighbours(embedding)
-        return nearest[0].label if nearest and nearest[0].distance <= 1 else UNKNOWN
+    def widened(self, most: float) -> "Prototypes":
+        """Each radius reaches half way to another label, but grows by at most this factor."""
+        apart = self._to_rivals(np.linalg.norm(self.centres[:, None] - self.centres, axis=-1))
+        halves = np.where(np.isfinite(apart), apart / 2, 0)
+        return replace(self, radii=np.clip(halves, self.radii, most * self.radii))
+
+    def contested(self, embedding: Floats, lead: float, core: float = 0.0) -> "Prototypes":
+        """With radii too narrow to match unless the (D,) embedding is within `lead` of its distance
+        to every other label: what lies between two labels is more likely a third. The `core` share
+        of each radius always stays."""
+        next_best = self._to_rivals(np.linalg.norm(self.centres - embedding, axis=-1))
+        least = np.maximum(core * self.radii, 1e-6)
+        return replace(self, radii=np.clip(lead * next_best, least, self.radii))
+
+    def _to_rivals(self, distances: Floats) -> Floats:
+        """For each prototype, the least of the distances to those of other labels."""
+        labels = np.array(self.labels)
+        rivals = np.where(labels[:, None] != labels, distances, np.inf)
+        return np.asarray(rivals.min(axis=1, initial=np.inf))
+
+
+def matched(neighbours: Sequence[Neighbour]) -> str | None:
+    """The nearest prototype's label, unless the query lies outside its radius."""
+    return neighbours[0].label if neighbours and neighbours[0].distance <= 1 else None
 
 
 def weighted_centre(embeddings: Floats, scores: Floats) -> Floats:

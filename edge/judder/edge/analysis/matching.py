@@ -1,5 +1,6 @@
 """Matching frames against a site's own examples, and against a trained model's prototypes."""
 
+import itertools
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ import numpy as np
 from judder.core.evidence import evidence_input
 from judder.core.model import MAIN_VIEW, Model
 from judder.core.observation import POOLED_FRAMES, Frame
-from judder.core.prototypes import HEALTHY, Neighbour, Prototypes, enrol
+from judder.core.prototypes import HEALTHY, Neighbour, Prototypes, enrol, matched
 from judder.core.signal import Floats, Signal
 from judder.core.signature import signature
 from judder.core.spectra import USABLE_TOP
@@ -21,7 +22,10 @@ from judder.edge.analysis.states import Sighting
 # of the gap, which is the log of the ratio of speeds.
 _STRETCH, _WIDEST_GAP, _UNKNOWN_GAP = 1.5, 0.5, 0.25
 _WIDEST = 1.5
-_CLEAR_LEAD = 0.95  # a query half way between two labels is more likely a third
+_CLEAR_LEAD = 0.95
+# A trained model knows no speed, so its radii are wide. On CWRU these cost no known fault its name,
+# and more than doubled the untaught faults that `spectral` and `cgml` turn away.
+_TRAINED_LEAD, _TRAINED_CORE = 0.9, 0.7
 _SHOWN = 3
 
 
@@ -94,27 +98,30 @@ class Matcher:
         """Of the frames heard since `forget`. `textbook` is the name that their lines earn."""
         part = self._model.card.views[self._view].part
         embedding = np.median(self._recent, axis=0)[part]
-        site = self._site_neighbours(embedding, sighting, textbook) if self.knows_faults else []
-        own = []
+        site, own = [], []
+        if self.knows_faults:
+            site = self._site_prototypes(embedding, sighting, textbook).neighbours(embedding)
         if not self._model.front_end.evidence:
-            own = self._model.prototypes(self._view).neighbours(embedding)
-        taught, trained = (n[0].label if n and n[0].distance <= 1 else None for n in (site, own))
+            prototypes = self._model.prototypes(self._view)
+            own = prototypes.contested(embedding, _TRAINED_LEAD, _TRAINED_CORE).neighbours(
+                embedding
+            )
         beats_healthy = any(neighbour.label == HEALTHY for neighbour in site)
-        return Match(taught, trained, beats_healthy, tuple((site or own)[:_SHOWN]))
+        return Match(matched(site), matched(own), beats_healthy, tuple((site or own)[:_SHOWN]))
 
-    def _site_neighbours(
+    def _site_prototypes(
         self, embedding: Floats, sighting: Sighting | None, textbook: str | None
-    ) -> list[Neighbour]:
+    ) -> Prototypes:
         prototypes = self._prototypes()
         if not (self._model.front_end.evidence and sighting):
-            return prototypes.neighbours(embedding)
+            return prototypes.widened(_WIDEST).contested(embedding, _TRAINED_LEAD, _TRAINED_CORE)
         # Spectra alone may confuse two faults whose lines tell them apart.
         keep = [textbook is None or le.textbook in (None, textbook) for le in self._lessons]
         gaps = np.array([_gap(lesson, sighting) for lesson in self._lessons])
-        labels, centres = np.compress(keep, prototypes.labels), prototypes.centres[keep]
+        labels = tuple(itertools.compress(prototypes.labels, keep))
         radii = prototypes.radii * (1 + _STRETCH * np.sqrt(np.minimum(gaps, _WIDEST_GAP)))
-        radii = _among_rivals(radii[keep], labels, centres, embedding)
-        return Prototypes(tuple(labels.tolist()), centres, radii).neighbours(embedding)
+        kept = Prototypes(labels, prototypes.centres[keep], radii[keep])
+        return kept.widened(_WIDEST).contested(embedding, _CLEAR_LEAD)
 
     def _prototypes(self) -> Prototypes:
         """One for each label; but for each example where speed is taken into account."""
@@ -156,18 +163,6 @@ class Matcher:
                 "evidence": evidence_input(told_apart_by=told_apart_by)[None],
             }
         )
-
-
-def _among_rivals(radii: Floats, labels: np.ndarray, centres: Floats, embedding: Floats) -> Floats:
-    """The radii as the other labels leave them: wider where those are far away, and too narrow to
-    match where one of them is about as near to the query."""
-    if len(set(labels)) < 2:
-        return radii
-    rival = labels[:, None] != labels
-    apart = np.where(rival, np.linalg.norm(centres[:, None] - centres, axis=-1), np.inf).min(axis=1)
-    next_best = np.where(rival, np.linalg.norm(centres - embedding, axis=-1), np.inf).min(axis=1)
-    widened = np.clip(apart / 2, radii, _WIDEST * radii)
-    return np.asarray(np.clip(_CLEAR_LEAD * next_best, 1e-6, widened))
 
 
 def _gap(lesson: Lesson, sighting: Sighting) -> float:

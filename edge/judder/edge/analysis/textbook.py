@@ -8,7 +8,7 @@ from judder.core.bearings import Orders
 from judder.core.evidence import evidence, evidence_input
 from judder.core.model import TEXTBOOK_VIEW, Model
 from judder.core.observation import Lines, Observation
-from judder.core.prototypes import HEALTHY, UNKNOWN, Neighbour
+from judder.core.prototypes import HEALTHY, UNKNOWN, Neighbour, matched
 from judder.edge.analysis.baseline import Change
 from judder.edge.analysis.proof import SHAFT_LINES, bearing_proof, shaft_proof
 
@@ -53,7 +53,7 @@ class Textbook:
         neighbours = tuple(self._prototypes.neighbours(embedding))
         label, chance, healthy = self._likeliest(embedding, stirred)
         proof = self._proof(label, now.lines, change if before and before.lines else None)
-        if proof and chance >= _needed(label, change) and neighbours[0].distance <= 1:
+        if proof and chance >= _needed(label, change) and matched(neighbours):
             return Naming(label, proof, neighbours, suspect=label)
         if proof and change is None and healthy < _HARDLY:
             return Naming(None, f"the lines fit no single fault, but {proof}", neighbours, label)
