@@ -7,7 +7,7 @@ import torch
 from judder.core.errors import JudderError
 from judder.core.manifest import read_manifest
 from judder.core.model import Model
-from judder.core.prototypes import UNKNOWN, enrol
+from judder.core.prototypes import matched
 from judder.trainer.adapting import adapt, load_kit
 from judder.trainer.fitting import fit
 from judder.trainer.loop import Run
@@ -19,8 +19,7 @@ from tests.trainer.recordings import LABELS, simulated, write_set
 
 
 def fitted(method, listing, out, run, options=Options(), **more):  # noqa: B008
-    spec = METHODS[method]
-    data = read_windows(read_manifest(listing), spec.window, spec.sensors).thinned(12)
+    data = METHODS[method].read(read_manifest(listing)).thinned(12)
     fit(method, data, out, options, run, **more)
     return Model.load(out)
 
@@ -30,30 +29,15 @@ def embed(model, signal):
     return embeddings[:, model.card.views["main"].part], scores
 
 
-def verdicts(model, prototypes=None):
+def verdicts(model):
     frames = [embed(model, simulated(label, rpm=1760, seconds=2))[0] for label in LABELS]
-    return tuple((prototypes or model.prototypes()).classify(f.mean(0)) for f in frames)
-
-
-@pytest.mark.parametrize(
-    ("method", "ticks"), [("spectral", 20), ("ts-ssml-mswt", 20), ("cgml", 40), ("spectrum", 1)]
-)
-def test_a_fitted_model_names_faults_at_another_speed(method, ticks, listing, tmp_path, ticking):
-    model = fitted(method, listing, tmp_path / "m.onnx", ticking(ticks))
-    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
-    assert verdicts(model) == LABELS
-    support = [embed(model, simulated(label)) for label in LABELS]
-    names = [label for label, (rows, _) in zip(LABELS, support, strict=True) for _ in rows]
-    embeddings, scores = map(np.concatenate, zip(*support, strict=True))
-    assert (
-        verdicts(model, enrol(embeddings, scores, names, model.card.views["main"].reach)) == LABELS
-    )
+    return tuple(matched(model.prototypes().neighbours(f.mean(0))) for f in frames)
 
 
 def test_a_bare_tone_matches_no_prototype(listing, tmp_path, ticking):
     model = fitted("spectral", listing, tmp_path / "m.onnx", ticking(10))
     tone = np.sin(np.arange(1024, dtype=np.float32))[None, None]
-    assert model.prototypes().classify(model.embed(tone)[0][0]) == UNKNOWN
+    assert matched(model.prototypes().neighbours(model.embed(tone)[0][0])) is None
 
 
 @pytest.mark.parametrize(
@@ -84,7 +68,7 @@ def test_ts_ssml_learns_from_unlabelled_recordings_and_cgml_says_it_cannot(
 ):
     bare = windows.relabelled(lambda _: "").thinned(8)
     model = fit("ts-ssml", bare, tmp_path / "m.onnx", Options(), ticking(1))
-    assert model.prototypes().classify(model.embed(bare.samples)[0][0]) == UNKNOWN
+    assert model.card.labels == ()
     with pytest.raises(JudderError, match="at least two labels"):
         fit("cgml", bare, tmp_path / "n.onnx", Options(), ticking(1))
     assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]

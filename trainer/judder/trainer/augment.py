@@ -1,14 +1,16 @@
-"""TS-SSML's four augmentations, eq. 2 to 5, and one of judder's own."""
+"""TS-SSML's four augmentations, eq. 2 to 5, and two of judder's own."""
 
 import numpy as np
 
 from judder.core.signal import Floats
+from judder.trainer.windows import add_noise
 
 # The paper gives no strengths.
 _NOISE = 0.05  # 26 dB down: more would bury the weak bands that hold at another load
 _GAIN = (0.8, 1.2)  # a remounted or swapped sensor
 
 _COLOUR_DB = 8.0  # about as much as a band moves between loads
+_SNR_DB = (-8.0, 12.0)  # from buried in noise to where noise no longer changes a verdict
 
 
 def _noise(windows: Floats, rng: np.random.Generator) -> Floats:
@@ -40,6 +42,11 @@ def augment(windows: Floats, rng: np.random.Generator) -> Floats:
     for augmentation, rows in zip(AUGMENTATIONS, chosen.T, strict=True):
         views[rows] = augmentation(views[rows], rng)
     return views
+
+
+def bury(windows: Floats, rng: np.random.Generator) -> Floats:
+    """(B, sensors, n), each window in white noise of its own strength."""
+    return add_noise(windows, rng.uniform(*_SNR_DB, (len(windows), 1, 1)), rng)
 
 
 def recolour(windows: Floats, rng: np.random.Generator, knots: int = 6) -> Floats:

@@ -7,6 +7,8 @@ Backbone = Literal["resnet1d", "lightcnn", "transformer1d", "informer1d", "cnn"]
 Fusion = Literal["attention", "concat", "late"]
 Pairs = Literal["window", "recording"]
 
+PAPERS_RATE_HZ = 12_800.0
+"""The papers' windows were sized for 12 to 12.8 kHz."""
 SHOTS = 5
 """In TS-SSML's episodes. CGML++'s have one."""
 
@@ -27,6 +29,8 @@ class Options:
     image_px: int | None = None
     recolour: bool | None = None
     """Whether training windows pass through random filters, which none of the papers does."""
+    noise: bool | None = None
+    """Whether Scan-Net meets half of its training windows in white noise; the paper's does not."""
     fusion: Fusion = "attention"
     cbam: bool = True
     mutual: bool = True

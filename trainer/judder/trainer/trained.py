@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from judder.core.frontend import SPECTRUM_TOP, FrontEnd
 from judder.core.mswt import MswtParams
-from judder.trainer.augment import recolour
+from judder.trainer.augment import bury, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.scorer import AttentionScorer
 from judder.trainer.loop import Run
@@ -68,8 +68,16 @@ class Inputs:
         batch = [fresh[row] if row in fresh else self._cache[row] for row in wanted]
         return torch.stack(batch).to(self._run.device)
 
-    def recoloured(self, rows: Indices, rng: np.random.Generator) -> Tensor:
-        windows = recolour(self.windows.samples[rows.ravel()], rng)
+    def varied(
+        self, rows: Indices, rng: np.random.Generator, coloured: bool, noisy: bool = False
+    ) -> Tensor:
+        """The rows through random filters, and with half of them buried in noise, as asked."""
+        if not (coloured or noisy):
+            return self[rows]
+        windows = self.windows.samples[rows.ravel()]
+        windows = recolour(windows, rng) if coloured else windows
+        if noisy:
+            windows[::2] = bury(windows[::2], rng)
         return self._run.tensor(self._front_end.features(windows))
 
     def targets(self, rows: Indices, names: tuple[str, ...] = ()) -> Tensor:

@@ -11,12 +11,12 @@ from judder.core.errors import JudderError
 from judder.core.manifest import Entry
 from judder.core.recordings import ReadOptions, open_recording
 from judder.core.signal import Floats, Signal, cut_windows, resample
+from judder.trainer.options import PAPERS_RATE_HZ
 
 Indices = NDArray[np.intp]
 Labels = NDArray[np.str_]
 
 MAX_WINDOWS = 20_000  # twice the papers' largest set; more data is sampled evenly, not all held
-MAX_RATE_HZ = 12_800.0  # the papers' windows were sized for 12 to 12.8 kHz
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +115,7 @@ def read_windows(
     sensors: int = 1,
     rate_hz: float | None = None,
     channels: Sequence[str] = (),
+    max_rate_hz: float = PAPERS_RATE_HZ,
 ) -> Windows:
     """Half-overlapping windows of up to `sensors` channels: as many as every recording has.
 
@@ -129,7 +130,7 @@ def read_windows(
         for e in entries
     ]
     sensors = min(len(recording.channels) for recording in recordings)
-    rate_hz = rate_hz or min(MAX_RATE_HZ, *(recording.rate_hz for recording in recordings))
+    rate_hz = rate_hz or min(max_rate_hz, *(recording.rate_hz for recording in recordings))
     quota = max(2, MAX_WINDOWS // len(entries))
     cuts = [
         _cut(entry, recording.signal(), sensors, window, rate_hz, quota)

@@ -42,7 +42,7 @@ def fit(
             min=100,
             max=200_000,
             callback=finite,
-            help="By default the lowest rate in the data, up to 12,800.",
+            help="By default the lowest rate in the data, up to 12,800 (spectral: 51,200).",
         ),
     ] = None,
     int8: Annotated[
@@ -66,6 +66,9 @@ def fit(
     recolour: Annotated[
         bool | None, typer.Option(help="Train through random filters, to hold at other loads.")
     ] = None,
+    noise: Annotated[
+        bool | None, typer.Option("--noise", help="Scan-Net: also train in white noise.")
+    ] = None,
 ) -> None:
     """Train a model and write it as one ONNX file. If interrupted, run it again to resume."""
     began = time.monotonic()
@@ -79,16 +82,14 @@ def fit(
         fit_builtin(out, budget_s, seed)
         return
     spec = method_named(method)
-    options = Options(shots, pairs, backbone, gamma_n, first_order, jobs, image_px, recolour)
+    options = Options(shots, pairs, backbone, gamma_n, first_order, jobs, image_px, recolour, noise)
     if unused := [n for n in options.given() if n not in spec.options]:
         raise JudderError(f"{method} has no use for --{unused[0].replace('_', '-')}; leave it out")
 
     from judder.trainer.sources import listed
-    from judder.trainer.windows import read_windows
 
     with listed(data, site, machine, rate) as entries:
-        sensors = spec.sensors_for(len(channels or ()))
-        windows = read_windows(entries, spec.window, sensors, model_rate, channels or ())
+        windows = spec.read(entries, model_rate, channels or ())
 
     from judder.trainer import fitting
     from judder.trainer.loop import Run

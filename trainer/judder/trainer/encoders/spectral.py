@@ -35,9 +35,14 @@ class _Spectrogram(nn.Module):
 class SpectralEncoder(Encoder):
     """(B, sensors, window) to one part for each sensor. Untrained, it already compares spectra."""
 
+    weights: Tensor
+
     def __init__(self, sensors: int = 1) -> None:
         super().__init__()
         self.slow, self.fast = _Spectrogram(_SPECTRUM_SEGMENT), _Spectrogram(_IMPULSE_SEGMENT)
+        # The lowest bands are crowded with tones that move with speed and load, so they count less.
+        weights = torch.linspace(0, 2, self.slow.bands + 1)[1:].clamp(max=1).sqrt()
+        self.register_buffer("weights", weights, persistent=False)
         self.sensors, self.width = sensors, self.slow.bands + self.fast.bands
         self.size = sensors * self.width
         self.hidden, self.correction = (
@@ -62,7 +67,7 @@ class SpectralEncoder(Encoder):
         # window happens to catch. The gap between the two measures those impacts.
         spectrum, power = self.slow(waveforms).log().mean(1), self.fast(waveforms)
         impulsiveness = power.mean(1).log() - power.log().mean(1)
-        shape = spectrum - spectrum.mean(1, keepdim=True)
+        shape = (spectrum - spectrum.mean(1, keepdim=True)) * self.weights
         return torch.cat([shape, impulsiveness], 1)
 
     def correct(self, described: Tensor) -> Tensor:

@@ -1,14 +1,16 @@
 """The methods by name. A method's code is imported only when it is used."""
 
 import importlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from judder.core.errors import JudderError
-from judder.trainer.options import Options
+from judder.trainer.options import PAPERS_RATE_HZ, Options
 
 if TYPE_CHECKING:
+    from judder.core.manifest import Entry
     from judder.trainer.loop import Run
     from judder.trainer.trained import Trained
     from judder.trainer.windows import Windows
@@ -24,9 +26,16 @@ class Method:
     sensors: int = 1
     takes_pairs: bool = False
     """It uses a second sensor if one is named."""
+    max_rate_hz: float = PAPERS_RATE_HZ
 
-    def sensors_for(self, named: int) -> int:
-        return 2 if self.takes_pairs and named > 1 else self.sensors
+    def read(
+        self, entries: Sequence["Entry"], rate_hz: float | None = None, channels: Sequence[str] = ()
+    ) -> "Windows":
+        """The recordings as this method takes them."""
+        from judder.trainer.windows import read_windows
+
+        sensors = 2 if self.takes_pairs and len(channels) > 1 else self.sensors
+        return read_windows(entries, self.window, sensors, rate_hz, channels, self.max_rate_hz)
 
     def train(self, data: "Windows", options: Options, run: "Run") -> "Trained":
         module, name = self.function.split(".")
@@ -35,17 +44,18 @@ class Method:
         return trained
 
 
+_WIDEBAND_HZ = 51_200.0  # a spectrum gains from every resonance that the sensor hears
 _meta = partial(Method, options=("backbone", "shots"))
 
 METHODS = {
-    "spectral": Method("spectral.train", takes_pairs=True),
+    "spectral": Method("spectral.train", takes_pairs=True, max_rate_hz=_WIDEBAND_HZ),
     "ts-ssml": Method("ts_ssml.train", ("pairs", "shots", "recolour")),
     "ts-ssml-mswt": Method("ts_ssml.train_compact", ("pairs", "shots", "recolour"), window=2048),
     "cgml": Method(
         "cgml.train", ("backbone", "shots", "gamma_n", "first_order", "jobs", "recolour")
     ),
-    "scan-net": Method("scan_net.train", ("image_px", "recolour"), window=2048, sensors=2),
-    "spectrum": Method("spectral.spectrum_baseline"),
+    "scan-net": Method("scan_net.train", ("image_px", "recolour", "noise"), 2048, sensors=2),
+    "spectrum": Method("spectral.spectrum_baseline", max_rate_hz=_WIDEBAND_HZ),
     "cnn": Method("supervised.train_cnn", ("backbone",)),
     "cnn-ft": Method("supervised.train_cnn", ("backbone",)),
     "cnn-mmd": Method("supervised.train_mmd", ("backbone",)),

@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from judder.core.frontend import FrontEnd
 from judder.trainer.encoders.base import Encoder
+from judder.trainer.encoders.beside import BesideSpectra
 from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.episodes import refuse_overlap
 from judder.trainer.loop import EarlyStop, Run, Stage, cosine
@@ -23,10 +24,11 @@ _EPOCHS, _PATIENCE_EPOCHS = 100, 20
 _BRANCH_WEIGHT, _KL_WEIGHT = 0.15, 0.1
 _TRAINING_PART = 0.82  # the paper's 70 % for training against 15 % for validation
 _VALIDATION_WINDOWS = 6  # of each label
+_BALANCING_WINDOWS = 2  # of each label
 _LEAST_STEPS_BETWEEN_CHECKS = 15  # so that validating takes a twentieth of the time
 # Rows and columns, and the budget that gives them about 300 steps on one core. The smallest
 # image gives up time before frequency, which tells more faults apart.
-_BUDGET_S_BY_SHAPE = {(224, 224): 1800.0, (96, 96): 400.0, (64, 16): 0.0}
+_BUDGET_S_BY_SHAPE = {(224, 224): 1800.0, (96, 96): 400.0, (64, 4): 0.0}
 
 
 class Heads(nn.Module):
@@ -62,12 +64,18 @@ class Heads(nn.Module):
 
 
 def train(data: Windows, options: Options, run: Run) -> Trained:
-    """The end of each recording validates, if the recordings are long enough to spare it."""
+    """The paper's network, made ready for prototypes.
+
+    The end of each recording validates, if the recordings are long enough to spare it.
+    """
     data = data.labelled()
     training, validation = data.between(0, _TRAINING_PART), data.between(_TRAINING_PART, 1)
-    if not training.names == validation.names == data.names:
-        return train_on(data, None, options, run)
-    return train_on(training, validation, options, run)
+    spared = training.names == validation.names == data.names
+    trained = train_on(training if spared else data, validation if spared else None, options, run)
+    front_end = trained.front_end
+    assert front_end.mswt
+    sample = run.tensor(front_end.features(data.thinned(_BALANCING_WINDOWS).samples))
+    return Trained(BesideSpectra(trained.encoder, front_end.mswt, sample), front_end)
 
 
 def train_on(data: Windows, validation: Windows | None, options: Options, run: Run) -> Trained:
@@ -98,7 +106,7 @@ def supervise(
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = inputs.balanced(BATCH, rng)
-        features = inputs.recoloured(rows, rng) if options.recolour else inputs[rows]
+        features = inputs.varied(rows, rng, bool(options.recolour), bool(options.noise))
         return heads.loss(encoder(features), inputs.targets(rows), mutual)
 
     stop = None

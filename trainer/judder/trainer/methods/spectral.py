@@ -8,17 +8,16 @@ from torch import Tensor
 
 from judder.core.frontend import SPECTRUM_BANDS, FrontEnd
 from judder.core.signal import Floats
-from judder.trainer.augment import recolour
+from judder.trainer.augment import bury, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.spectral import SpectralEncoder
 from judder.trainer.loop import Run, Stage, cosine
 from judder.trainer.options import Options
 from judder.trainer.trained import Trained
-from judder.trainer.windows import Windows, add_noise
+from judder.trainer.windows import Windows
 
 _STEPS, _BATCH = 600, 32
 _LEARNING_RATE = 3e-3
-_SNR_DB = (-8.0, 12.0)  # from buried in noise to where noise no longer changes a verdict
 _COLOUR_KNOTS = 24  # enough to move each resonance by itself
 
 
@@ -35,9 +34,8 @@ def train(data: Windows, options: Options, run: Run) -> Trained:
 
     def loss(rng: np.random.Generator) -> Tensor:
         windows = data.samples[rng.integers(len(data), size=_BATCH)]
-        noisy = add_noise(windows, rng.uniform(*_SNR_DB, (_BATCH, 1, 1)), rng)
         clean, other = described(windows), described(recolour(windows, rng, _COLOUR_KNOTS))
-        found = encoder.correct(torch.cat([described(noisy), clean, other]))
+        found = encoder.correct(torch.cat([described(bury(windows, rng)), clean, other]))
         # Unsquared, so that a small change to a clean spectrum still costs enough to be dropped.
         return torch.dist(found, torch.cat([clean, clean, other]), 1) / found.numel()
 

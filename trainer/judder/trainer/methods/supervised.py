@@ -37,7 +37,7 @@ def fit_classifier(
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = source.balanced(_BATCH, rng)
-        features = source.recoloured(rows, rng) if coloured else source[rows]
+        features = source.varied(rows, rng, coloured)
         if target is None:
             return functional.cross_entropy(model(features), source.targets(rows))
         others = front_end.features(target.samples[rng.integers(len(target), size=_BATCH)])

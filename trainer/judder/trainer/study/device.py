@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from judder.core.manifest import Entry
+from judder.core.model import Model
 from judder.trainer.field.contenders import Answer, Contender, Judder, Plain
 from judder.trainer.field.plan import Plan, Record, Rig, read_rigs
 from judder.trainer.field.protocols import other_condition
 from judder.trainer.fitting import TRAINING_SHARE
+from judder.trainer.loop import Run
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.options import SHOTS, Options
 from judder.trainer.publish import publish
-from judder.trainer.study.bench import CWRU_RATE_HZ, Bench, read
+from judder.trainer.study.bench import CWRU_RATE_HZ, Bench
 from judder.trainer.study.results import Score, Trial
 
 _SOURCE_LOAD, _TARGET_LOAD = "3hp", "0hp"
@@ -43,10 +46,8 @@ class _Noted:
 
 def fitted(method: str, cpu_s: float, bench: Bench) -> None:
     """On CWRU's ten labels at 3 hp, read as a user's files are, with no band limit."""
-    spec = METHODS[method]
-    entries = tuple(e for e in bench.cwru_entries() if e.condition == _SOURCE_LOAD)
-    data, run = read(entries, spec.window, spec.sensors, None), bench.run(0, TRAINING_SHARE * cpu_s)
-    model = publish(spec.train(data, Options(), run), data, bench.folder / f"{method}.onnx", method)
+    run = bench.run(0, TRAINING_SHARE * cpu_s)
+    model = _fit(method, [e for e in bench.cwru_entries() if e.condition == _SOURCE_LOAD], run)
     noted, trial = _Noted(Judder(model)), bench.trial("", method, run)
     cwru, others = _rigs(bench, model.front_end.sensors)
     for record in cwru:
@@ -57,6 +58,36 @@ def fitted(method: str, cpu_s: float, bench: Bench) -> None:
 
 def plain(bench: Bench) -> None:
     _taught(bench, _Noted(Plain()), Trial(protocol="", model="Spectrum baseline"), *_rigs(bench, 1))
+
+
+def fitted_on_site(method: str, cpu_s: float, bench: Bench) -> None:
+    """The whole "other condition" protocol, with a model fitted on each rig's taught recordings."""
+    for rig, records in read_rigs(bench.listing, _PLAN).items():
+        models = {}
+        for condition in dict.fromkeys(record.condition for record in records):
+            names = {record.name for record in records if record.condition == condition}
+            entries = [e for e in bench.entries if e.path.parent.name == rig]
+            taught = [entry for entry in entries if entry.path.name in names]
+            models[condition] = Judder(_fit(method, taught, bench.run(0, cpu_s)))
+        for name, contender in {method: _ByCondition(models), "Spectrum baseline": Plain()}.items():
+            noted, trial = _Noted(contender), Trial(protocol="", model=name)
+            other_condition(noted, {rig: records})
+            bench.add(noted.score(trial, f"fitted on site, other condition, {rig}"))
+
+
+@dataclass(frozen=True)
+class _ByCondition:
+    contenders: dict[str, Judder]
+
+    def answer(self, taught: Sequence[Record], query: Record) -> Answer:
+        return self.contenders[taught[0].condition].answer(taught, query)
+
+
+def _fit(method: str, entries: Sequence[Entry], run: Run) -> Model:
+    assert run.checkpoints
+    data = METHODS[method].read(entries)
+    trained = METHODS[method].train(data, Options(), run)
+    return publish(trained, data, run.checkpoints / "model.onnx", method)
 
 
 def _rigs(bench: Bench, sensors: int) -> tuple[list[Record], dict[str, list[Record]]]:

@@ -23,17 +23,25 @@ Cells = Iterator[tuple[str, Callable[[Bench], None]]]
 
 _PLAIN = {"spectrum": "Spectrum baseline", "spectral": "judder's spectral"}
 _PLAIN_CPU_S = 8
+_META_FACTOR = 3  # a step of meta-learning costs several plain ones
+_TEN_SHOT_CPU_S = {"224": 420, "noise": 90, "raw": 15, "single": 25}
+_DEVICE_CPU_S = {"spectral": 15, "ts-ssml": 100, "ts-ssml-mswt": 50, "cgml": 100, "scan-net": 100}
+_SEEDS = (0, 1, 2)
 _RULES: tuple[Rule, ...] = ("maml", "fomaml", "reptile")
 _ATTENTION_BACKBONES: tuple[Backbone, ...] = ("informer1d", "transformer1d")
 
 
-def _fitted(budgets_s: dict[str, float]) -> Cells:
-    for method, cpu_s in budgets_s.items():
+def _device() -> Cells:
+    for method, cpu_s in _DEVICE_CPU_S.items():
         yield f"device.{method}", partial(device.fitted, method, cpu_s)
+    yield "device.spectrum", device.plain
+    yield "device.on-site", partial(device.fitted_on_site, "spectral", _PLAIN_CPU_S)
 
 
-def _tasks(rig: str, seed: int, cpu_s: float) -> Cells:
-    yield f"ts-ssml.{rig}.paper.{seed}", partial(ts_ssml.two_stage, "paper", rig, seed, cpu_s)
+def _tasks(rig: str, seed: int, budgets_s: dict[str, float]) -> Cells:
+    for variant, cpu_s in budgets_s.items():
+        cell = partial(ts_ssml.two_stage, variant, rig, seed, cpu_s)
+        yield f"ts-ssml.{rig}.{variant}.{seed}", cell
     for method, name in _PLAIN.items():
         cell = partial(ts_ssml.metric, method, name, rig, seed, _PLAIN_CPU_S)
         yield f"ts-ssml.{rig}.{method}.{seed}", cell
@@ -47,17 +55,18 @@ def _task_baselines(rig: str, cpu_s: float) -> Cells:
         "protonet": partial(ts_ssml.metric, "protonet", "ProtoNet", *given),
         "relationnet": partial(ts_ssml.metric, "relationnet", "RelationNet", *given),
         "cnn-mmd": partial(ts_ssml.cnn_mmd, *given),
-        "maml": partial(ts_ssml.initialisation, "maml", *given),
-        "reptile": partial(ts_ssml.initialisation, "reptile", *given),
+        "maml": partial(ts_ssml.initialisation, "maml", rig, 0, _META_FACTOR * cpu_s),
+        "reptile": partial(ts_ssml.initialisation, "reptile", rig, 0, _META_FACTOR * cpu_s),
     }
     return ((f"ts-ssml.{rig}.{name}.0", cell) for name, cell in cells.items())
 
 
-def _shift(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
-    yield f"cgml.{shift}.{backbone}.0", partial(cgml.coarse_grained, backbone, shift, 0, cpu_s)
+def _shift(backbone: Backbone, shift: str, cpu_s: float, seed: int = 0) -> Cells:
+    cell = partial(cgml.coarse_grained, backbone, shift, seed, cpu_s)
+    yield f"cgml.{shift}.{backbone}.{seed}", cell
     for method, name in _PLAIN.items():
-        cell = partial(cgml.without_gradients, method, name, shift, 0, _PLAIN_CPU_S)
-        yield f"cgml.{shift}.{method}.0", cell
+        cell = partial(cgml.without_gradients, method, name, shift, seed, _PLAIN_CPU_S)
+        yield f"cgml.{shift}.{method}.{seed}", cell
 
 
 def _shift_baselines(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
@@ -68,42 +77,49 @@ def _shift_baselines(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
 
 def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) -> Cells:
     for variant in variants:
-        cpu_s = _PLAIN_CPU_S if variant in (*_PLAIN, "raw") else 100 if variant == "224" else 20
+        cpu_s = _PLAIN_CPU_S if variant in _PLAIN else _TEN_SHOT_CPU_S.get(variant, 45)
         cell = partial(scan_net.ten_shot, variant, across_loads, seed, cpu_s)
         yield f"scan-net.{'loads' if across_loads else 'pooled'}.{variant}.{seed}", cell
 
 
-def cells() -> Cells:
-    """The headlines first, then the baselines and ablations, then more seeds."""
-    yield from _tasks("cwru", 0, 80)
-    yield from _fitted({"ts-ssml": 100, "ts-ssml-mswt": 50, "scan-net": 100})
-    yield from _ten_shot(["small", *_PLAIN], 0)
-    yield from _shift("lightcnn", cgml.RATES, 20)
-    yield from _shift("lightcnn", "3hp", 20)
-    yield from _fitted({"spectral": 15, "cgml": 100})
-    yield "device.spectrum", device.plain
-    yield from _ten_shot(["raw", "single", "concat", "late", "no-cbam", "no-kl"], 0)
-    yield from _task_baselines("cwru", 12)
-    yield from _shift_baselines("lightcnn", cgml.RATES, 6)
+def _ts_ssml() -> Cells:
+    for seed in _SEEDS:
+        yield from _tasks("cwru", seed, {"paper": 100, "recording": 50})
+    yield from _tasks("cwru", 0, {"recoloured": 50, "mswt": 50})
+    yield from _task_baselines("cwru", 20)
+    yield from _tasks("hit", 0, {"paper": 50, "recording": 50})
+    yield from _task_baselines("hit", 10)
+
+
+def _cgml() -> Cells:
+    for seed in _SEEDS:
+        yield from _shift("lightcnn", cgml.RATES, 60, seed)
+    for load in ("3hp", "0hp", "1hp", "2hp"):
+        yield from _shift("lightcnn", load, 30)
+    yield from _shift_baselines("lightcnn", cgml.RATES, 20)
+    yield from _shift_baselines("lightcnn", "3hp", 10)
+    for backbone in _ATTENTION_BACKBONES:
+        yield from _shift(backbone, cgml.RATES, 90)
+        yield from _shift(backbone, "3hp", 45)
+        yield from _shift_baselines(backbone, cgml.RATES, 25)
+    yield from _shift("resnet1d", cgml.RATES, 300)
+    yield from _shift("resnet1d", "3hp", 150)
+    yield from _shift_baselines("resnet1d", cgml.RATES, 50)
+
+
+def _scan_net() -> Cells:
+    ablation = ["raw", "single", "late", "concat", "no-cbam", "no-kl"]
+    for seed in _SEEDS:
+        yield from _ten_shot(["small", "noise", *ablation, *_PLAIN], seed)
     yield from _ten_shot(["224"], 0)
-    yield from _shift("resnet1d", cgml.RATES, 70)
-    for variant in ("mswt", "recoloured"):
-        yield f"ts-ssml.cwru.{variant}.0", partial(ts_ssml.two_stage, variant, "cwru", 0, 80)
-    yield from _ten_shot(["small", *_PLAIN], 0, across_loads=True)
-    yield from _tasks("hit", 0, 40)
-    for backbone in _ATTENTION_BACKBONES:
-        yield from _shift(backbone, cgml.RATES, 30)
-    yield from _shift_baselines("lightcnn", "3hp", 6)
-    yield from _shift("resnet1d", "3hp", 70)
-    yield from _shift_baselines("resnet1d", cgml.RATES, 20)
-    yield from _task_baselines("hit", 8)
-    for load in ("0hp", "1hp", "2hp"):
-        yield from _shift("lightcnn", load, 20)
-    for seed in (1, 2):
-        yield from _ten_shot(["small", "single", "late", *_PLAIN], seed)
-        yield from _tasks("cwru", seed, 80)
-    for backbone in _ATTENTION_BACKBONES:
-        yield from _shift_baselines(backbone, cgml.RATES, 15)
+    yield from _ten_shot(["small", "single", *_PLAIN], 0, across_loads=True)
+
+
+def cells() -> Cells:
+    yield from _device()
+    yield from _ts_ssml()
+    yield from _cgml()
+    yield from _scan_net()
 
 
 def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -> list[Result]:

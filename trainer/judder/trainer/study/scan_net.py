@@ -25,11 +25,12 @@ _TEST_WINDOWS = 24  # of each label
 _SNRS_DB = (-4, 0, 4, 8)
 _SOURCE_LOAD = "3hp"
 
-_SMALL = Options()  # on these budgets, the smallest image
+_SMALL = Options(image_px=64)
 # Name in the tables, sensors, and the network or method.
 VARIANTS: dict[str, tuple[str, int, Options | str]] = {
     "224": ("Scan-Net, 224 pixels", 2, replace(_SMALL, image_px=224)),
     "small": ("Scan-Net", 2, _SMALL),
+    "noise": ("Scan-Net, trained in noise", 2, replace(_SMALL, noise=True)),
     "raw": ("Raw 1D, drive end", 1, "raw"),
     "single": ("MSWT, drive end", 1, _SMALL),
     "concat": ("Concatenation", 2, replace(_SMALL, fusion="concat")),

@@ -33,6 +33,11 @@ _FINE_TUNING = Inner(SHOTS, steps=10, rate=0.01)
 # Name in the tables, and how the method is run.
 TWO_STAGE = {
     "paper": ("TS-SSML", "ts-ssml", Options(recolour=False)),
+    "recording": (
+        "TS-SSML, pairs from one recording",
+        "ts-ssml",
+        Options(pairs="recording", recolour=False),
+    ),
     "recoloured": ("TS-SSML, recoloured", "ts-ssml", Options(recolour=True)),
     "mswt": ("TS-SSML, compact MSWT", "ts-ssml-mswt", Options()),
 }
