@@ -1,5 +1,6 @@
 """What benchmarks share: CPU timing, peak memory, and the table of figures against targets."""
 
+import multiprocessing
 import os
 import platform
 import re
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +52,12 @@ def _turn(job: Callable[[], object], least_s: float) -> float:
         job()
         calls += 1
     return (time.process_time() - start) / calls
+
+
+def apart(job: Callable[..., float], *args: object) -> float:
+    """In a fresh process, because judder's training loop changes how a process allocates."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, *args).result()
 
 
 def peak_mb(code: str) -> float:

@@ -1,21 +1,18 @@
 """Steps per second of each paper's method, against a plain eager loop with the same batch.
 
-Each side runs in a fresh process, because judder's loop changes how the process allocates. The
-plain loops get their inputs ready-made; judder's also sample, augment and transform theirs.
+The plain loops get their inputs ready-made; judder's also sample, augment and transform theirs.
 """
 
-import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, apart
 from benchmarks.papers_stack import noise_windows, plain_cnn, plain_trunk, plainly
 from judder.trainer.classifier import Classifier
 from judder.trainer.encoders.cnn import WaveformCnn
@@ -38,16 +35,11 @@ def run() -> Iterator[Figure]:
         ("CGML++ expert, ResNet1D", _plain_cgml, partial(_cgml, "maml"), "first order"),
         ("Scan-Net, 16 pairs of 224 pixels", _plain_scan_net, partial(_scan_net, 224), "64 pixels"),
     ):
-        peer_s = _apart(plain)
+        peer_s = apart(plain)
         yield Figure(f"{name}: a plain step", peer_s, "s")
-        yield Figure(f"{name}: judder's, same mathematics", peer_s / _apart(ours), "x", at_least=2)
+        yield Figure(f"{name}: judder's, same mathematics", peer_s / apart(ours), "x", at_least=2)
         if variant:
-            yield Figure(f"{name}: judder's, {variant}", peer_s / _apart(_VARIANTS[variant]), "x")
-
-
-def _apart(job: Callable[[], float]) -> float:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(job).result()
+            yield Figure(f"{name}: judder's, {variant}", peer_s / apart(_VARIANTS[variant]), "x")
 
 
 def _plain(module: nn.Module, loss: Callable[[], Tensor]) -> float:
