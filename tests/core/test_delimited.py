@@ -76,6 +76,9 @@ READABLE = {
     "numpy header": table("# t acc_mg", T, X * 1000, sep=" "),
     "rate in a title": table("Sample rate: 12.8 kHz\nUnit: m/s2\nacc", X * G),
     "rate in a row": table("fs,12800\nx,y", X, Y),
+    "step under the header": table("x,y\ndt,7.8125e-05", X, Y),
+    "settings and no header": table("Gain,1.5\nChannels,1", T, X),
+    "a date over one column": table("fs=12800\nPump 3\n05.03.2024", X),
     "step in a comment": table("# dt = 7.8125e-05 s", X),
     "one column of decimal commas": "fs=12800\n" + table("", X).replace(".", ","),
     "quoted decimal commas": table(
@@ -122,9 +125,30 @@ def test_times_that_lose_a_digit_are_not_a_gap():
     assert rate_from_times([times]) == 51200
 
 
-def test_a_spoilt_first_row_does_not_hide_the_unit(opened):
-    samples = opened(table("t,x (mg)", T, ["about 1", *X[1:]])).signal().samples
-    np.testing.assert_allclose(samples, [X[1:] / 1000], atol=1e-8)
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (table("t,x", T, ["abc", *X[1:]]), "line 2, column 1: 'abc'"),
+        (table("t,x", T, ["abc", "def", *X[2:]]), "line 2, column 1: 'abc'"),
+        (table("t,x", ["abc", *T[1:]], X), "line 2, column 0: 'abc'"),
+        (table("t,x\ns,mg", T, ["about 1", *X[1:]]), "line 3, column 1: 'about 1'"),
+        (table("", T, ["abc", *X[1:]]), "line 1, column 1: 'abc'"),
+        (table("fs=12800\nacc", ["0.1x", *X[1:]]), "line 3, column 0: '0.1x'"),
+    ],
+    ids=["sample", "two rows", "time", "under units", "no header", "one column"],
+)
+def test_a_spoilt_first_row_is_named_like_any_other(opened, text, reason):
+    with pytest.raises(JudderError, match=reason):
+        opened(text).signal()
+
+
+def test_a_first_row_keeps_its_place_whatever_the_other_channels_hold(opened):
+    for cells in (["abc", "abc"], ["", ""]):
+        first = [[cell, *Y[1:]] for cell in cells]
+        samples = opened(table("t,x (mg),y,z", T, X * 1000, *first)).signal().samples
+        np.testing.assert_allclose(samples, [X], atol=1e-6)
+    samples = opened(CLEAN.replace(f"0.0,{X[0]},{Y[0]}", "0.0,,")).signal().samples
+    np.testing.assert_allclose(samples, [[np.nan, *X[1:]]], atol=1e-6)
 
 
 GAPPED = table("t,x", T + (T > 0.02), X)

@@ -44,6 +44,11 @@ def test_however_it_is_saved(folder, delimiter, encoding, newline, title, case, 
     ]
 
 
+def test_an_accent_stored_apart_from_its_letter_finds_the_file(folder):
+    [entry] = listed(folder, "path\nuse\N{COMBINING ACUTE ACCENT}/c.wav")
+    assert entry.path.samefile(folder / "usé/c.wav")
+
+
 def test_a_folder_per_label(folder):
     found = [(entry.path.name, entry.label) for entry in read_manifest(folder, labelled=True)]
     assert found == [("a.wav", "healthy"), ("b.wav", "outer_race"), ("c.wav", "usé")]

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from judder.core.errors import JudderError
 from judder.core.prototypes import HEALTHY
-from judder.core.text import open_text, possible_values
+from judder.core.text import MISSING, open_text, possible_values
 
 MAX_MB = 20
 
@@ -18,7 +18,6 @@ _OWN_LABELS = (
     *(HEALTHY, "outer_race", "inner_race", "ball", "cage"),
     *("unbalance", "misalignment", "looseness"),
 )
-_NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _LEAST_PLAUSIBLE = {"rate_hz": 100, "rpm": 10}  # so `12,000` Hz and `1.797` rpm are thousands
 _MAX_TITLE_ROWS = 50
 _CLUTTER = re.compile(
@@ -64,9 +63,12 @@ def read_manifest(path: str | Path, labelled: bool = False) -> list[Entry]:
 
 
 def _key(label: str) -> str:
-    return re.sub(
-        r"[\s_]+|(?<=\w)-(?=[^\W\d])", "_", normalize("NFKC", label).casefold().strip(". \0")
-    )
+    return re.sub(r"[\s_]+|(?<=\w)-(?=[^\W\d])", "_", _folded(label).strip(". \0"))
+
+
+def _folded(text: str) -> str:
+    """The same in any letter case, and whether an accent is part of its letter or follows it."""
+    return normalize("NFKC", text).casefold()
 
 
 def _from_folder(folder: Path) -> list[Entry]:
@@ -131,13 +133,13 @@ def _entry(row: dict[str, str], folder: Path) -> Entry:
 
 
 def _locate(written: str, folder: Path) -> Path:
-    """The file as written, or else as Windows would find it: backslashes, and any letter case."""
+    """The file as written, or else as Windows or macOS would find it, backslashes included."""
     if (found := folder / written).is_file():
         return found
     found = folder
     for part in PureWindowsPath(written).parts:
         near = found.iterdir() if found.is_dir() and not (found / part).exists() else ()
-        alike = [path for path in near if path.name.casefold() == part.casefold()]
+        alike = [path for path in near if _folded(path.name) == _folded(part)]
         found = alike[0] if len(alike) == 1 else found / part
     if not found.is_file():
         raise JudderError(f"no file {written!r}; give each path relative to the CSV")
@@ -146,7 +148,7 @@ def _locate(written: str, folder: Path) -> Path:
 
 def _positive(row: dict[str, str], name: str) -> float | None:
     text = row.get(name, "")
-    if text.casefold() in _NO_VALUE:
+    if text.casefold() in MISSING:
         return None
     values = sorted(possible_values(re.sub(r"\s*(hz|rpm)$", "", text, flags=re.IGNORECASE)))
     if len(values) == 2 and values[0] < _LEAST_PLAUSIBLE[name]:

@@ -5,6 +5,8 @@ import unicodedata
 from pathlib import Path
 from typing import TextIO
 
+MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none"])  # in lower case
+
 _SAMPLE_BYTES = 1 << 16
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _RESPELLED = str.maketrans("\N{MINUS SIGN}", "-", "'\N{ZERO WIDTH SPACE}")

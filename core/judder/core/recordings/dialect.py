@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judder.core.errors import JudderError
-from judder.core.text import parse_number
-
-MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "null", "none"])
+from judder.core.text import MISSING, parse_number
 
 _CLOCK = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import Column, check_channels
-from judder.core.recordings.dialect import MISSING, Dialect, find_dialect, is_comment, time_of_day_s
+from judder.core.recordings.dialect import Dialect, find_dialect, is_comment, time_of_day_s
 from judder.core.recordings.names import Facts, is_unit
 from judder.core.recordings.table import TIME_OF_DAY
-from judder.core.text import possible_values
+from judder.core.text import MISSING, possible_values
 
 EMPTY = "an empty column"
 
@@ -20,7 +20,7 @@ _NUMBER_FACT = re.compile(
         (\d+(?:[.,]\d+)*(?:e[-+]?\d+)?) [\s;,"]* (k?hz|[mu]?s|rpm)? \b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_DECIMAL = re.compile(r"[-+]?\d+[.,]\d+")
+_DECIMAL = re.compile(r"[-+]?\d+[.,]\d++(?!\.\d)")  # and not a date
 _UNIT_FACT = re.compile(r'\b(units?)[\s:=;,|"]+([^\s;,|"]+)', re.IGNORECASE)
 
 
@@ -49,6 +49,11 @@ def find_layout(lines: Sequence[str]) -> Layout:
     first = _first_row(kinds, usual)
     if _is_numbered_header(rows[first]) and len(rows) > 1:
         first += 1
+    for i in reversed([i for i in rows if i < first]):
+        headed = any(_names_columns(kind, usual) for at, kind in kinds.items() if at < i)
+        if _facts(Facts(), lines[i]) != Facts() or not _is_spoilt(rows[i], kinds[i], usual, headed):
+            break
+        first = i
 
     above = [cells for i, cells in rows.items() if i < first]
     header, unit_row = _header(above, len(usual))
@@ -89,18 +94,24 @@ def _kinds(cells: Sequence[str], dialect: Dialect) -> str:
     return "t" if is_comment(cells) else "".join(map(kind, cells)).rstrip()
 
 
+def _numeric(kinds: str) -> list[int]:
+    return [i for i, kind in enumerate(kinds) if kind in "nc"]
+
+
+def _names_columns(kind: str, usual: str) -> bool:
+    return kind.count("t") >= len(_numeric(usual)) and "n" not in kind
+
+
 def _first_row(kinds: dict[int, str], usual: str) -> int:
-    numeric = [i for i, kind in enumerate(usual) if kind in "nc"]
+    numeric = _numeric(usual)
 
     def is_data(kind: str) -> bool:
         found = [kind[i : i + 1].strip() for i in numeric]
         return len(kind) > numeric[0] and "t" not in found and found.count("") <= len(found) // 2
 
-    def is_header(kind: str) -> bool:
-        return len(usual) > 1 and kind.count("t") >= len(numeric) and "n" not in kind
-
     def is_title(at: int) -> bool:
-        return any(is_header(kind) for _, kind in rows[at + 1 : at + 1 + _TITLE_RUN])
+        below = rows[at + 1 : at + 1 + _TITLE_RUN]
+        return len(usual) > 1 and any(_names_columns(kind, usual) for _, kind in below)
 
     rows = list(kinds.items())
     return next(
@@ -108,6 +119,16 @@ def _first_row(kinds: dict[int, str], usual: str) -> int:
         for at, (line, kind) in enumerate(rows)
         if kind == usual or (is_data(kind) and not is_title(at))
     )
+
+
+def _is_spoilt(cells: Sequence[str], kind: str, usual: str, headed: bool) -> bool:
+    """Whether a row just above the sound ones is data too. `headed`: a header stands above it."""
+    numeric = _numeric(usual)
+    begins_as_data = kind.startswith(usual[: numeric[0] + 1])
+    if not headed:
+        return begins_as_data and len(kind) == len(usual)
+    has_sample = any(_DECIMAL.match(_cell(cells, i)) for i in numeric)
+    return begins_as_data or (has_sample and not is_comment(cells))
 
 
 def _is_numbered_header(cells: Sequence[str]) -> bool:
@@ -124,8 +145,7 @@ def _header(above: Sequence[list[str]], width: int) -> tuple[list[str], list[str
         filled = [cell for cell in cells if cell.casefold() not in MISSING]
         words = " ".join(filled)
         spans_columns = len(filled) >= min(2, width) or (filled and not cells[0])
-        is_spoilt_data = any(map(_DECIMAL.fullmatch, words.split()))
-        if not spans_columns or is_spoilt_data:
+        if not spans_columns or any(map(_DECIMAL.fullmatch, words.split())):
             continue
         if not unit_row and len(above) > 1 and all(map(is_unit, filled[1:] or filled)):
             unit_row = [cell if is_unit(cell) else "" for cell in cells]

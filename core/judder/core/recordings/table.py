@@ -114,7 +114,6 @@ def _clock_fields(head: Sequence[Block]) -> dict[int, float]:
         return {}
     fields = np.stack(head[:4])
     in_range = np.all((fields >= 0) & (fields <= [[23], [59], [60], [1e6]]))
-
     if in_range and _whole(fields[:3]) and is_ramp(_CLOCK_FIELD_S @ fields):
         return dict(enumerate(_CLOCK_FIELD_S))
     return {}
