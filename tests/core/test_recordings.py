@@ -1,8 +1,10 @@
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import h5py
+import lvm_read
 import numpy as np
 import pytest
 from hypothesis import given
@@ -65,6 +67,40 @@ def test_a_long_file_comes_in_blocks(tmp_path, name):
     blocks = list(open_recording(tmp_path / name).blocks())
     assert len(blocks) > 1
     np.testing.assert_allclose(np.hstack(blocks), long[:1], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["a.lvm", "a.uff", "a.csv"])
+@pytest.mark.parametrize("ending", [" \n", "  \r\n", " " * 90 + "\n"], ids=["1", "2", "90"])
+def test_spaces_at_the_ends_of_lines_change_nothing(tmp_path, name, ending):
+    path = tmp_path / name
+    WRITERS[name](path, SAMPLES[:, :301], 12800)
+    clean = read(path, count=None)
+    path.write_text(path.read_text().replace("\n", ending))
+    spaced = read(path, count=None)
+    assert spaced.rate_hz == clean.rate_hz
+    np.testing.assert_array_equal(spaced.samples, clean.samples)
+
+
+def test_a_long_lvm_is_parsed_in_small_parts_wherever_its_segments_begin(tmp_path, monkeypatch):
+    path = tmp_path / "a.lvm"
+    WRITERS["a.lvm"](path, SAMPLES[:, :7], 12800)
+    header, blank, segment = path.read_text().partition("\n\t\n")
+    path.write_text(header + (blank + segment.rstrip()) * 3000)
+    parse = Mock(wraps=lvm_read.read_str)
+    monkeypatch.setattr(lvm_read, "read_str", parse)
+    samples = read(path, count=None).samples
+    np.testing.assert_allclose(samples, np.tile(SAMPLES[:, :7], 3000), atol=1e-6)
+    assert max(len(call.args[0]) for call in parse.call_args_list) < path.stat().st_size / 10
+
+
+@pytest.mark.parametrize("change", [("ai0", "ai7"), ("\tg", "\tm/s^2"), ("0.000078", "0.001")])
+def test_unlike_lvm_segments_are_not_joined(tmp_path, change):
+    path = tmp_path / "a.lvm"
+    WRITERS["a.lvm"](path, SAMPLES[:, :7], 12800)
+    text = path.read_text()
+    path.write_text(text + text[text.index("\t\nChannels") :].replace(*change))
+    with pytest.raises(JudderError, match="segments differ"):
+        read(path)
 
 
 def test_the_content_outranks_the_suffix(tmp_path):

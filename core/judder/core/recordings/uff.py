@@ -1,7 +1,11 @@
 """Universal File Format, data set 58: text or binary, one channel per set."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import pyuff
@@ -16,10 +20,12 @@ from judder.core.recordings.contents import (
     in_blocks,
 )
 from judder.core.recordings.timing import rate_from_step
+from judder.core.text import open_text
 
 MAX_MB = 200  # pyuff holds about five times a set's size
 
 _FUNCTION_SET = 58
+_BINARY_SET = re.compile(rb"\n    58[bB]")
 _TIME_FUNCTIONS = (0, 1)  # "general or unknown", and "time response"
 _FREQUENCY_AXIS = 18
 _REAL_VALUES = (2, 4)
@@ -28,27 +34,43 @@ _QUANTITIES = {8: "displacement", 11: "velocity", 13: "force", 15: "pressure", 2
 
 def read(path: Path) -> Contents:
     check_size(path.stat().st_size, MAX_MB, "a UFF file")
-    file = pyuff.UFF(str(path))
-    sets = [i for i, kind in enumerate(file.get_set_types()) if kind == _FUNCTION_SET]
+    with _opened(path) as file:
+        sets = [i for i, kind in enumerate(file.get_set_types()) if kind == _FUNCTION_SET]
+        headers = [file.read_sets(at, header_only=True) for at in sets]
     if not sets:
         raise JudderError("holds no whole data set 58; export the time record as UFF58")
 
-    def values(at: int) -> Block:
-        function = file.read_sets(at)
-        if len(function["data"]) < function["num_pts"]:
-            raise EOFError(f"{len(function['data'])} of {function['num_pts']} samples")
-        data: Block = function["data"][: function["num_pts"]]
-        return data
+    def series(axis: str, indices: Sequence[int]) -> list[Block]:
+        with _opened(path) as file:
+            return [_whole(file.read_sets(sets[i]), axis) for i in indices]
 
-    def blocks(indices: Sequence[int]) -> Iterator[Block]:
-        return in_blocks([values(sets[i]) for i in indices])
-
-    return Contents([_column(file, at, i) for i, at in enumerate(sets)], blocks)
+    return Contents(
+        [_column(header, i, partial(series, "x", [i])) for i, header in enumerate(headers)],
+        lambda indices: in_blocks(series("data", indices)),
+    )
 
 
-def _column(file: Any, at: int, index: int) -> Column:
-    header = file.read_sets(at, header_only=True)
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """pyuff takes only a path, and trips on spaces at the ends of lines: it gets a tidy copy."""
+    if _BINARY_SET.search(path.read_bytes()):
+        yield pyuff.UFF(str(path))
+        return
+    # pyuff counts a line's end towards its last field, so CR LF stands in for that field's padding.
+    with open_text(path) as file, NamedTemporaryFile("w", encoding="utf-8") as copy:
+        copy.writelines(line.rstrip() + "\r\n" for line in file)
+        copy.flush()
+        yield pyuff.UFF(copy.name)
 
+
+def _whole(function: dict[str, Any], axis: str) -> Block:
+    values: Block = function[axis]
+    if len(values) < function["num_pts"]:
+        raise EOFError(f"{len(values)} of {function['num_pts']} samples")
+    return values[: function["num_pts"]]
+
+
+def _column(header: dict[str, Any], index: int, seconds: Callable[[], list[Block]]) -> Column:
     def stated(key: str) -> str:
         text: str = header.get(key, "").strip()
         return "" if text.upper() == "NONE" else text
@@ -59,13 +81,13 @@ def _column(file: Any, at: int, index: int) -> Column:
         and header["ord_data_type"] in _REAL_VALUES
     )
     step_s = header["abscissa_inc"] * (1e-3 if stated("abscissa_axis_units_lab") == "ms" else 1)
-    # pyuff reads UTF-8, and the one other character that a unit holds is Latin-1's superscript 2.
+    # A binary set's header is read as UTF-8; the one other character in a unit is Latin-1's ².
     unit = stated("ordinate_axis_units_lab").replace("\N{REPLACEMENT CHARACTER}", "²")
     return Column(
         stated("id1") or stated("rsp_ent_name") or str(index),
         rate_from_step(step_s) if header["abscissa_spacing"] else None,
         unit or _QUANTITIES.get(header["ordinate_spec_data_type"]),
-        None if header["abscissa_spacing"] else lambda: [file.read_sets(at)["x"]],
+        None if header["abscissa_spacing"] else seconds,
         None if timed else SPECTRUM,
         header["num_pts"],
     )
