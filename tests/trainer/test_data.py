@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 from judder.core.errors import JudderError
 from judder.core.manifest import Entry, read_manifest
-from judder.core.recordings import write_wav
+from judder.core.recordings import ReadOptions, open_recording, write_wav
 from judder.core.signal import Signal
 from judder.trainer.cwru import index_cwru
 from judder.trainer.episodes import Split
@@ -78,6 +79,22 @@ def test_sub_domains_follow_the_conditions_and_fall_back_to_one(windows):
         lambda e: (e.label, e.condition) in {("looseness", "1797"), ("outer_race", "1730")}
     )
     assert [split.names for split in sub_domains(lone)] == [("looseness", "outer_race")]
+
+
+@pytest.mark.parametrize("channels", [(), ("DE", "FE")])
+def test_a_cwru_file_gives_its_own_signals_and_not_a_neighbours(tmp_path, channels):
+    stray, own = np.random.default_rng(0).normal(size=(2, 2, 3000)).astype(np.float32)
+    x098 = {"X098_DE_time": stray[0], "X098_FE_time": stray[1], "X098RPM": 1772}
+    savemat(tmp_path / "99.mat", x098 | {"X099_DE_time": own[0], "X099_FE_time": own[1]})
+    savemat(tmp_path / "100.mat", x098)  # misnumbered, as 174.mat is
+    (tmp_path / "cwru.csv").write_text(index_cwru(tmp_path, tmp_path)[0])
+    found = {
+        e.path.stem: open_recording(e.path, ReadOptions(e.rate_hz, channels=channels, count=None))
+        for e in read_manifest(tmp_path / "cwru.csv")
+    }
+    np.testing.assert_array_equal(found["99"].signal().samples, own)
+    np.testing.assert_array_equal(found["100"].signal().samples, stray)
+    assert found["99"].rpm is None
 
 
 def test_the_cwru_index_agrees_with_the_known_list(data, tmp_path):
