@@ -19,7 +19,7 @@ from judder.core.recordings import write_wav
 from judder.core.signal import Signal
 from judder.core.simulator import Simulator, reference_fault, reference_machine
 from judder.edge.config.load import load_config
-from judder.edge.config.site import MqttConfig
+from judder.edge.config.network import MqttConfig
 from judder.edge.daemon.loop import Daemon
 from judder.edge.mqtt.connection import Endpoint
 from judder.edge.store import Store
@@ -47,6 +47,12 @@ STORY = {
 """By second of signal."""
 _FAILING_S = 20
 _TELEMETRY_EVERY = 10
+_SHOWN = {
+    "status": ("status", "version"),
+    "state": ("condition", "diagnosis", "op_state", "instrument"),
+    "telemetry": ("t_s", "acc_rms_g", "vel_rms_mm_s", "iso_zone", "anomaly_score"),
+    "notice": ("machine", "text"),
+}
 
 
 def run_demo(speed: float, say: Callable[[str], None]) -> None:
@@ -123,14 +129,6 @@ class _Narrator:
         self._say(f"{topic} {json.dumps(shown, ensure_ascii=False)}")
 
 
-_SHOWN = {
-    "status": ("status", "version"),
-    "state": ("condition", "diagnosis", "op_state", "instrument"),
-    "telemetry": ("t_s", "acc_rms_g", "vel_rms_mm_s", "iso_zone", "anomaly_score"),
-    "notice": ("machine", "text"),
-}
-
-
 @contextmanager
 def embedded_broker() -> Iterator[int]:
     """An MQTT broker on a free loopback port, which it yields."""
@@ -138,20 +136,20 @@ def embedded_broker() -> Iterator[int]:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
 
-    async def start() -> None:
+    async def start() -> Broker:
         settings = {
             "listeners": {"default": {"type": "tcp", "bind": f"127.0.0.1:{port}"}},
             "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {}},
         }
-        brokers.append(Broker(settings))
-        await brokers[0].start()
+        broker = Broker(settings)  # it takes the running loop
+        await broker.start()
+        return broker
 
-    brokers: list[Broker] = []
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
-    asyncio.run_coroutine_threadsafe(start(), loop).result()
+    broker = asyncio.run_coroutine_threadsafe(start(), loop).result()
     try:
         yield port
     finally:
-        asyncio.run_coroutine_threadsafe(brokers[0].shutdown(), loop).result()
+        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
         loop.call_soon_threadsafe(loop.stop)

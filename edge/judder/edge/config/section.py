@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationInfo,
+)
 
 
 class Section(BaseModel):
@@ -23,6 +30,13 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return folder / path.expanduser()
 
+
+def _switched(value: object) -> object:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
+Switch = BeforeValidator(_switched)
+"""For an optional section: `true` is its defaults, and `false` is none."""
 
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
 """A path, relative to the folder of the config file (validation context key `folder`)."""

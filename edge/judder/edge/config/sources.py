@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
 from judder.core.units import g_per_unit
 from judder.edge.config.section import ConfigPath, Label, Section
@@ -18,12 +25,11 @@ def _listed(value: Any) -> Any:
 
 
 OneOrMore = BeforeValidator(_listed)
-Positive = Annotated[float, Field(gt=0)]
 Rate = Annotated[float, Field(ge=500, le=1_000_000)]
 
 
 class _SensorConfig(Section):
-    full_scale_g: Positive | None = None
+    full_scale_g: PositiveFloat | None = None
     """The sensor's range. Clipping is found without it, but more surely with it."""
 
 
@@ -34,15 +40,15 @@ class FileSourceConfig(_SensorConfig):
     """`file`."""
     paths: Annotated[tuple[ConfigPath, ...], OneOrMore, Field(min_length=1)]
     """The recordings, relative to the config file."""
-    speed: Literal["max"] | Positive = "max"
+    speed: Literal["max"] | PositiveFloat = "max"
     """`max`, or a multiple of real time."""
     every_s: Annotated[float, Field(ge=1)] | None = None
     """Makes each file a separate snapshot: file k starts at k times this many seconds."""
-    rate_hz: Positive | None = None
+    rate_hz: PositiveFloat | None = None
     """The sample rate, for files that state none or a wrong one."""
     unit: str | None = None
     """The files' unit, such as g, m/s2 or V, for files that state none or a wrong one."""
-    sensitivity_mv_per_g: Positive | None = None
+    sensitivity_mv_per_g: PositiveFloat | None = None
     """The sensor's sensitivity, for files in volts."""
     channels: Annotated[tuple[str, ...], OneOrMore] = ()
     """The files' channels to read, by name or index. By default, all but time columns."""
@@ -80,9 +86,9 @@ class SerialSourceConfig(_SensorConfig):
     """The sensor's nominal sample rate. The true rate is measured while it runs."""
     unit: str = "g"
     """The unit of the values, such as g, mg, m/s2 or V."""
-    sensitivity_mv_per_g: Positive | None = None
+    sensitivity_mv_per_g: PositiveFloat | None = None
     """The sensor's sensitivity, for values in volts."""
-    counts_per_g: Positive | None = None
+    counts_per_g: PositiveFloat | None = None
     """For a board that sends raw converter counts. Takes the place of `unit`."""
     zero: float = 0.0
     """The value that the board sends at 0 g, such as 2048 for a 12-bit converter."""
@@ -90,7 +96,7 @@ class SerialSourceConfig(_SensorConfig):
     """The line's speed, for a UART. Leave it out for native USB."""
     counter_column: NonNegativeInt | None = None
     """The column of text lines, from 0, that counts samples, so that lost lines are seen."""
-    silence_s: Positive = 10.0
+    silence_s: PositiveFloat = 10.0
     """How long the board may send no samples before it counts as failed."""
 
     @model_validator(mode="after")
@@ -129,13 +135,13 @@ class NidaqSourceConfig(_SensorConfig):
     """The physical channels, one by one, such as cDAQ1Mod1/ai0."""
     rate_hz: Rate
     """The rate to ask for. The device may round it; judder uses the rate that it reads back."""
-    sensitivity_mv_per_g: Annotated[tuple[Positive, ...], OneOrMore]
+    sensitivity_mv_per_g: Annotated[tuple[PositiveFloat, ...], OneOrMore]
     """From the sensor's calibration sheet: one value for all channels, or one for each."""
     input: Literal["iepe", "voltage"] = "iepe"
     """`iepe` powers the sensor; `voltage` is for a sensor with a supply of its own."""
     excitation_ma: Annotated[float, Field(gt=0, le=20)] = 2.0
     """The IEPE current. An NI 9234 gives 2 mA."""
-    range_v: Positive = 5.0
+    range_v: PositiveFloat = 5.0
     """The input range, plus or minus. An NI 9234 has 5 V."""
     zero_v: float = 0.0
     """A voltage input's reading at 0 g."""

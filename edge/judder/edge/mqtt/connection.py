@@ -21,7 +21,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from judder.core.errors import JudderError
-from judder.edge.config.site import MqttConfig
+from judder.edge.config.network import MqttConfig
 
 CONNECT_TIMEOUT_S = 5.0
 MAX_IN_FLIGHT = 20  # Mosquitto's own default

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from judder.edge.config.site import PageConfig
+from judder.edge.config.network import PageConfig
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 import uvicorn
 
 from judder.core.errors import JudderError
-from judder.edge.config.site import PageConfig, SiteConfig
+from judder.edge.config.network import PageConfig
+from judder.edge.config.site import SiteConfig
 from judder.edge.page.guard import Guard
 from judder.edge.page.routes import TEMPLATES, Routes
 from judder.edge.store import Store
