@@ -3,12 +3,14 @@
 import json
 import subprocess
 from importlib import resources
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 from judder.core.manifest import read_manifest
+from judder.core.recordings import open_recording
 from judder.core.signal import Signal
 from tests.mosquitto import wait_for
 from tests.plant import JUDDER, Plant, machine, pump
@@ -16,6 +18,12 @@ from tests.readings import reading
 
 LEARN, WELL = pump(24), pump(16, seed=2)
 FAULT, FAULT_AGAIN = pump(16, "outer_race", 1), pump(16, "outer_race", 3)
+
+
+def support_in(output):
+    """The entries of the block that `judder export` prints."""
+    lines = output.partition("support:")[2].strip().splitlines()
+    return [json.loads(line.strip(" -")) for line in lines]
 
 
 def test_a_label_names_the_fault_next_time_here_and_on_a_sister(plant, tmp_path):
@@ -32,18 +40,26 @@ def test_a_label_names_the_fault_next_time_here_and_on_a_sister(plant, tmp_path)
     ]
     assert plant.said("/state", condition="learning")
 
-    block = plant.judder("export", "--out", tmp_path / "set").partition("support:")[2]
+    support = support_in(plant.judder("export", "--out", tmp_path / "set"))
     assert {entry.label for entry in read_manifest(tmp_path / "set/support.csv")} == {
         "=spalled <ring>"
     }
     assert ",=" not in (tmp_path / "set/support.csv").read_text()
-    support = [json.loads(line.strip(" -")) for line in block.strip().splitlines()]
     (tmp_path / "sister").mkdir()
     sister = Plant(tmp_path / "sister").configure(machines={"pump": machine(support=support)})
     assert sister.replay(LEARN, FAULT_AGAIN).alarms() == [("raised", "=spalled <ring>")]
 
     plant.judder("undo", "--lesson", 1)
     assert plant.replay(WELL, FAULT_AGAIN).alarms()[-1] == ("raised", "outer_race")
+
+
+def test_a_sister_is_not_taught_the_fault_at_a_point_that_stayed_healthy(plant, tmp_path):
+    two = machine(points={"de": {"source": "s"}, "fe": {"source": "s", "channel": 1}})
+    plant.configure(machines={"pump": two})
+    plant.replay(np.vstack([LEARN, pump(24, seed=7)]), np.vstack([WELL, FAULT]))
+    plant.judder("alarms", "label", "pump", "spalled")
+    block = plant.judder("export", "--out", tmp_path / "set")
+    assert {entry.get("point") for entry in support_in(block)} == {"fe"}
 
 
 def test_a_false_alarm_extends_the_baseline_while_the_daemon_runs_until_undone(plant, sensor):
@@ -77,6 +93,9 @@ def test_healthy_support_stands_in_for_learning_until_a_relearn(plant):
     assert plant.replay(LEARN).said("/state", condition="healthy")
     plant.judder("relearn")
     assert not plant.replay(LEARN).said("/state", condition="healthy")
+    exported = support_in(plant.judder("export", "--healthy", "--out", plant.folder / "set"))
+    durations_s = [open_recording(Path(e["files"][0])).signal().duration_s for e in exported]
+    assert 0 < max(durations_s) < 16, "the new baseline's samples, and not the retired file"
 
 
 def test_support_from_the_same_logger_shares_its_unit_and_channel(plant):

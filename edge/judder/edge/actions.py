@@ -21,14 +21,15 @@ from judder.edge.store import Store
 from judder.edge.store.journal import AlarmRecord
 
 MAX_SHELF_HOURS = 24 * 30
-_MAX_COUNT = 2**53
+MAX_ID_CHARS = 64
+_MAX_COUNT = 2**53  # as far as every JSON reader counts exactly
 
 
 class Command(Section):
     command: Literal[
         "acknowledge", "shelve", "label", "undo", "capture", "relearn", "confirm", "resend"
     ] = Field(validation_alias=AliasChoices("command", "action"))
-    alarm_id: str | None = Field(None, max_length=64)
+    alarm_id: str | None = Field(None, max_length=MAX_ID_CHARS)
     """By default: acknowledge all that await it, shelve all that are open, label the latest."""
     label: str | None = None
     """What was found; `healthy` for a false alarm."""
@@ -41,7 +42,7 @@ class Command(Section):
     """What to undo; by default the label of `alarm_id`, or else the latest lesson."""
     from_seq: int = Field(1, ge=1, le=_MAX_COUNT)
     to_seq: int = Field(_MAX_COUNT, ge=1, le=_MAX_COUNT)
-    request_id: str = Field("", max_length=64)
+    request_id: str = Field("", max_length=MAX_ID_CHARS)
     """Comes back in the reply."""
 
     @field_validator("label", "note", "request_id", "alarm_id")
@@ -145,8 +146,7 @@ def _undo(store: Store, machine: str, command: Command) -> str:
     lessons = [
         lesson
         for lesson in store.lessons.of(machine)
-        if lesson.state != "undone"
-        and lesson.origin in ("capture", "alarm", "relearn")
+        if lesson.undoable
         and command.lesson_id in (None, lesson.id)
         and command.alarm_id in (None, lesson.alarm_id)
     ]

@@ -1,5 +1,7 @@
 """The recordings that a machine's `support:` names, as examples."""
 
+import hashlib
+
 from judder.core.errors import JudderError
 from judder.core.recordings import ReadOptions, open_recording
 from judder.core.signal import Signal
@@ -27,3 +29,11 @@ def read_support(machine: MachineConfig, only: str | None = None) -> list[Exampl
             signals = {point: Signal(row[None], signal.rate_hz) for point, row in rows}
             examples.append(Example(entry.label, signals, entry.rpm or recording.rpm))
     return examples
+
+
+def fingerprint(example: Example) -> str:
+    """Knows a support file by its samples, so that a new recording under the old name is new."""
+    digest = hashlib.sha256(example.label.encode())
+    for signal in example.signals.values():
+        digest.update(signal.samples.tobytes())
+    return digest.hexdigest()

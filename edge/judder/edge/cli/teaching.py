@@ -88,9 +88,8 @@ def lessons(machine: MachineArgument = None, config: ConfigOption = DEFAULT_CONF
         for name in [pick_machine(site, machine)] if machine else site.machines:
             generation = store.lessons.generation(name)
             for one in store.lessons.of(name):
-                retired = one.state == "active" and not one.holds_in(generation)
                 origin = f"{one.origin} {one.alarm_id}".strip()
-                state = "retired" if retired else one.state
+                state = one.standing(generation)
                 rows.append((one.id, name, when(one.ts), origin, one.label, state, one.note))
     if rows:
         print_table(("lesson", "machine", "when", "from", "label", "state", "note"), rows)
@@ -117,10 +116,12 @@ def export(
     ] = False,
 ) -> None:
     """Write what a machine has been taught as a support set, for a sister machine."""
+    from judder.core.model import Model
     from judder.edge.sharing import export_support
 
     with open_site(config) as (site, store):
         name = pick_machine(site, machine)
-        block = export_support(store, name, site.machines[name], out, healthy)
+        paired = Model.load(site.model).front_end.sensors > 1
+        block = export_support(store, name, site.machines[name], out, healthy, paired)
     typer.echo(f"Wrote {out / 'support.csv'}. To teach a sister machine, add to its config:\n")
     typer.echo(block)

@@ -1,9 +1,7 @@
 """Keeps one machine's pipeline in step with its config's support set and its stored lessons."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from judder.core.errors import JudderError
@@ -11,13 +9,13 @@ from judder.core.prototypes import HEALTHY
 from judder.edge.config.machine import MachineConfig
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.capturing import Capturing
+from judder.edge.daemon.hosted import Hosted
 from judder.edge.messages import now_ms
-from judder.edge.pipeline import Pipeline
 from judder.edge.readings import Example
 from judder.edge.store import Store
 from judder.edge.store.captures import Capture, Frame, Role, baseline_owner
 from judder.edge.store.lessons import Lesson
-from judder.edge.support import read_support
+from judder.edge.support import fingerprint, read_support
 
 
 class Curriculum:
@@ -25,20 +23,16 @@ class Curriculum:
         self,
         machine: str,
         config: MachineConfig,
-        pipeline: Pipeline,
+        pipeline: Hosted,
         paired: bool,
         store: Store,
         announcer: Announcer,
     ) -> None:
         """Does the slow work, and changes nothing stored. `paired`: the model takes two points."""
-        self._machine, self._config, self._pipeline, self._paired = (
-            machine,
-            config,
-            pipeline,
-            paired,
-        )
+        self._machine, self._config = machine, config
+        self._pipeline, self._paired = pipeline, paired
         self._store, self._announcer = store, announcer
-        self._support = [(_fingerprint(example), example) for example in read_support(config)]
+        self._support = [(fingerprint(example), example) for example in read_support(config)]
         self._examples: dict[tuple[int, Path], Example | None] = {}
         self._taught: list[Example] = []
         self._capturing: Capturing | None = None
@@ -52,7 +46,7 @@ class Curriculum:
         if old is not None:
             self._generation, self._dumped = old._generation, old._dumped
             self._restore(old._pipeline.dump())
-            self._pipeline.take_over(old._pipeline)
+            self._pipeline.here.take_over(old._pipeline.here)
         self._announcer.keep(self._register)
 
     def sync(self) -> bool:
@@ -62,7 +56,7 @@ class Curriculum:
             self.save_baselines()
             self._generation = generation
             self._dumped = self._store.baselines.load(self._machine, generation)
-            self._pipeline.relearn()
+            self._pipeline.here.relearn()
             self._restore(self._dumped)
             self._announcer.keep(self._register)
         afresh = generation > 0 and self._dumped is None  # before a confirmation saves one
@@ -70,7 +64,7 @@ class Curriculum:
         waiting = [lesson for lesson in lessons if lesson.state == "waiting"]
         for lesson in waiting:
             if lesson.origin == "confirm":
-                self._pipeline.confirm()
+                self._pipeline.here.confirm()
                 self.save_baselines()
                 self._finish(lesson)
         self._record(next((one for one in waiting if one.origin == "capture"), None))
@@ -110,10 +104,10 @@ class Curriculum:
     def _restore(self, dumped: bytes | None) -> None:
         def samples() -> list[Example]:
             saved = self._store.captures.of(self._machine, baseline_owner(self._generation))
-            return [e for capture in saved if (e := self._read(capture, HEALTHY, False))]
+            return [e for c in saved if (e := self._read(c, HEALTHY, self._config.points))]
 
         if dumped is not None:
-            self._pipeline.restore(dumped, samples)
+            self._pipeline.here.restore(dumped, samples)
 
     def _register(self) -> None:
         """Make a lesson, once, of each `capture:` and each healthy `support:` file."""
@@ -168,18 +162,18 @@ class Curriculum:
         if examples == self._taught:
             return
         try:
-            self._pipeline.teach(examples)
+            self._pipeline.here.teach(examples)
         except JudderError:
             examples = self._teach_one_by_one(support)
         self._taught = examples
 
     def _teach_one_by_one(self, support: list[Example]) -> list[Example]:
         """A file in the config can be corrected. A capture cannot, and must not stop the daemon."""
-        self._pipeline.teach(accepted := support)
+        self._pipeline.here.teach(accepted := support)
         for key, example in self._examples.items():
             try:
                 if example:
-                    self._pipeline.teach([*accepted, example])
+                    self._pipeline.here.teach([*accepted, example])
                     accepted = [*accepted, example]
             except JudderError as error:
                 self._examples[key] = None
@@ -188,38 +182,23 @@ class Curriculum:
 
     def _of(self, lesson: Lesson) -> Iterator[tuple[tuple[int, Path], Example | None]]:
         """A lesson's examples. Each stays the same object, which the pipeline embeds only once."""
+        points = self._store.points_shown(lesson, self._config.points, self._paired)
+        false_alarm = lesson.origin == "alarm" and lesson.label == HEALTHY
         for capture in self._store.captures.teaching(self._machine, lesson.owner):
             key = (lesson.id, capture.path)
             if key in self._examples:
                 yield key, self._examples[key]
-                continue
-            false_alarm = lesson.origin == "alarm" and lesson.label == HEALTHY
-            example = self._read(capture, lesson.label, false_alarm)
-            if example and lesson.origin == "alarm" and not self._paired:
-                # A point that read healthy throughout says nothing about the fault.
-                suspects = self._store.alarms.get(lesson.alarm_id).alarm.suspects
-                example = _only(example, suspects)
-            yield key, example
+            else:
+                yield key, self._read(capture, lesson.label, points, false_alarm)
 
-    def _read(self, capture: Capture, label: str, extends: bool) -> Example | None:
+    def _read(
+        self, capture: Capture, label: str, points: Collection[str], extends: bool = False
+    ) -> Example | None:
         try:
-            return _only(capture.example(label, extends), frozenset(self._config.points))
+            return capture.example(label, points, extends)
         except JudderError as error:
             self._left_out(error)
             return None
 
     def _left_out(self, error: JudderError) -> None:
         self._announcer.notice(f"a capture is left out: {error}", True, self._machine)
-
-
-def _only(example: Example, points: frozenset[str]) -> Example | None:
-    signals = {point: signal for point, signal in example.signals.items() if point in points}
-    return replace(example, signals=signals) if signals else None
-
-
-def _fingerprint(example: Example) -> str:
-    """Knows a support file by its samples, so that a new recording under the old name is new."""
-    digest = hashlib.sha256(example.label.encode())
-    for signal in example.signals.values():
-        digest.update(signal.samples.tobytes())
-    return digest.hexdigest()

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -57,8 +57,10 @@ class Capture:
         rows = zip(self.points, signal.samples, strict=True)
         return {point: Signal(row[None], self.rate_hz) for point, row in rows}
 
-    def example(self, label: str, extends: bool = False) -> Example:
-        return Example(label, self.signals(), self.rpm, self.load, extends)
+    def example(self, label: str, points: Collection[str], extends: bool = False) -> Example | None:
+        """Of those of `points` that it holds, if it holds any."""
+        signals = {point: signal for point, signal in self.signals().items() if point in points}
+        return Example(label, signals, self.rpm, self.load, extends) if signals else None
 
 
 class Captures:

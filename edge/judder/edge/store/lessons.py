@@ -38,6 +38,14 @@ class Lesson:
         """A relearn retires what was healthy before it. Faults look as they did."""
         return self.state == "active" and (self.label != HEALTHY or self.generation == generation)
 
+    def standing(self, generation: int) -> str:
+        """Its state, or `retired`."""
+        return "retired" if self.state == "active" and not self.holds_in(generation) else self.state
+
+    @property
+    def undoable(self) -> bool:
+        return self.state != "undone" and self.origin in ("capture", "alarm", "relearn")
+
 
 class Lessons:
     def __init__(self, db: Database) -> None:
