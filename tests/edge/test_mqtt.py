@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from judder.edge.config.site import MqttConfig
+from judder.edge.config.network import MqttConfig
 from judder.edge.daemon import loop
 from judder.edge.demo import embedded_broker
 from judder.edge.mqtt.connection import Endpoint, LinkError, Packet
@@ -170,7 +170,10 @@ def test_commands_are_obeyed_validated_and_never_replayed(plant, sensor, broker)
 
     with plant.configure(mqtt={"port": broker.port, "commands": True}).running():
         assert "retained" in subscriber.wait("/notice", trouble=True)["text"]
-        assert ask({"command": "acknowledge", "request_id": "r1"})["request_id"] == "r1"
+        for name in ("r1", "Jürgen's \\ 2"):
+            request = {"command": "acknowledge", "alarm_id": alarm_id, "request_id": name}
+            assert ask(request)["request_id"] == name
+        assert not ask({"command": "acknowledge", "request_id": "\ud800"})["ok"]
         assert subscriber.wait("/alarm", event="acknowledged")["alarm_id"] == alarm_id
         subscriber.wait("/state", acknowledged=True, condition="warning")
         for bad in (b"\xff", "[]", "[" * 4000, "x" * 5000, {"command": "trip"}, {"hours": -1}):

@@ -8,7 +8,7 @@ import time
 from functools import lru_cache
 
 from judder.core.errors import JudderError
-from judder.edge.actions import perform
+from judder.edge.actions import MAX_ID_CHARS, perform
 from judder.edge.config.machine import MachineConfig, Topic
 from judder.edge.config.site import SiteConfig, controller_topics
 from judder.edge.daemon.announcer import Announcer
@@ -78,13 +78,14 @@ class Inbox:
             except JudderError as error:
                 ok, text = False, str(error)
                 self._announcer.notice(f"refused a command: {text}", machine=machine)
-            request_id = ascii(request.get("request_id", "")).strip("'")[:64]
+            # As it was sent, even in a refused command; only a lone surrogate cannot go back.
+            request_id = str(request.get("request_id", "")).encode(errors="replace").decode()
             self._announcer.publish(
                 ReplyMessage(
                     ts=now_ms(),
                     site=self._store.site,
                     machine=machine,
-                    request_id=request_id,
+                    request_id=request_id[:MAX_ID_CHARS],
                     ok=ok,
                     text=text,
                 )
