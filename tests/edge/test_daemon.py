@@ -206,9 +206,8 @@ def test_a_reload_loses_no_sample_and_no_alarm_and_a_bad_one_changes_nothing(pla
         assert plant.wait("pump/alarm", event="cleared")["alarm_id"] == raised["alarm_id"]
         plant.wait("fan/de/telemetry")
         plant.reload(machines={"pump": machine()})
-        assert "stopped watching" in plant.said("fan/state")[-1]["evidence"] or plant.said(
-            "fan/alarm"
-        )
+        last = plant.said("fan/state")[-1]
+        assert "stopped watching" in last["evidence"] or last["alarm_id"]
     assert len(plant.said("pump/alarm", kind="machine")) == 2
     times_s = [frame["t_s"] for frame in plant.said("pump/de/telemetry")]
     assert np.diff(times_s[:-1]) == pytest.approx(2.0)

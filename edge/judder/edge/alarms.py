@@ -113,13 +113,11 @@ class _Episodes:
         if not votes:
             return None
         counts = Counter((v.point, v.severity) for v in votes)
-        severe = any(
-            n >= counts[p, Condition.WARNING] for (p, s), n in counts.items() if s == "alarm"
-        )
+        suspects = frozenset(v.point for v in votes)
+        severe = any(counts[p, Condition.ALARM] >= counts[p, Condition.WARNING] for p in suspects)
         name = prevailing_name(votes)
         witness = strongest(v for v in votes if v.diagnosis == name)
         severity = Condition.ALARM if severe else Condition.WARNING
-        suspects = frozenset(v.point for v in votes)
         self.alarm = _citing(
             Alarm(self._new_id(), self._kind, severity, name, "", "", suspects), witness
         )

@@ -28,7 +28,7 @@ PATIENCE_S = 12.0
 @dataclass
 class Report:
     channels: list[tuple[str, ...]] = field(default_factory=list)
-    passed: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
@@ -49,7 +49,7 @@ def check_site(config: SiteConfig, seconds: float) -> Report:
     if not seconds:
         return report
     if daemon_running(config.state_dir):
-        report.passed.append("judder is running and holds the sensors; see `judder status`")
+        report.remarks.append("judder is running and holds the sensors; see `judder status`")
         intakes = [intake for intake in intakes if not intake.live]
     for intake, arrivals in _listen(intakes, seconds, wake).items():
         _check_source(config, intake, arrivals, report)
@@ -57,7 +57,7 @@ def check_site(config: SiteConfig, seconds: float) -> Report:
         try:
             connection = endpoint.connect(f"judder-check-{uuid.uuid4().hex[:8]}")
             connection.close()
-            report.passed.append(f"broker {endpoint}: MQTT {'5' if connection.v5 else '3.1.1'}")
+            report.remarks.append(f"broker {endpoint}: MQTT {'5' if connection.v5 else '3.1.1'}")
         except JudderError as error:
             report.problems.append(str(error))
     return report
@@ -71,8 +71,10 @@ def _check_model(config: SiteConfig, report: Report) -> None:
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
         if machine.rpm is None or not any(p.defect_orders() for p in machine.points.values()):
-            report.passed.append(f"{name}: add its rpm and bearing, and judder can name faults too")
-    report.passed.append(f"model {config.model or 'built in'}: {model.digest}")
+            report.remarks.append(
+                f"{name}: add its rpm and bearing, and judder can name faults too"
+            )
+    report.remarks.append(f"model {config.model or 'built in'}: {model.digest}")
 
 
 def _listen(
@@ -143,7 +145,7 @@ def _rate(intake: Intake, heard: list[Arrival], report: Report) -> str:
     times_s = [arrival.at_s - settled[0].at_s for arrival in settled]
     measured_hz = rate_hz * np.polyfit(times_s, ends_s, 1)[0]
     if abs(measured_hz / rate_hz - 1) > MAX_CLOCK_ERROR:
-        report.passed.append(
+        report.remarks.append(
             f"warning: {intake.name} sends {measured_hz:.0f} samples a second, not {rate_hz:g}; "
             "correct its rate_hz"
         )

@@ -1,6 +1,6 @@
 """`alarms`, and its subcommands."""
 
-import json as json_format
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,11 +36,11 @@ def alarms(
     context: typer.Context,
     config: ConfigOption = DEFAULT_CONFIG,
     all_: AllOption = False,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """List, acknowledge, shelve and label alarms."""
     if context.invoked_subcommand is None:
-        list_(None, config, all_, json)
+        list_(None, config, all_, as_json)
     else:  # so that -c may stand before the subcommand as well as after it
         context.default_map = {context.invoked_subcommand: {"config": config}}
 
@@ -50,16 +50,16 @@ def list_(
     machine: Annotated[str | None, typer.Argument(help="Only this machine's.")] = None,
     config: ConfigOption = DEFAULT_CONFIG,
     all_: AllOption = False,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """List the alarms that are open or that nobody has acknowledged."""
     with open_site(config) as (site, store):
         machine = machine and pick_machine(site, machine)
         journal = store.alarms
         records = journal.recent(machine, -1) if all_ else journal.needing_attention(machine)
-    if json:
+    if as_json:
         for record in records:
-            typer.echo(json_format.dumps(_fields(record)))
+            typer.echo(json.dumps(_fields(record)))
     elif not records:
         typer.echo("No alarms." if all_ else "No alarm needs attention.")
     else:

@@ -16,6 +16,7 @@ from judder.edge.cli.site import DEFAULT_CONFIG, ConfigOption, JsonOption, open_
 
 if TYPE_CHECKING:
     from judder.edge.daemon.loop import Daemon
+    from judder.edge.messages import StateMessage
 
 
 def run(
@@ -32,7 +33,7 @@ def run(
             sys.stdout.buffer.flush()
         except OSError as error:  # the reader has gone, or its disk is full
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            daemon.stopping = isinstance(error, BrokenPipeError)
+            daemon.stopping |= isinstance(error, BrokenPipeError)
             logging.getLogger("judder").warning("--print has ended: %s", error.strerror)
 
     with started_daemon(config, write if print_ else None) as daemon:
@@ -68,7 +69,7 @@ def demo(
     run_demo(speed, typer.echo)
 
 
-def status(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+def status(config: ConfigOption = DEFAULT_CONFIG, as_json: JsonOption = False) -> None:
     """Show each machine's condition, worst first."""
     from judder.edge.store.database import daemon_running
 
@@ -76,20 +77,17 @@ def status(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> N
         states = [found.state for found in store.states.read(site.machines)]
         if not daemon_running(store.folder):
             states = [state.unwatched("judder is not running") for state in states]
-    if json:
+    if as_json:
         for state in states:
             typer.echo(state.model_dump_json())
     elif not states:
         typer.echo("Nothing is known yet; start `judder run`.")
     else:
-        print_table(
-            ("machine", "condition", "diagnosis", "running", "learned", "instrument", "why"),
-            (
-                (
-                    *(s.machine, s.condition, s.diagnosis, s.op_state),
-                    f"{s.learned_pct:.0f} %{' (provisional)' * s.provisional}",
-                    *(s.instrument, s.evidence or s.instrument_reason),
-                )
-                for s in states
-            ),
-        )
+        columns = ("machine", "condition", "diagnosis", "running", "learned", "instrument", "why")
+        print_table(columns, map(_row, states))
+
+
+def _row(s: "StateMessage") -> tuple[str, ...]:
+    learned = f"{s.learned_pct:.0f} %{' (provisional)' if s.provisional else ''}"
+    why = s.evidence or s.instrument_reason
+    return s.machine, s.condition, s.diagnosis, s.op_state, learned, s.instrument, why

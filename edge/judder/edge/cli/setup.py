@@ -62,7 +62,7 @@ def check(
             ("source", "channel", "point", "rate Hz", "RMS g", "peak g", "mm/s", "instrument"),
             report.channels,
         )
-    for line in report.passed:
+    for line in report.remarks:
         typer.echo(line)
     for problem in report.problems[:-1]:
         typer.echo(f"judder: {problem}", err=True)

@@ -125,6 +125,12 @@ class Side:
             return None
         return defect_lines(self.pool.envelopes, self.speed, self._case.orders)
 
+    @property
+    def bands(self) -> list[Band]:
+        """Both versions of each band that its rate carries."""
+        indices = self.pool.envelopes.bands.tolist() if self.pool else []
+        return [Band(version, index) for version in range(2) for index in indices]
+
     def envelope_db(self, band: Band) -> Floats | None:
         """(bins,) over the floor, as far up as the band carries; None if the rate is too low."""
         if self.pool is None or band.index not in self.pool.envelopes.bands:
@@ -162,7 +168,7 @@ class Study:
 
     @cached_property
     def families(self) -> list[Family]:
-        """None without a speed, and only the shaft's without geometry."""
+        """Empty without a speed, and only the shaft's without geometry."""
         lines, was = self.now.lines, self.before.lines if self.before else None
         if lines is None:
             return []
@@ -191,20 +197,20 @@ class Study:
     @cached_property
     def band(self) -> Band | None:
         """The focus's band; with no focus, the one whose highest peaks grew most."""
-        if self.now.pool is None:
-            return None
         if self.focus:
             return self.focus.band
-        bands = [Band(v, int(i)) for v in range(2) for i in self.now.pool.envelopes.bands]
-        return max(bands, key=lambda b: _peaks_db(self.now, b) - _peaks_db(self.before, b))
+        return max(
+            self.now.bands,
+            key=lambda band: _peaks_db(self.now, band) - _peaks_db(self.before, band),
+            default=None,
+        )
 
     def _cited_bands(self, family: int) -> list[Band]:
         """Both versions of the band in which the verdict's words say that it saw this family."""
         words = self.case.words
-        if self.now.pool is None or f"{FAMILY_NAMES[family]} at " not in words:
+        if f"{FAMILY_NAMES[family]} at " not in words:
             return []
-        bands = (Band(v, int(i)) for v in range(2) for i in self.now.pool.envelopes.bands)
-        return [band for band in bands if f" {band.words} envelope" in words]
+        return [band for band in self.now.bands if f" {band.words} envelope" in words]
 
 
 def _peaks_db(side: Side | None, band: Band) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from judder.core.errors import JudderError
-from judder.edge.alarms import Alarm, AlarmEvent, Event
+from judder.edge.alarms import Alarm, AlarmEvent, Event, Kind
 from judder.edge.messages import AlarmMessage
 from judder.edge.store.database import Database
 from judder.edge.store.outbox import Outbox
@@ -158,7 +158,7 @@ class Journal:
         new = event.alarm
         for earlier in self.recent(machine, _RECENT):
             old = earlier.alarm
-            if old.kind == new.kind and (old.kind == "machine" or old.point == new.point):
+            if old.kind == new.kind and (old.kind == Kind.MACHINE or old.point == new.point):
                 holds = earlier.shelved_until_ms > ts and new.severity.rank <= old.severity.rank
                 return earlier.shelved_until_ms if holds else 0
         return 0
