@@ -1,69 +1,94 @@
 """The page and `judder report`, on 40 machines with a year of trends and on ten times that."""
 
 import resource
+import statistics
 import subprocess
 import tempfile
 import urllib.request
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
+from playwright.sync_api import Browser
 
 from benchmarks.harness import Figure, cpu_seconds
-from judder.edge.config.load import load_config
 from judder.edge.messages import now_ms
-from judder.edge.page.routes import Routes
-from judder.edge.page.server import serving
 from judder.edge.store import Store
 from judder.edge.store.trends import DAY_S, KEPT_STEPS, MEANS, PEAKS
+from tests.browser import chromium, open_tab
 from tests.mosquitto import free_port
+from tests.page import address, page_alone
 from tests.plant import JUDDER, Plant, machine, pump
 from tests.readings import store_alarm
 
 POINTS = ("de", "fe")
 ALARMS_EACH = 12
+TREND_PLOTS = 6  # of each point
+ROUNDS = 3
+# The page's clock starts with its request. A task queued in a frame runs once that is painted.
+_DRAWN = """selector => new Promise((done) => requestAnimationFrame(() => setTimeout(
+    () => done([performance.now(), document.querySelectorAll(selector).length]))))"""
 _TYPICAL = {"acc_rms_g": 0.06, "vel_rms_mm_s": 0.9, "kurtosis": 3.0, "anomaly_score": 0.4}
 _TYPICAL |= {"rpm": 1790.0, "acc_peak_g": 0.3, "vel_max_mm_s": 1.1}
 
 
 def run() -> Iterator[Figure]:
-    for machines in (40, 400):
-        with tempfile.TemporaryDirectory() as folder:
-            plant = Plant(folder)
-            alarm_id = build_site(plant, machines)
-            yield from _measure(plant, alarm_id, machines, at_most=1 if machines == 40 else None)
+    with chromium() as browser:
+        for machines in (40, 400):
+            with tempfile.TemporaryDirectory() as folder:
+                plant = Plant(folder)
+                alarm_id = build_site(plant, machines)
+                yield from _pages(browser, plant, alarm_id, machines)
+                yield _refresh(plant, machines)
+                yield from _report(plant, alarm_id, machines)
 
 
-def _measure(plant: Plant, alarm_id: str, machines: int, at_most: float | None) -> Iterator[Figure]:
-    """CPU time of the server and its client together, over real HTTP."""
-    config = load_config(plant.path)
+def _pages(browser: Browser, plant: Plant, alarm_id: str, machines: int) -> Iterator[Figure]:
+    """Each with what must then be on the screen, and how many of it."""
+    trends = ".by-date:has(.axes line)"  # only the script draws those lines
     pages = {
-        "overview": "/",
-        "a machine, 90 days": "/machines/pump",
-        "a machine, a year": "/machines/pump?span=year",
-        "an alarm": f"/alarms/{alarm_id}",
+        "overview": ("/", ".fresh .spark .traces", machines),
+        "a machine, 90 days": ("/machines/pump", trends, TREND_PLOTS * len(POINTS)),
+        "a machine, a year": ("/machines/pump?span=year", trends, TREND_PLOTS * len(POINTS)),
+        "an alarm": (f"/alarms/{alarm_id}", ".envelope:has(.axes line)", 1),
     }
+    at_most = 1 if machines == 40 else None
+    for name, page in pages.items():
+        seconds = statistics.median(_open_s(browser, plant, *page) for _ in range(ROUNDS))
+        yield Figure(f"{machines} machines: {name}, in Chromium", seconds, "s", at_most=at_most)
+
+
+def _open_s(browser: Browser, plant: Plant, path: str, selector: str, count: int) -> float:
+    """Wall time from the request until the page is drawn, in a new tab from a new server.
+
+    So neither the browser's cache nor the server's sparklines are there to help.
+    """
+    with page_alone(plant), open_tab(browser) as tab:
+        tab.goto(address(plant, path))
+        drawn_ms, found = tab.evaluate(_DRAWN, selector)
+    assert found == count, f"{path} shows {found} of {selector}, not {count}"
+    return drawn_ms / 1000
+
+
+def _refresh(plant: Plant, machines: int) -> Figure:
+    """What an open browser takes from the analysis every 3 s, with this client's share."""
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-    def get(path: str) -> bytes:
-        with direct.open(f"http://127.0.0.1:{config.page.port}{path}") as response:
+    def refresh() -> bytes:
+        with direct.open(url) as response:
             return response.read()
 
-    with serving(config, config.page), plant.store() as store:
-        jobs = [partial(get, path) for path in pages.values()]
-        *times_s, sparks_s = cpu_seconds(
-            *jobs, lambda: Routes(config, store).sparklines(), rounds=3, least_s=0.01
-        )
-    refresh_s, times_s[0] = times_s[0], times_s[0] + sparks_s
-    for name, seconds in zip(pages, times_s, strict=True):
-        yield Figure(f"{machines} machines: {name}", seconds, "s", at_most=at_most)
-    yield Figure(f"{machines} machines: a refresh of the overview", refresh_s, "s")
+    with page_alone(plant):
+        url = address(plant, "/?live")
+        [seconds] = cpu_seconds(refresh, rounds=ROUNDS, least_s=0.01)
+    return Figure(f"{machines} machines: CPU for a refresh of the overview", seconds, "s")
 
+
+def _report(plant: Plant, alarm_id: str, machines: int) -> Iterator[Figure]:
     before_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     command = [*JUDDER, "report", alarm_id, "-o", "report.html"]
     subprocess.run(command, cwd=plant.folder, check=True, capture_output=True)
     used_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before_s
-    yield Figure(f"{machines} machines: `judder report`, with start-up", used_s, "s")
+    yield Figure(f"{machines} machines: CPU for `judder report`, with start-up", used_s, "s")
     size_mb = (plant.folder / "report.html").stat().st_size / 1e6
     yield Figure(f"{machines} machines: the report's size", size_mb, "MB")
 

@@ -69,7 +69,7 @@ class Routes:
             machines=machines,
             counts=Counter(machine.state.condition for machine in machines),
             alarms=most_urgent_first(r for r in waiting if r.machine in self._config.machines),
-            sparks=self.sparklines(),
+            sparks=self._sparklines(),
             notices=self._store.notices.recent(limit=12),
         )
 
@@ -151,7 +151,7 @@ class Routes:
         own = [one.label for one in self._store.lessons.of(machine) if one.state != "undone"]
         return [label for label in dict.fromkeys([*own, *DIAGNOSES]) if label not in ("", UNKNOWN)]
 
-    def sparklines(self) -> dict[str, Plot]:
+    def _sparklines(self) -> dict[str, Plot]:
         if time.monotonic() >= self._sparks[0]:
             to_ms, points = now_ms(), defaultdict(list)
             trends = self._store.trends.read(to_ms - 1000 * _SPARK_S, to_ms, None, _SPARK_STEPS)
