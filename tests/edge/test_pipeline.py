@@ -23,13 +23,10 @@ MODEL = Model.load()
 
 
 class Rig:
-    def __init__(self, point=None, **settings):
+    def __init__(self, point=None, dozes=False, **settings):
         point = {"source": "s", **({"bearing": "6205"} if point is None else point)}
         config = {"points": {"de": point}, "rpm": RPM, "learn_s": 10, **settings}
-        self.alarm_open = False
-        self.pipeline = Pipeline(
-            MachineConfig.model_validate(config), MODEL, alarm_open=lambda: self.alarm_open
-        )
+        self.pipeline = Pipeline(MachineConfig.model_validate(config), MODEL, dozes=dozes)
         self.simulator = Simulator(reference_machine(), RATE_HZ)
 
     def feed(self, samples):
@@ -149,6 +146,17 @@ def test_a_silent_sensor_on_a_running_machine_is_an_instrument_failure():
     assert rig.run(2)[0].op_state == "stopped"
 
 
+def test_a_stopped_machine_is_read_every_fourth_frame_until_anything_changes():
+    rig = Rig(dozes=True)
+    assert [reading.t_s for reading in rig.run(20, 0)] == [2, 10, 18]
+    assert [reading.t_s for reading in rig.run(4)] == [22, 24]
+    assert [reading.t_s for reading in rig.run(6, 0)] == [26, 28]  # it rings on into the first
+    assert [r.instrument.status.name for r in rig.feed(np.zeros(4 * RATE_HZ))] == ["FAILURE"] * 2
+    assert len(rig.run(4, 0)) == 1
+    rig.pipeline.controller = Controller(running=True)
+    assert len(rig.run(4, 0)) == 2
+
+
 def test_a_slow_ramp_of_speed_is_not_steady():
     readings = Rig(rpm=None).learned().run(40, RPM, 0.8 * RPM)
     assert sum(r.op_state == "transient" for r in readings) >= len(readings) / 2
@@ -184,11 +192,11 @@ def test_a_new_speed_is_announced_and_stays_provisional_until_confirmed(rpm):
     rig = Rig(rpm=rpm)
     rig.pipeline.controller = Controller(rpm=RPM)
     rig.learned().pipeline.controller = Controller(rpm=1500)
-    rig.alarm_open = True
+    rig.pipeline.alarm_open = True
     last = rig.run(10, 1500)[-1]
     assert (last.op_state, last.verdict.condition, last.learned) == ("unlearned", "learning", 0)
 
-    rig.alarm_open = False
+    rig.pipeline.alarm_open = False
     readings = rig.run(12, 1500)
     assert "new operating state" in readings[0].notices[0]
     assert (readings[-1].verdict.condition, readings[-1].provisional) == ("healthy", True)

@@ -9,9 +9,9 @@ from judder.core.model import Model
 from judder.core.observation import FRAME_S, Frame
 from judder.core.speed import tacho_rpm
 from judder.edge.analysis.archive import pack, unpack
+from judder.edge.analysis.doze import Doze
 from judder.edge.analysis.duty import MEASURED_TOLERANCE, Duty
 from judder.edge.analysis.framing import Cut, Framer
-from judder.edge.analysis.gate import Gate
 from judder.edge.analysis.matching import Matcher
 from judder.edge.analysis.point import Point
 from judder.edge.analysis.teacher import Teacher
@@ -23,7 +23,7 @@ from judder.edge.sources.base import Block
 _LEAST_TURNS, _LONGEST_FRAME_S = 12, 16.0  # a slow shaft gets longer frames
 _SLOWEST_RPM = 20.0  # a speed signal under this means stopped
 
-_builtin = cache(Model.load)
+builtin_model = cache(Model.load)
 
 
 class Pipeline:
@@ -34,16 +34,19 @@ class Pipeline:
         machine: MachineConfig,
         model: Model,
         *,
-        alarm_open: Callable[[], bool] = lambda: False,
         full_scale_g: Mapping[str, float | None] | None = None,
         learns: bool = True,
+        dozes: bool = False,
     ) -> None:
-        """`full_scale_g` is by source. Raises JudderError if the model does not fit."""
+        """`full_scale_g` is by source. If it `dozes`, most frames of a stopped machine give no
+        readings. Raises JudderError if the model does not fit."""
         self.controller = Controller()
-        self._machine, self._alarm_open = machine, alarm_open
+        self.alarm_open = False
+        """The caller keeps both up to date."""
+        self._machine = machine
         self._full_scale_g = full_scale_g or {}
         # A model trained on a site's own labels leaves the textbook faults to the built-in one.
-        namer = model if model.front_end.evidence else _builtin()
+        namer = model if model.front_end.evidence else builtin_model()
         self._points = {name: Point(name, machine, namer, learns) for name in machine.points}
         groups = (
             [_pair(machine)] if model.front_end.sensors == 2 else [(p,) for p in machine.points]
@@ -64,6 +67,7 @@ class Pipeline:
             source: Framer(frame_s, sorted({i.channel for i in inputs if i.source == source}))
             for source in {i.source for i in inputs}
         }
+        self._dozes = {source: Doze() for source in self._framers if dozes}
 
     def feed(self, source: str, block: Block) -> Iterator[list[Reading]]:
         """For each frame that the block completes, the readings of that source's points."""
@@ -74,7 +78,13 @@ class Pipeline:
                 f"is no channel {framer.channels[-1]}; correct `channel:`"
             )
         for cut in framer.push(block):
-            if readings := self._read(source, cut, block.concern):
+            doze = None if block.concern or self._duty().running else self._dozes.get(source)
+            if doze and doze.passes(cut):
+                continue
+            readings = self._read(source, cut, block.concern)
+            if source in self._dozes:
+                self._dozes[source].note(cut, readings)
+            if readings:
                 yield readings
 
     def teach(self, examples: Sequence[Example]) -> None:
@@ -95,7 +105,7 @@ class Pipeline:
         """Forget the stream so far, because an unrelated recording follows."""
         self._framers = {s: Framer(f.frame_s, f.channels) for s, f in self._framers.items()}
         for point in self._points.values():
-            point.gate = Gate(self._machine.gate)
+            point.restart()
 
     def dump(self) -> bytes:
         """The learned baselines, finished or not."""
@@ -154,10 +164,7 @@ class Pipeline:
                 matcher.forget()
             if fit and matcher.hear([looks[n].frame if n in fit else None for n in names]):
                 heard |= dict.fromkeys(fit, matcher)
-        alarm_open = self._alarm_open()
-        return [
-            point.read(looks[point.name], heard.get(point.name), alarm_open) for point in points
-        ]
+        return [p.read(looks[p.name], heard.get(p.name), self.alarm_open) for p in points]
 
     def _duty(self) -> Duty:
         duty, running = self._stated, self.controller.running

@@ -150,6 +150,10 @@ class Point:
                 if baseline := Sighting(now, None, self._load_band(duty)).find(self.states.learned):
                     baseline.learn_lines(now)
 
+    def restart(self) -> None:
+        self.gate = Gate(self._machine.gate)
+        self._frames.clear()
+
     def carry_on(self, old: "Point") -> None:
         self.analysed_s, self._frames, self._speed = old.analysed_s, old._frames, old._speed
         self.gate, self.gate.config = old.gate, self._machine.gate

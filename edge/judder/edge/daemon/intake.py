@@ -126,13 +126,9 @@ class Intake:
         return not self._backlog
 
     @property
-    def behind(self) -> bool:
-        return self._backlog_s >= ROUND_S / 2
-
-    @property
     def due(self) -> bool:
         """The backlog should not wait for the next tick."""
-        return not self.empty and (self.eager or self.behind or self._ended)
+        return not self.empty and (self.eager or self._backlog_s >= ROUND_S / 2 or self._ended)
 
     @property
     def finished(self) -> bool:

@@ -1,7 +1,6 @@
 """The daemon's main loop. Only the analysis of blocks ever leaves its thread."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from judder.edge.daemon import systemd
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
 from judder.edge.daemon.housekeeping import Every, Housekeeping
 from judder.edge.daemon.inbox import Inbox
+from judder.edge.daemon.lanes import Lanes
 from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
 from judder.edge.daemon.outlets import Outlets
@@ -27,7 +27,6 @@ TICK_S = 0.5
 DRAIN_S = 45.0  # half of what systemd allows for a stop
 STOP_PATIENCE_S = 3.0
 END_PATIENCE_S = 10.0  # a replay waits longer for a broker that is away, if events are pending
-MAX_WORKERS = 4  # beyond this they only queue for the interpreter's lock
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +50,7 @@ class Daemon:
         self._outlets = Outlets(store, self._announcer, self._inbox)
         self._plan = make_plan(config, None, store, self._announcer, self._wake)
         self._housekeeping = Housekeeping(store, self._announcer)
-        self._workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
-        self._pool = ThreadPoolExecutor(self._workers, "analysis")
+        self._lanes = Lanes(self._plan, self._announcer)
         self._planner = ThreadPoolExecutor(1, "reload")
         self._next_plan: Future[Plan] | None = None
         self._revision = store.db.revision
@@ -93,9 +91,8 @@ class Daemon:
             arrivals.sort(key=lambda pair: pair[1].at_s)
             monitor.analyse(arrivals, self._inbox.controller(monitor.name, monitor.config))
 
-        behind = any(intake.behind for intake in intakes.values())
-        parallel = behind and self._workers > 1 and len(monitors) > 1
-        list((self._pool.map if parallel else map)(analyse, monitors))
+        signal_s = max((sum(a.duration_s for a in found) for found in taken.values()), default=0.0)
+        self._lanes.run(analyse, monitors, signal_s)
         stirring = {
             s for m in self._plan.monitors.values() if m.tracker.stirring for s in m.sources
         }
@@ -169,6 +166,9 @@ class Daemon:
                 self._announcer.alarm(record.machine, event, now_ms())
         for name, monitor in plan.monitors.items():
             monitor.begin(old.monitors.get(name) if old else None)
+        if old:
+            self._lanes.close()
+            self._lanes = Lanes(plan, self._announcer)
         for name, intake in plan.intakes.items():
             if not old or old.intakes.get(name) is not intake:
                 intake.start(replacing=old is not None and name in old.intakes)
@@ -204,7 +204,7 @@ class Daemon:
     def _shut_down(self, ended: bool) -> None:
         systemd.notify("STOPPING=1")
         self._retire(self._plan, None)
-        self._pool.shutdown()
+        self._lanes.close()
         self._planner.shutdown(wait=False)
         self._announcer.flush()
         self._housekeeping.tidy(self._plan)

@@ -11,6 +11,7 @@ from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
 from judder.edge.daemon.curriculum import Curriculum
 from judder.edge.daemon.display import Display
+from judder.edge.daemon.hosted import Hosted
 from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.daemon.recorder import EvidenceRecorder
 from judder.edge.instrument import Health, Status
@@ -44,16 +45,15 @@ class Monitor:
         self.tracker = AlarmTracker(self.config.alarm, [r.alarm for r in store.alarms.open(name)])
         self._display = Display(site.site, name, self.config.points)
         try:
-            self._pipeline = Pipeline(
+            pipeline = Pipeline(
                 self.config,
                 model,
-                alarm_open=lambda: self.tracker.machine_alarm_open,
+                dozes=True,
                 full_scale_g={source: site.sources[source].full_scale_g for source in self.sources},
             )
+            self.pipeline = Hosted(name, pipeline)
             paired = model.front_end.sensors > 1
-            self.curriculum = Curriculum(
-                name, self.config, self._pipeline, paired, store, announcer
-            )
+            self.curriculum = Curriculum(name, self.config, self.pipeline, paired, store, announcer)
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
         self._evidence = EvidenceRecorder(self.config.alarm.raise_after, self.curriculum.save)
@@ -93,10 +93,11 @@ class Monitor:
         self._publish_state(due=True)
 
     def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
-        self._pipeline.controller = controller
         for source, arrival in arrivals:
             try:
-                for frame in self._pipeline.feed(source, arrival.block):
+                for frame in self.pipeline.feed(
+                    source, arrival.block, controller, lambda: self.tracker.machine_alarm_open
+                ):
                     self._take(source, frame, arrival.ts(frame[0].t_s))
             except Exception as error:  # one machine's trouble must stop no other
                 log.debug("analysis failed", exc_info=True)

@@ -1,0 +1,46 @@
+"""Passing over frames of a stopped machine, so that a plant at rest costs next to nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from judder.core.signal import Floats
+from judder.edge.analysis.framing import Cut
+from judder.edge.instrument import Status
+from judder.edge.readings import Condition, OpState, Reading
+
+_LONGEST_S = 6.5  # three frames in four, and too short for a point to count as overdue
+_SAME_RATIO = 1.4  # 3 dB
+
+
+class Doze:
+    """For one source of one machine. Any change of level ends it at once."""
+
+    def __init__(self) -> None:
+        self._resting: Floats | None = None
+        self._passed_s = 0.0
+
+    def passes(self, cut: Cut) -> bool:
+        """Whether this frame may go unread."""
+        self._passed_s += cut.fresh_s
+        if self._resting is None or not cut.contiguous or self._passed_s > _LONGEST_S:
+            return False
+        now = _sizes(cut)
+        return bool(
+            np.all((now <= _SAME_RATIO * self._resting) & (self._resting <= _SAME_RATIO * now))
+        )
+
+    def note(self, cut: Cut, readings: Sequence[Reading]) -> None:
+        """What came of a frame that was read."""
+        at_rest = all(
+            (r.op_state, r.instrument.status, r.verdict.condition)
+            == (OpState.STOPPED, Status.OK, Condition.UNAVAILABLE)
+            for r in readings
+        )
+        self._resting, self._passed_s = _sizes(cut) if readings and at_rest else None, 0.0
+
+
+def _sizes(cut: Cut) -> Floats:
+    """Each channel's deviation and span."""
+    with np.errstate(all="ignore"):  # what is not finite compares as different
+        return np.stack([cut.signal.samples.std(axis=1), np.ptp(cut.signal.samples, axis=1)])

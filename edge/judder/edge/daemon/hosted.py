@@ -1,0 +1,72 @@
+"""A machine's pipeline, wherever it runs: in the daemon's own process, or in a worker's."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from judder.edge.daemon.worker import Held, Worker, WorkerLostError
+from judder.edge.pipeline import Pipeline
+from judder.edge.readings import Controller, Reading
+from judder.edge.sources.base import Block
+
+
+class Hosted:
+    """Only blocks and baselines travel. For anything rarer, the pipeline itself comes back."""
+
+    def __init__(self, machine: str, pipeline: Pipeline) -> None:
+        self.wanted: Worker | None = None
+        """Where it moves before its next block."""
+        self._machine, self._pipeline = machine, pipeline
+        self._worker: Worker | None = None
+        self._dumped = b""
+
+    @property
+    def here(self) -> Pipeline:
+        if worker := self._worker:
+            self._worker = None
+            try:
+                self._pipeline = worker.call(dict.pop, self._machine)
+            except WorkerLostError:  # the copy that stayed goes on, as after a restart
+                self._pipeline.restore(self._dumped, list)
+        return self._pipeline
+
+    def feed(
+        self, source: str, block: Block, controller: Controller, alarm_open: Callable[[], bool]
+    ) -> Iterator[list[Reading]]:
+        with suppress(WorkerLostError):
+            if worker := self._moved():
+                yield from worker.call(
+                    _feed, self._machine, source, block, controller, alarm_open()
+                )
+                return
+        pipeline = self.here
+        pipeline.controller, pipeline.alarm_open = controller, alarm_open()
+        for frame in pipeline.feed(source, block):
+            yield frame
+            pipeline.alarm_open = alarm_open()
+
+    def dump(self) -> bytes:
+        with suppress(WorkerLostError):
+            if self._worker:
+                self._dumped = self._worker.call(_dump, self._machine)
+                return self._dumped
+        return self.here.dump()
+
+    def _moved(self) -> Worker | None:
+        if self.wanted and self._worker is not self.wanted:
+            pipeline = self.here
+            self.wanted.call(dict.update, {self._machine: pipeline})
+            self._worker, self._dumped = self.wanted, pipeline.dump()
+            pipeline.restart()
+        return self.wanted
+
+
+def _feed(
+    held: Held, machine: str, source: str, block: Block, controller: Controller, alarm_open: bool
+) -> list[list[Reading]]:
+    pipeline = held[machine]
+    pipeline.controller, pipeline.alarm_open = controller, alarm_open
+    return list(pipeline.feed(source, block))
+
+
+def _dump(held: Held, machine: str) -> bytes:
+    return held[machine].dump()
