@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure, cpu_seconds
-from judder.edge.config.site import MqttConfig
+from judder.edge.config.network import MqttConfig
 from judder.edge.messages import now_ms
 from judder.edge.mqtt.connection import Endpoint, Packet
 from judder.edge.mqtt.link import Link

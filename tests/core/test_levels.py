@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.fft import next_fast_len
 from scipy.stats import kurtosis
 
 from judder.core.levels import RunningLevels, iso_zone, measure_levels
 from judder.core.signal import covering_windows, resample
-from judder.core.spectra import BAND_CENTRES_HZ, Spectrum
+from judder.core.spectra import BAND_CENTRES_HZ, Spectrum, fast_length
 
 ZONES = (2.3, 4.5, 7.1)
 
@@ -70,3 +71,8 @@ def test_resampling_keeps_a_tone_where_it_is(rate_hz):
 def test_covering_windows_leave_no_sample_out(n, length):
     windows = covering_windows(np.arange(n)[None], length)
     assert set(windows.ravel()) == (set(range(n)) if n >= length else set())
+
+
+@given(st.integers(1, 2**26))
+def test_a_fast_length_is_scipys(least):
+    assert fast_length(least) == next_fast_len(least, real=True)

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import fft
 
 from judder.core.signal import Floats
-from judder.core.spectra import MEDIAN_OF_NOISE, TINY, over_floor, taper
+from judder.core.spectra import MEDIAN_OF_NOISE, TINY, amplitudes, fast_length, over_floor, taper
 
 # Half-overlapping bands of each width, from 0 Hz up: narrow where resonances are narrow, and the
 # same at every sample rate, so that a baseline from one recorder serves another.
@@ -42,7 +41,7 @@ class Envelopes:
     @classmethod
     def of(cls, samples: Floats, rate_hz: float) -> Self:
         bin_hz = rate_hz / len(samples)
-        spectrum = fft.rfft((samples - samples.mean()) * taper(len(samples), 0.04))
+        spectrum = amplitudes((samples - samples.mean()) * taper(len(samples), 0.04))
         magnitude = np.abs(spectrum) + np.float32(TINY)
         phase = spectrum / magnitude
         flat = np.stack([phase * np.minimum(over_floor(magnitude, 128), _TONE_CLIP), phase])
@@ -57,7 +56,7 @@ class Envelopes:
             # An envelope is wider than its band: sample it fast enough to keep the strong aliases
             # off the part that is read.
             top_hz = min(_CLEAN_SHARE * width, TOP_HZ)
-            size = fft.next_fast_len(int(max(2.1 * top_hz, width) / bin_hz), real=True)
+            size = fast_length(int(max(2.1 * top_hz, width) / bin_hz))
             starts = (low_hz[rows] / bin_hz).astype(int)
             envelope = _demodulate(flat, starts, int(width / bin_hz), size)
             level = envelope.mean(axis=-1, keepdims=True)
@@ -66,7 +65,7 @@ class Envelopes:
             spikiness[:, rows] = np.log((1 + variance / (level[..., 0] ** 2 + TINY)) * np.pi / 4)
             envelope *= taper(envelope.shape[-1], 0.3)
             bins = int(top_hz / bin_hz)
-            power = np.square(np.abs(fft.rfft(envelope)[..., :bins]))
+            power = np.square(np.abs(amplitudes(envelope)[..., :bins]))
             ratio[:, rows, :bins] = over_floor(power, _FLOOR_BINS) * MEDIAN_OF_NOISE
         return cls(bands, ratio, spikiness, bin_hz)
 
@@ -77,4 +76,4 @@ def _demodulate(spectra: np.ndarray, starts: np.ndarray, width: int, size: int) 
     for row, start in enumerate(starts):
         band = spectra[:, start : start + width]
         shifted[:, row, : band.shape[-1]] = band
-    return np.asarray(np.abs(fft.ifft(shifted, overwrite_x=True)))
+    return np.asarray(np.abs(np.fft.ifft(shifted, out=shifted)))

@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
-from scipy import fft
 
 from judder.core.signal import STANDARD_GRAVITY_M_S2, Floats
 
@@ -18,6 +17,8 @@ BAND_CENTRES_HZ = 1000 * 2.0 ** np.concatenate([np.arange(-20, 0) / 3, np.arange
 _BAND_FEET_HZ = np.concatenate([[7.8], BAND_CENTRES_HZ, [32000.0]])
 BAND_WIDTHS_HZ = (_BAND_FEET_HZ[2:] - _BAND_FEET_HZ[:-2]) / 2
 
+_FAST_LENGTHS = np.sort(np.prod([2.0, 3, 5] ** np.indices((32, 21, 14)).T, axis=-1), axis=None)
+
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
@@ -29,8 +30,8 @@ class Spectrum:
     def of(cls, samples: Floats, rate_hz: float) -> Self:
         """Of (n,) samples in g, under a Hann window."""
         n = len(samples)
-        magnitude = np.abs(fft.rfft((samples - samples.mean()) * taper(n, 1.0)))
-        return cls(np.square(magnitude * np.float32(4 / (np.sqrt(3) * n))), rate_hz / n)
+        magnitude = np.abs(amplitudes((samples - samples.mean()) * taper(n, 1.0)))
+        return cls(np.square(magnitude * np.float32(4 / np.sqrt(3))), rate_hz / n)
 
     @property
     def top_hz(self) -> float:
@@ -71,6 +72,19 @@ class Spectrum:
         power = self.power[: int(top_hz / self.bin_hz) + 1]
         hz = np.maximum(np.arange(len(power)), 1) * self.bin_hz
         return np.asarray(power * (1000 * STANDARD_GRAVITY_M_S2 / (2 * np.pi * hz)) ** 2)
+
+
+def amplitudes(values: Floats, n: int | None = None) -> np.ndarray:
+    """The real FFT over its length. Unscaled, NumPy would compute it in double precision.
+
+    NumPy's and not SciPy's, whose import was a quarter of the time that `diagnose` takes.
+    """
+    return np.fft.rfft(values, n, norm="forward")
+
+
+def fast_length(least: int) -> int:
+    """The first length from `least` on with no prime factor over 5."""
+    return int(_FAST_LENGTHS[_FAST_LENGTHS.searchsorted(least)])
 
 
 def decibels(power: Floats) -> Floats:

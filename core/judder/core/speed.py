@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from judder.core.bearings import Orders
 from judder.core.envelope import Envelopes
 from judder.core.signal import Floats
-from judder.core.spectra import Spectrum
+from judder.core.spectra import Spectrum, amplitudes
 
 # A nameplate, a drive's set point or a MEMS sensor's clock can each be this far off.
 NOMINAL_TOLERANCE = 0.06
@@ -20,6 +19,7 @@ _MAINS_HZ = np.outer([50.0, 60.0], np.arange(1, 11)).ravel()
 
 _WIDEST_RATIO = 2.1  # of two speeds that their tone prints are searched for
 _PRINT_STEP = 0.004  # of frequency, between the cells of a tone print
+_PADDED = 2048  # cells: a print, and room for it to slide
 _BLUR = 41  # cells: what is broader than this is a resonance, and stays put
 _PRINT_HZ = 8.0 * np.exp(_PRINT_STEP * np.arange(1400))
 
@@ -139,10 +139,10 @@ def slide(before: Floats, after: Floats, most: float = _WIDEST_RATIO) -> tuple[f
     total[:, _BLUR // 2 + 1 : -(_BLUR // 2)] = prints
     total = total.cumsum(axis=1)
     prints -= (total[:, _BLUR:] - total[:, :-_BLUR]) / _BLUR
-    spectra = fft.rfft(prints, 2048)
+    spectra = amplitudes(prints, _PADDED)
     reach = int(np.log(most) / _PRINT_STEP)
     lags = np.arange(-reach, reach + 1)
-    match = fft.irfft(spectra[1] * spectra[0].conj())[lags]
+    match = _PADDED**2 * np.fft.irfft(spectra[1] * spectra[0].conj())[lags]
     match /= np.prod(np.linalg.norm(prints, axis=1)) + 1e-9
     best = int(match.argmax())
     same = match[reach - 1 : reach + 2].max()

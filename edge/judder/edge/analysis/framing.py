@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import next_fast_len
 
 from judder.core.signal import Floats, Signal
+from judder.core.spectra import fast_length
 from judder.edge.sources.base import Block
 
 _LEAST_LEFTOVER = 0.05  # of a frame: less is not worth a verdict of its own
@@ -38,7 +38,7 @@ class Framer:
             yield from self._finish(least_s=_LEAST_BEFORE_GAP_S)
         if not self._seen:
             self._rate_hz, self._start_s = block.rate_hz, block.start_s
-            length = next_fast_len(round(self.frame_s * block.rate_hz), real=True)
+            length = fast_length(round(self.frame_s * block.rate_hz))
             self._buffer = np.empty((len(self.channels), length), np.float32)
         taken = 0
         while taken < block.samples.shape[1]:

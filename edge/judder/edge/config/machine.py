@@ -2,14 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import Discriminator, Field, PositiveFloat, Tag, field_validator, model_validator
 
 from judder.core.bearings import Orders, catalogue_orders
 from judder.edge.config.section import ConfigPath, Label, Section
 
 RPM_RANGE = (30, 120_000)
 Rpm = Annotated[float, Field(ge=RPM_RANGE[0], le=RPM_RANGE[1])]
-Positive = Annotated[float, Field(gt=0)]
 
 # Velocity RMS in mm/s at the zone boundaries A/B, B/C and C/D, per ISO 20816-3.
 ZONES_MM_S = {
@@ -22,8 +21,8 @@ ZONES_MM_S = {
 
 class Geometry(Section):
     rollers: int = Field(ge=3)
-    roller_mm: Positive
-    pitch_mm: Positive
+    roller_mm: PositiveFloat
+    pitch_mm: PositiveFloat
     contact_deg: float = Field(0.0, ge=0, lt=90)
 
 
@@ -66,7 +65,7 @@ class Topic(Section):
     topic: str = Field(min_length=1)
     key: str | None = None
     """The field that holds the value, if the payload is a JSON object."""
-    max_age_s: Positive | None = None
+    max_age_s: PositiveFloat | None = None
     """Forget a value this old. By default it holds, since many controllers send changes only."""
 
 
@@ -103,8 +102,8 @@ Speed = Annotated[
 
 
 class Limit(Section):
-    warning: Positive | None = None
-    alarm: Positive | None = None
+    warning: PositiveFloat | None = None
+    alarm: PositiveFloat | None = None
 
 
 class Limits(Section):
@@ -112,7 +111,7 @@ class Limits(Section):
 
     zones: (
         Literal["medium_rigid", "medium_flexible", "large_rigid", "large_flexible"]
-        | tuple[Positive, Positive, Positive]
+        | tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     ) = "medium_flexible"
     """A machine class, or the boundaries A/B, B/C and C/D in mm/s. Zone C warns; zone D alarms."""
     acc_rms_g: Limit = Limit()
@@ -132,12 +131,12 @@ class Limits(Section):
 
 
 class GateConfig(Section):
-    stopped_below_g: Positive | None = None
+    stopped_below_g: PositiveFloat | None = None
     """Under this RMS the machine is stopped; by default 15 dB under its quietest baseline, and
     0.004 g until it has one. A machine that gives only sensor noise is stopped too."""
     settle_s: float = Field(4.0, ge=0)
     """How long level and speed must hold after a start or a change."""
-    unsettled_s: Positive = 900.0
+    unsettled_s: PositiveFloat = 900.0
     """Warn of a machine that runs this long without settling."""
 
 
@@ -166,9 +165,9 @@ class SupportConfig(Taught):
     point: str | None = None
     """The one point that the files show. By default a file's channels go to the points in order."""
     rpm: Rpm | None = None
-    rate_hz: Positive | None = None
+    rate_hz: PositiveFloat | None = None
     unit: str | None = None
-    sensitivity_mv_per_g: Positive | None = None
+    sensitivity_mv_per_g: PositiveFloat | None = None
 
 
 class CaptureConfig(Taught):
@@ -185,10 +184,10 @@ class MachineConfig(Section):
     """False or 0 while the controller has the machine stopped."""
     load: Topic | None = None
     """Load in per cent; each band of `load_step` gets a baseline of its own."""
-    load_step: Positive = 25.0
+    load_step: PositiveFloat = 25.0
     pair: tuple[str, str] | None = None
     """The two points of one source that a two-sensor model takes; by default the first two."""
-    learn_s: Positive = 86_400.0
+    learn_s: PositiveFloat = 86_400.0
     """Seconds of steady signal that a baseline is learned from."""
     limits: Limits = Limits()
     gate: GateConfig = GateConfig()
