@@ -19,6 +19,7 @@ from judder.trainer.windows import Windows, evenly
 
 _WINDOWS_PER_LABEL = 32  # a prototype's error is then a sixth of one window's
 _SAMPLES = 32  # for the parity check and int8's ranges
+_BATCH = 16
 _INT8_MAX_LOSS = 0.005
 _INT8_WINDOWS = 400  # so that half a point is two windows
 
@@ -84,13 +85,16 @@ def try_int8(trained: Trained, data: Windows, path: Path, exact: Model, run: Run
         trial.unlink(missing_ok=True)
 
 
-def _trial(model: Model, features: Floats, check: Windows) -> tuple[float, float]:
-    """The accuracy of the model's own prototypes, and the CPU time that its graph took."""
-    began = time.process_time()
-    embeddings = [
-        model.run({"features": part})[0] for part in np.array_split(features, 16) if len(part)
-    ]
-    took_s = time.process_time() - began
+def nearest_labels(model: Model, features: Floats) -> list[str]:
+    """The nearest of the model's own prototypes to each window, however far."""
+    batches = np.split(features, range(_BATCH, len(features), _BATCH))
+    embeddings = np.concatenate([model.run({"features": batch})[0] for batch in batches])
     prototypes, part = model.prototypes(), model.card.views[MAIN_VIEW].part
-    nearest = [prototypes.neighbours(e[part])[0].label for e in np.concatenate(embeddings)]
-    return float(np.mean(check.labels == nearest)), took_s
+    return [prototypes.neighbours(embedding[part])[0].label for embedding in embeddings]
+
+
+def _trial(model: Model, features: Floats, check: Windows) -> tuple[float, float]:
+    """The accuracy of the model's own prototypes, and the CPU time that it took."""
+    began = time.process_time()
+    answers = nearest_labels(model, features)
+    return float(np.mean(check.labels == answers)), time.process_time() - began

@@ -50,7 +50,7 @@ def papers(
     ] = 1.0,
     out: Report = Path("report.html"),
 ) -> None:
-    """The three papers' protocols, baselines and ablations. It takes about an hour of one core."""
+    """The three papers' protocols, baselines and ablations. It takes two hours of one core."""
     from judder.trainer.study.papers import run_study
     from judder.trainer.study.report import present
 

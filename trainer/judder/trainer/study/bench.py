@@ -64,10 +64,14 @@ class Bench:
         self._runs.append(Run(seed, cpu_s * self.scale, checkpoints, time.process_time, quiet=True))
         return self._runs[-1]
 
+    @property
+    def scratch(self) -> Path:
+        """For the model file of the moment."""
+        return self.folder / f"{self.result.name}.checkpoints" / "model.onnx"
+
     def export(self, trained: Trained, data: Windows) -> Model:
         """Episodes bring their own prototypes, so the file's own get two windows each."""
-        path = self.folder / f"{self.result.name}.checkpoints" / "model.onnx"
-        return publish(replace(trained, kit=b""), data, path, "study", per_label=2)
+        return publish(replace(trained, kit=b""), data, self.scratch, "study", per_label=2)
 
     def trial(self, protocol: str, model: str, run: Run) -> Trial:
         """It also keeps the run's training curves."""

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from judder.core.manifest import Entry
-from judder.core.model import Model
 from judder.trainer.field.contenders import Answer, Contender, Judder, Plain
 from judder.trainer.field.plan import Plan, Record, Rig, read_rigs
 from judder.trainer.field.protocols import other_condition
 from judder.trainer.fitting import TRAINING_SHARE
-from judder.trainer.loop import Run
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.options import SHOTS, Options
 from judder.trainer.publish import publish
+from judder.trainer.study import int8
 from judder.trainer.study.bench import CWRU_RATE_HZ, Bench
 from judder.trainer.study.results import Score, Trial
 
 _SOURCE_LOAD, _TARGET_LOAD = "3hp", "0hp"
+_INT8_WINDOWS = 100  # of each label
 _ASKED_S = 2.0  # one frame
 _TAUGHT_S = SHOTS * 2048 / CWRU_RATE_HZ
 # No bearing is named, so every name comes from the model. HIT's gains would give labels away.
@@ -47,13 +46,18 @@ class _Noted:
 def fitted(method: str, cpu_s: float, bench: Bench) -> None:
     """On CWRU's ten labels at 3 hp, read as a user's files are, with no band limit."""
     run = bench.run(0, TRAINING_SHARE * cpu_s)
-    model = _fit(method, [e for e in bench.cwru_entries() if e.condition == _SOURCE_LOAD], run)
+    spec, entries = METHODS[method], bench.cwru_entries()
+    data = spec.read([entry for entry in entries if entry.condition == _SOURCE_LOAD])
+    trained = spec.train(data, Options(), run)
+    model = publish(trained, data, bench.scratch, method)
     noted, trial = _Noted(Judder(model)), bench.trial("", method, run)
     cwru, others = _rigs(bench, model.front_end.sensors)
     for record in cwru:
         noted.answer([], record.part(0, 2 * _ASKED_S))
     bench.add(noted.score(trial, "its own prototypes, at the other three loads"))
     _taught(bench, noted, trial, cwru, others)
+    elsewhere = spec.read([e for e in entries if e.condition != _SOURCE_LOAD], data.rate_hz)
+    int8.compare(bench, trial, trained, data, elsewhere.thinned(_INT8_WINDOWS))
 
 
 def plain(bench: Bench) -> None:
@@ -67,8 +71,9 @@ def fitted_on_site(method: str, cpu_s: float, bench: Bench) -> None:
         for condition in dict.fromkeys(record.condition for record in records):
             names = {record.name for record in records if record.condition == condition}
             entries = [e for e in bench.entries if e.path.parent.name == rig]
-            taught = [entry for entry in entries if entry.path.name in names]
-            models[condition] = Judder(_fit(method, taught, bench.run(0, cpu_s)))
+            data = METHODS[method].read([entry for entry in entries if entry.path.name in names])
+            trained = METHODS[method].train(data, Options(), bench.run(0, cpu_s))
+            models[condition] = Judder(publish(trained, data, bench.scratch, method))
         for name, contender in {method: _ByCondition(models), "Spectrum baseline": Plain()}.items():
             noted, trial = _Noted(contender), Trial(protocol="", model=name)
             other_condition(noted, {rig: records})
@@ -81,13 +86,6 @@ class _ByCondition:
 
     def answer(self, taught: Sequence[Record], query: Record) -> Answer:
         return self.contenders[taught[0].condition].answer(taught, query)
-
-
-def _fit(method: str, entries: Sequence[Entry], run: Run) -> Model:
-    assert run.checkpoints
-    data = METHODS[method].read(entries)
-    trained = METHODS[method].train(data, Options(), run)
-    return publish(trained, data, run.checkpoints / "model.onnx", method)
 
 
 def _rigs(bench: Bench, sensors: int) -> tuple[list[Record], dict[str, list[Record]]]:

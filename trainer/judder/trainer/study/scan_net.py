@@ -14,6 +14,7 @@ from judder.trainer.loop import Run
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.methods.scan_net import Heads, supervise, train_on
 from judder.trainer.options import Options
+from judder.trainer.study import int8
 from judder.trainer.study.bench import Bench, at
 from judder.trainer.study.fewshot import Embedded, by_head
 from judder.trainer.study.results import Picture, Score, Trial
@@ -101,6 +102,7 @@ def ten_shot(variant: str, across_loads: bool, seed: int, cpu_s: float, bench: B
         ask(trial.but(protocol="Ten shots, against the queries' SNR in dB", x=snr_db), noisy)
     if variant == "224":
         bench.result.pictures += [embedded.tsne(name), *cross_attention(trained, test)]
+        int8.compare(bench, trial, trained, shots, test)
 
 
 def cross_attention(trained: Trained, test: Windows) -> list[Picture]:
