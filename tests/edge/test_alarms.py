@@ -46,6 +46,12 @@ def test_persistence_then_hysteresis():
     assert events[0].alarm.alarm_id == events[1].alarm.alarm_id
 
 
+def test_the_daemon_hurries_only_while_an_alarm_may_come_or_worsen():
+    for letters, hurries in {"....": False, "...w": True, "wwww": True, "AAAA": False}.items():
+        play(letters, tracker=(tracker := AlarmTracker(CONFIG)))
+        assert tracker.stirring == hurries
+
+
 def test_scattered_verdicts_never_add_up_but_an_intermittent_fault_does():
     assert not play("A.." * 200)
     assert not play(("A" + "_" * 3600) * 6)

@@ -67,8 +67,8 @@ def test_ts_ssml_learns_from_unlabelled_recordings_and_cgml_says_it_cannot(
     windows, tmp_path, ticking
 ):
     bare = windows.relabelled(lambda _: "").thinned(8)
-    model = fit("ts-ssml", bare, tmp_path / "m.onnx", Options(), ticking(1))
-    assert model.card.labels == ()
+    model = fit("ts-ssml", bare, tmp_path / "m.onnx", Options(), ticking(1), int8=True)
+    assert (model.card.labels, model.card.quantised) == ((), False)
     with pytest.raises(JudderError, match="at least two labels"):
         fit("cgml", bare, tmp_path / "n.onnx", Options(), ticking(1))
     assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]

@@ -81,6 +81,8 @@ class _Episodes:
 
     @property
     def stirring(self) -> bool:
+        if self.alarm and self.alarm.severity == Condition.ALARM:
+            return False
         return self._config.raise_after == 1 or any(tally.bad for tally in self.tallies.values())
 
     def observe(self, votes: Sequence[Vote]) -> AlarmEvent | None:

@@ -66,10 +66,13 @@ def publish(
 
 def try_int8(trained: Trained, data: Windows, path: Path, exact: Model, run: Run) -> Model:
     """Replace the file with its int8 form, if that is faster here and as good on `data`."""
+    if len(data.names) < 2:
+        run.choose("int8", "not kept: its accuracy cannot be checked without two labels")
+        return exact
     trial = path.with_name(f".{path.name}.int8")
     try:
         small = publish(trained, data, trial, exact.card.method, exact.card.training, int8=True)
-        check = data.labelled().thinned(_INT8_WINDOWS // len(data.labelled().names))
+        check = data.labelled().thinned(_INT8_WINDOWS // len(data.names))
         features = trained.front_end.features(check.samples)
         (before, before_s), (after, after_s) = (_trial(m, features, check) for m in (exact, small))
         keep = before - after < _INT8_MAX_LOSS and after_s < before_s
