@@ -42,7 +42,8 @@ def run() -> Iterator[Figure]:
         asked = _simulated(1760, sensors, window).thinned(_ASKED_PER_LABEL)
         sets = _simulated(1797, sensors, window), asked
         peer_s, ours_s = apart(plain, sets), apart(_least_budget_s, ours, sets)
-        yield Figure(f"{name}: a plain loop, to {ENOUGH:.0%}", peer_s, "s")
+        outcome = "to" if peer_s < PATIENCE_S else "given up short of"
+        yield Figure(f"{name}: a plain loop, {outcome} {ENOUGH:.0%}", peer_s, "s")
         yield Figure(f"{name}: a run on a budget is sooner by", peer_s / ours_s, "x", at_least=2)
 
 

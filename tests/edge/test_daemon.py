@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from pathlib import Path
 
 import jsonschema
@@ -137,6 +138,19 @@ def test_a_point_that_goes_quiet_is_not_left_healthy(plant, sensor, monkeypatch)
         monkeypatch.setattr(monitor, "STALE_S", 0.0)
         wait_for(lambda: plant.said("/state")[-1]["condition"] == "unavailable")
         plant.wait("/alarm", kind="instrument")
+
+
+def test_frames_that_a_stopped_machine_dozes_through_are_not_overdue(plant, sensor):
+    rest = Simulator(reference_machine(), RATE_HZ).run(4, 0)[None]
+    with plant.running():
+        sensor.wait_until_open()
+        due_at_s = plant.daemon._plan.monitors["pump"]._due_at_s
+        sensor.play(rest[:, : 2 * RATE_HZ])
+        plant.wait("/state", op_state="stopped")
+        first_s = wait_for(lambda: due_at_s["de"] < time.monotonic() + 2 and due_at_s["de"])
+        sensor.play(rest[:, 2 * RATE_HZ :])
+        wait_for(lambda: due_at_s["de"] > first_s)
+    assert len(plant.said("/telemetry")) == 1
 
 
 def test_a_backlog_is_shed_in_bounded_memory_and_marked(sensor, monkeypatch):

@@ -12,6 +12,9 @@ from judder.core.model import Model
 from judder.core.signal import Signal
 from judder.core.simulator import Simulator, random_fault, reference_fault, reference_machine
 from judder.edge.analysis.framing import Framer
+from judder.edge.analysis.judge import judge
+from judder.edge.analysis.matching import Match
+from judder.edge.analysis.textbook import Naming
 from judder.edge.config.machine import MachineConfig
 from judder.edge.pipeline import Pipeline
 from judder.edge.readings import Controller, Example
@@ -23,10 +26,10 @@ MODEL = Model.load()
 
 
 class Rig:
-    def __init__(self, point=None, dozes=False, **settings):
+    def __init__(self, point=None, **settings):
         point = {"source": "s", **({"bearing": "6205"} if point is None else point)}
         config = {"points": {"de": point}, "rpm": RPM, "learn_s": 10, **settings}
-        self.pipeline = Pipeline(MachineConfig.model_validate(config), MODEL, dozes=dozes)
+        self.pipeline = Pipeline(MachineConfig.model_validate(config), MODEL)
         self.simulator = Simulator(reference_machine(), RATE_HZ)
 
     def feed(self, samples):
@@ -147,7 +150,8 @@ def test_a_silent_sensor_on_a_running_machine_is_an_instrument_failure():
 
 
 def test_a_stopped_machine_is_read_every_fourth_frame_until_anything_changes():
-    rig = Rig(dozes=True)
+    rig = Rig()
+    rig.pipeline.may_doze = True
     assert [reading.t_s for reading in rig.run(20, 0)] == [2, 10, 18]
     assert [reading.t_s for reading in rig.run(4)] == [22, 24]
     assert [reading.t_s for reading in rig.run(6, 0)] == [26, 28]  # it rings on into the first
@@ -331,3 +335,9 @@ def test_what_cannot_be_used_is_refused():
     for samples, words in ((np.zeros((1, 30_000)), "flat line"), (np.ones((1, 99)), "lasts")):
         with pytest.raises(JudderError, match=words):
             rig.pipeline.teach([Example("healthy", {"de": Signal(samples, RATE_HZ)})])
+
+
+def test_what_lies_between_two_faults_warns_without_a_name():
+    verdict = judge(None, Naming(), Match(between=("ball_007", "ball_014")))
+    assert (verdict.condition, verdict.diagnosis) == ("warning", "unknown")
+    assert verdict.evidence == "it lies between ball_007 and ball_014"

@@ -72,7 +72,7 @@ class Envelopes:
 
 def _demodulate(spectra: np.ndarray, starts: np.ndarray, width: int, size: int) -> Floats:
     """(2, bins) to the envelopes of bands `width` bins wide, (2, starts, size)."""
-    shifted = np.zeros((2, len(starts), size), np.complex64)
+    shifted: np.ndarray = np.zeros((2, len(starts), size), np.complex64)
     for row, start in enumerate(starts):
         band = spectra[:, start : start + width]
         shifted[:, row, : band.shape[-1]] = band

@@ -36,13 +36,12 @@ class Pipeline:
         *,
         full_scale_g: Mapping[str, float | None] | None = None,
         learns: bool = True,
-        dozes: bool = False,
     ) -> None:
-        """`full_scale_g` is by source. If it `dozes`, most frames of a stopped machine give no
-        readings. Raises JudderError if the model does not fit."""
+        """`full_scale_g` is by source. Raises JudderError if the model does not fit."""
         self.controller = Controller()
         self.alarm_open = False
-        """The caller keeps both up to date."""
+        self.may_doze = False
+        """Whether frames of a stopped machine may go unread. The caller keeps all three current."""
         self._machine = machine
         self._full_scale_g = full_scale_g or {}
         # A model trained on a site's own labels leaves the textbook faults to the built-in one.
@@ -67,10 +66,11 @@ class Pipeline:
             source: Framer(frame_s, sorted({i.channel for i in inputs if i.source == source}))
             for source in {i.source for i in inputs}
         }
-        self._dozes = {source: Doze() for source in self._framers if dozes}
+        self._dozes = {source: Doze() for source in self._framers}
 
     def feed(self, source: str, block: Block) -> Iterator[list[Reading]]:
-        """For each frame that the block completes, the readings of that source's points."""
+        """For each frame that the block completes, the readings of that source's points; none
+        if it went unread."""
         framer = self._framers[source]
         if framer.channels[-1] >= len(block.samples):
             raise JudderError(
@@ -78,13 +78,11 @@ class Pipeline:
                 f"is no channel {framer.channels[-1]}; correct `channel:`"
             )
         for cut in framer.push(block):
-            doze = None if block.concern or self._duty().running else self._dozes.get(source)
-            if doze and doze.passes(cut):
-                continue
-            readings = self._read(source, cut, block.concern)
-            if source in self._dozes:
-                self._dozes[source].note(cut, readings)
-            if readings:
+            doze, calm = self._dozes[source], not (block.concern or self._duty().running)
+            if self.may_doze and calm and doze.passes(cut):
+                yield []
+            elif readings := self._read(source, cut, block.concern):
+                doze.note(cut, readings)
                 yield readings
 
     def teach(self, examples: Sequence[Example]) -> None:

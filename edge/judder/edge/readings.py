@@ -1,7 +1,8 @@
 """What goes into a machine's pipeline besides samples, and what comes out of it."""
 
+import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from judder.core.levels import Levels
@@ -50,6 +51,14 @@ class Example:
     load: float | None = None
     extends: bool = False
     """A healthy example that widens the learned baseline, and does not stand in for learning."""
+    _serial: int = field(default_factory=itertools.count().__next__, init=False)
+
+    # By identity, but one that survives a trip to a worker process.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Example) and other._serial == self._serial
+
+    def __hash__(self) -> int:
+        return self._serial
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from judder.edge.analysis.framing import Cut
 from judder.edge.instrument import Status
 from judder.edge.readings import Condition, OpState, Reading
 
-_LONGEST_S = 6.5  # three frames in four, and too short for a point to count as overdue
+_LONGEST_S = 6.5  # three frames in four
 _SAME_RATIO = 1.4  # 3 dB
 
 
@@ -37,7 +37,7 @@ class Doze:
             == (OpState.STOPPED, Status.OK, Condition.UNAVAILABLE)
             for r in readings
         )
-        self._resting, self._passed_s = _sizes(cut) if readings and at_rest else None, 0.0
+        self._resting, self._passed_s = _sizes(cut) if at_rest else None, 0.0
 
 
 def _sizes(cut: Cut) -> Floats:

@@ -72,6 +72,8 @@ def _fault(
     # Two classifiers that disagree give no name, unless a baseline shows that the lines are new.
     if naming.suspect and (change or HEALTHY not in (match.taught, match.trained)):
         return condition, naming.label or UNKNOWN, naming.words
+    if match.between and change is None and not (match.taught or match.trained):
+        return condition, UNKNOWN, f"it lies between {' and '.join(match.between)}"
     return None
 
 

@@ -52,6 +52,8 @@ class Match:
     beats_healthy: bool = False
     """A healthy example was there to be matched."""
     neighbours: tuple[Neighbour, ...] = ()
+    between: tuple[str, ...] = ()
+    """A trained model's two nearest labels, if both are faults and it is within reach."""
 
 
 class Matcher:
@@ -99,22 +101,23 @@ class Matcher:
         part = self._model.card.views[self._view].part
         embedding = np.median(self._recent, axis=0)[part]
         site, own = [], []
+        between: tuple[str, ...] = ()
         if self.knows_faults:
             site = self._site_prototypes(embedding, sighting, textbook).neighbours(embedding)
         if not self._model.front_end.evidence:
-            prototypes = self._model.prototypes(self._view)
-            own = prototypes.contested(embedding, _TRAINED_LEAD, _TRAINED_CORE).neighbours(
-                embedding
-            )
+            trained = self._model.prototypes(self._view)
+            own = trained.contested(embedding, _TRAINED_LEAD, _TRAINED_CORE).neighbours(embedding)
+            between = _between((self._prototypes() if site else trained).neighbours(embedding))
         beats_healthy = any(neighbour.label == HEALTHY for neighbour in site)
-        return Match(matched(site), matched(own), beats_healthy, tuple((site or own)[:_SHOWN]))
+        shown = tuple((site or own)[:_SHOWN])
+        return Match(matched(site), matched(own), beats_healthy, shown, between)
 
     def _site_prototypes(
         self, embedding: Floats, sighting: Sighting | None, textbook: str | None
     ) -> Prototypes:
         prototypes = self._prototypes()
         if not (self._model.front_end.evidence and sighting):
-            return prototypes.widened(_WIDEST).contested(embedding, _TRAINED_LEAD, _TRAINED_CORE)
+            return prototypes.contested(embedding, _TRAINED_LEAD, _TRAINED_CORE)
         # Spectra alone may confuse two faults whose lines tell them apart.
         keep = [textbook is None or le.textbook in (None, textbook) for le in self._lessons]
         gaps = np.array([_gap(lesson, sighting) for lesson in self._lessons])
@@ -163,6 +166,11 @@ class Matcher:
                 "evidence": evidence_input(told_apart_by=told_apart_by)[None],
             }
         )
+
+
+def _between(neighbours: list[Neighbour]) -> tuple[str, ...]:
+    labels = tuple(neighbour.label for neighbour in neighbours[:2])
+    return labels if matched(neighbours) and HEALTHY not in labels else ()
 
 
 def _gap(lesson: Lesson, sighting: Sighting) -> float:

@@ -1,12 +1,27 @@
 """A machine's pipeline, wherever it runs: in the daemon's own process, or in a worker's."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
 from judder.edge.daemon.worker import Held, Worker, WorkerLostError
 from judder.edge.pipeline import Pipeline
 from judder.edge.readings import Controller, Reading
 from judder.edge.sources.base import Block
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a pipeline is told before each frame; in a worker, before each block."""
+
+    controller: Controller
+    alarm_open: bool
+    may_doze: bool
+
+    def give(self, pipeline: Pipeline) -> None:
+        pipeline.controller = self.controller
+        pipeline.alarm_open, pipeline.may_doze = self.alarm_open, self.may_doze
 
 
 class Hosted:
@@ -15,6 +30,8 @@ class Hosted:
     def __init__(self, machine: str, pipeline: Pipeline) -> None:
         self.wanted: Worker | None = None
         """Where it moves before its next block."""
+        self.worker_cpu_s = 0.0
+        """What its blocks have cost in workers."""
         self._machine, self._pipeline = machine, pipeline
         self._worker: Worker | None = None
         self._dumped = b""
@@ -30,19 +47,19 @@ class Hosted:
         return self._pipeline
 
     def feed(
-        self, source: str, block: Block, controller: Controller, alarm_open: Callable[[], bool]
+        self, source: str, block: Block, brief: Callable[[], Brief]
     ) -> Iterator[list[Reading]]:
         with suppress(WorkerLostError):
             if worker := self._moved():
-                yield from worker.call(
-                    _feed, self._machine, source, block, controller, alarm_open()
-                )
+                frames, cpu_s = worker.call(_feed, self._machine, source, block, brief())
+                self.worker_cpu_s += cpu_s
+                yield from frames
                 return
         pipeline = self.here
-        pipeline.controller, pipeline.alarm_open = controller, alarm_open()
+        brief().give(pipeline)
         for frame in pipeline.feed(source, block):
             yield frame
-            pipeline.alarm_open = alarm_open()
+            brief().give(pipeline)
 
     def dump(self) -> bytes:
         with suppress(WorkerLostError):
@@ -61,11 +78,11 @@ class Hosted:
 
 
 def _feed(
-    held: Held, machine: str, source: str, block: Block, controller: Controller, alarm_open: bool
-) -> list[list[Reading]]:
-    pipeline = held[machine]
-    pipeline.controller, pipeline.alarm_open = controller, alarm_open
-    return list(pipeline.feed(source, block))
+    held: Held, machine: str, source: str, block: Block, brief: Brief
+) -> tuple[list[list[Reading]], float]:
+    began_s = time.process_time()
+    brief.give(held[machine])
+    return list(held[machine].feed(source, block)), time.process_time() - began_s
 
 
 def _dump(held: Held, machine: str) -> bytes:

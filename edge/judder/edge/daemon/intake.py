@@ -102,7 +102,7 @@ class Intake:
         self.channel_count: int | None = None
         if not self.live:
             self._source.open()
-            if block := self._source.read():
+            if block := self._source.read(PROMPT_BLOCK_S):
                 self.channel_count = len(block.samples)
                 self._put(Arrival.now(block))
 

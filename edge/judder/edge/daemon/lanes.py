@@ -1,7 +1,9 @@
 """Spreads the machines over more cores when one is not enough."""
 
 import os
+import statistics
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +14,11 @@ from judder.edge.daemon.worker import Worker
 
 MAX_LOAD = 0.5  # of a core at real time; the rest is for catching up, and for a prompt alarm
 JUDGED_OVER_S = 4.0  # of signal: two frames of every machine
+UNEVEN = 1.25  # the busiest lane over the mean; less is not worth moving machines for
+_LEAST_GAIN = 1e-4  # or rounding would move a lane's only machine to and fro
 RETRY_S = 60.0
+
+Lane = Worker | None
 
 
 class Lanes:
@@ -24,26 +30,32 @@ class Lanes:
         self._threads = ThreadPoolExecutor(max(self._most, 1), "lane")
         self._workers: list[Worker] = []
         self._starting: Worker | None = None
-        self._cpu_s = self._signal_s = self._retry_at_s = 0.0
+        self._cpu_s = dict.fromkeys(plan.monitors.values(), 0.0)
+        self._loads = dict(self._cpu_s)
+        self._signal_s = self._retry_at_s = 0.0
 
     def run(
         self, job: Callable[[Monitor], None], monitors: Sequence[Monitor], signal_s: float
     ) -> None:
         """Do the job for each, in this order within a lane. It analyses `signal_s` of signal."""
 
-        def lane(worker: Worker | None) -> None:
+        def work(lane: Lane) -> None:
             for monitor in monitors:
-                if monitor.pipeline.wanted is worker:
+                if (pipeline := monitor.pipeline).wanted is lane:
+                    began_s = time.thread_time() + pipeline.worker_cpu_s
                     job(monitor)
+                    self._cpu_s[monitor] += time.thread_time() + pipeline.worker_cpu_s - began_s
 
-        others = [self._threads.submit(lane, worker) for worker in self._workers if monitors]
-        began_s = time.thread_time()
-        lane(None)
-        self._cpu_s += time.thread_time() - began_s
-        self._signal_s += signal_s
+        others = [self._threads.submit(work, worker) for worker in self._workers if monitors]
+        work(None)
         for other in others:
             other.result()
-        self._balance()
+        self._signal_s += signal_s
+        self._watch_workers()
+        if self._signal_s >= JUDGED_OVER_S:
+            self._loads = {monitor: s / self._signal_s for monitor, s in self._cpu_s.items()}
+            self._cpu_s, self._signal_s = dict.fromkeys(self._cpu_s, 0.0), 0.0
+            self._relieve()
 
     def close(self) -> None:
         """The pipelines that are still wanted must have come back."""
@@ -51,30 +63,57 @@ class Lanes:
             worker.close()
         self._threads.shutdown()
 
-    def _balance(self) -> None:
+    def _watch_workers(self) -> None:
         if (starting := self._starting) and (starting.ready or starting.lost):
             self._starting = None
-            self._deal([*self._workers, starting])
-        elif any(worker.lost for worker in self._workers):
-            self._deal(self._workers)
-        elif self._signal_s >= JUDGED_OVER_S:
-            spare = not starting and len(self._workers) + 1 < self._most
-            busy = self._cpu_s > MAX_LOAD * self._signal_s
-            if spare and busy and time.monotonic() >= self._retry_at_s:
-                self._starting = Worker(self._plan.model, self._plan.config.model)
-            self._cpu_s = self._signal_s = 0.0
-
-    def _deal(self, workers: list[Worker]) -> None:
-        """Each machine, the largest first, goes to the lane with the fewest points so far."""
-        self._workers = [worker for worker in workers if not worker.lost]
-        lost = [worker for worker in workers if worker.lost]
-        for worker in lost:
+            self._workers.append(starting)
+            if not starting.lost:
+                self._even_out()
+                self._tell("one core was not enough")
+        for worker in [worker for worker in self._workers if worker.lost]:
+            self._workers.remove(worker)
             worker.close()
+            for monitor in self._loads:
+                if monitor.pipeline.wanted is worker:
+                    monitor.pipeline.wanted = None
+            self._tell("a worker process has ended", trouble=True)
+
+    def _relieve(self) -> None:
+        loads = self._by_lane().values()
+        if max(loads) <= MAX_LOAD:
+            return
+        if max(loads) > UNEVEN * statistics.mean(loads) and self._even_out():
+            return
+        spare = not self._starting and len(loads) < self._most
+        if spare and time.monotonic() >= self._retry_at_s and self._can_part():
+            try:
+                self._starting = Worker(self._plan.model, self._plan.config.model)
+            except OSError as error:
+                self._tell(f"a worker process cannot start ({error.strerror})", trouble=True)
+
+    def _by_lane(self) -> dict[Lane, float]:
+        loads: dict[Lane, float] = dict.fromkeys([None, *self._workers], 0.0)
+        for monitor, load in self._loads.items():
+            loads[monitor.pipeline.wanted] += load
+        return loads
+
+    def _can_part(self) -> bool:
+        """Whether a lane that is too busy has a machine to give away."""
+        counts = Counter(monitor.pipeline.wanted for monitor in self._loads)
+        return any(load > MAX_LOAD and counts[lane] > 1 for lane, load in self._by_lane().items())
+
+    def _even_out(self) -> bool:
+        """Move machines, the costliest first, to the idlest lane. Returns whether any moved."""
+        loads, moved = self._by_lane(), False
+        for monitor, load in sorted(self._loads.items(), key=lambda pair: -pair[1]):
+            own, idlest = monitor.pipeline.wanted, min(loads, key=loads.__getitem__)
+            if loads[idlest] + load < loads[own] - _LEAST_GAIN:
+                monitor.pipeline.wanted, moved = idlest, True
+                loads[own] -= load
+                loads[idlest] += load
+        return moved
+
+    def _tell(self, news: str, trouble: bool = False) -> None:
+        if trouble:
             self._retry_at_s = time.monotonic() + RETRY_S
-        points: dict[Worker | None, int] = dict.fromkeys([*self._workers, None], 0)
-        for monitor in sorted(self._plan.monitors.values(), key=lambda m: -len(m.config.points)):
-            monitor.pipeline.wanted = lane = min(points, key=points.__getitem__)
-            points[lane] += len(monitor.config.points)
-        self._cpu_s = self._signal_s = 0.0
-        cause = "a worker process has ended" if lost else "one core was not enough"
-        self._announcer.notice(f"{cause}; cores in use: {len(points)}", trouble=bool(lost))
+        self._announcer.notice(f"{news}; cores in use: {len(self._workers) + 1}", trouble)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from judder.core.errors import JudderError
@@ -203,8 +204,8 @@ class Daemon:
 
     def _shut_down(self, ended: bool) -> None:
         systemd.notify("STOPPING=1")
-        self._retire(self._plan, None)
-        self._lanes.close()
+        with closing(self._lanes):  # or the process would wait for its workers for ever
+            self._retire(self._plan, None)
         self._planner.shutdown(wait=False)
         self._announcer.flush()
         self._housekeeping.tidy(self._plan)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 
 from judder.core.errors import JudderError
 from judder.core.model import Model
-from judder.edge.alarms import AlarmEvent, AlarmTracker, Event
+from judder.edge.alarms import AlarmEvent, AlarmTracker, Event, Kind
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
 from judder.edge.daemon.curriculum import Curriculum
 from judder.edge.daemon.display import Display
-from judder.edge.daemon.hosted import Hosted
+from judder.edge.daemon.hosted import Brief, Hosted
 from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.daemon.recorder import EvidenceRecorder
 from judder.edge.instrument import Health, Status
@@ -48,7 +48,6 @@ class Monitor:
             pipeline = Pipeline(
                 self.config,
                 model,
-                dozes=True,
                 full_scale_g={source: site.sources[source].full_scale_g for source in self.sources},
             )
             self.pipeline = Hosted(name, pipeline)
@@ -58,6 +57,7 @@ class Monitor:
             raise JudderError(f"machines.{name}: {error}") from error
         self._evidence = EvidenceRecorder(self.config.alarm.raise_after, self.curriculum.save)
         self._due_at_s: dict[str, float] = {}
+        self._frame_s: dict[str, float] = {}  # by source
         self._t_s: dict[str, float] = {}
         self._published: tuple[object, ...] = ()
         self._refresh_at_s = 0.0
@@ -93,12 +93,16 @@ class Monitor:
         self._publish_state(due=True)
 
     def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
+        def brief() -> Brief:
+            kinds = {alarm.kind for alarm in self.tracker.open_alarms}
+            return Brief(controller, Kind.MACHINE in kinds, may_doze=Kind.INSTRUMENT not in kinds)
+
         for source, arrival in arrivals:
             try:
-                for frame in self.pipeline.feed(
-                    source, arrival.block, controller, lambda: self.tracker.machine_alarm_open
-                ):
-                    self._take(source, frame, arrival.ts(frame[0].t_s))
+                for frame in self.pipeline.feed(source, arrival.block, brief):
+                    if frame:
+                        self._take(source, frame, arrival.ts(frame[0].t_s))
+                    self._await_next(source)
             except Exception as error:  # one machine's trouble must stop no other
                 log.debug("analysis failed", exc_info=True)
                 cause = error if isinstance(error, JudderError) else f"analysis failed: {error!r}"
@@ -128,16 +132,20 @@ class Monitor:
 
     def _take(self, source: str, frame: list[Reading], ts: int) -> None:
         self._errors.pop(source, None)
+        self._frame_s[source] = frame[0].signal.duration_s
         self._evidence.see(source, frame)
         self._announce(self.tracker.observe(frame), ts)
         for reading in frame:
-            self._due_at_s[reading.point] = time.monotonic() + reading.signal.duration_s
             self._t_s[reading.point] = reading.t_s
             self._announcer.publish(self._display.show(reading, ts))
             if reading.op_state != OpState.STOPPED and reading.instrument.status == Status.OK:
                 self._store.trends.add(self.name, reading, ts)
         self._publish_state()
         self.curriculum.see(source, frame)
+
+    def _await_next(self, source: str) -> None:
+        points = (name for name, point in self.config.points.items() if point.source == source)
+        self._due_at_s |= dict.fromkeys(points, time.monotonic() + self._frame_s[source])
 
     def _announce(self, events: list[AlarmEvent], ts: int) -> None:
         for event in events:

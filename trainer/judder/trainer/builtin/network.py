@@ -70,8 +70,9 @@ class Builtin(nn.Module):
         return torch.cat([namer(evidence) for namer in self.namers], 1) / math.sqrt(MEMBERS)
 
     def textbook_centres(self) -> Tensor:
-        centres = [namer.get_parameter("centres") for namer in self.namers]
-        return torch.cat(centres, 1) / math.sqrt(MEMBERS)
+        return torch.cat([namer.get_parameter("centres") for namer in self.namers], 1) / math.sqrt(
+            MEMBERS
+        )
 
     def main(self, pictures: Tensor, signature: Tensor) -> Tensor:
         seen = _PICTURE_WEIGHT * functional.normalize(self.pictures(pictures))

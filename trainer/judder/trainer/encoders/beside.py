@@ -63,4 +63,4 @@ class BesideSpectra(Encoder):
 
 
 def _spread(values: Tensor) -> Tensor:
-    return (values - values.mean(0)).norm().clamp_min(1e-6)
+    return torch.dist(values, values.mean(0)).clamp_min(1e-6)

@@ -13,7 +13,7 @@ from judder.trainer.field.plan import Record
 Rigs = Mapping[str, list[Record]]
 Figures = dict[str, tuple[int, int]]
 
-_TAUGHT_S = 4.0
+TAUGHT_S = 4.0
 
 
 def _count(trials: Iterable[tuple[str, bool]]) -> Figures:
@@ -25,7 +25,7 @@ def _count(trials: Iterable[tuple[str, bool]]) -> Figures:
 
 def _by_condition(records: list[Record]) -> Iterator[tuple[list[Record], list[Record]]]:
     """The first seconds of each class at one condition, and of every record."""
-    cut = [record.part(0, _TAUGHT_S) for record in records]
+    cut = [record.part(0, TAUGHT_S) for record in records]
     for condition in dict.fromkeys(record.condition for record in cut):
         yield [record for record in cut if record.condition == condition], cut
 

@@ -32,12 +32,13 @@ _NO_LEVEL_LIMITS = Limits(zones=(1e3, 1e3, 1e3))
 class _Monitor:
     def __init__(self, machine: MachineConfig, model: Model) -> None:
         self._tracker = AlarmTracker(machine.alarm)
-        self.pipeline = Pipeline(machine, model, dozes=True)
+        self.pipeline = Pipeline(machine, model)
+        self.pipeline.may_doze = True
         self.events: list[AlarmEvent] = []
         self.judged_s = 0.0
 
     def feed(self, block: Block) -> None:
-        for readings in self.pipeline.feed("source", block):
+        for readings in filter(None, self.pipeline.feed("source", block)):
             self.events += self._tracker.observe(readings)
             self.pipeline.alarm_open = self._tracker.machine_alarm_open
             self.judged_s = readings[0].analysed_s

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from judder.trainer.field.contenders import Answer, Contender, Judder, Plain
 from judder.trainer.field.plan import Plan, Record, Rig, read_rigs
-from judder.trainer.field.protocols import other_condition
+from judder.trainer.field.protocols import TAUGHT_S, other_condition
 from judder.trainer.fitting import TRAINING_SHARE
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.options import SHOTS, Options
@@ -13,11 +13,12 @@ from judder.trainer.publish import publish
 from judder.trainer.study import int8
 from judder.trainer.study.bench import CWRU_RATE_HZ, Bench
 from judder.trainer.study.results import Score, Trial
+from judder.trainer.windows import Windows
 
 _SOURCE_LOAD, _TARGET_LOAD = "3hp", "0hp"
 _INT8_WINDOWS = 100  # of each label
 _ASKED_S = 2.0  # one frame
-_TAUGHT_S = SHOTS * 2048 / CWRU_RATE_HZ
+_SHOTS_S = SHOTS * 2048 / CWRU_RATE_HZ
 # No bearing is named, so every name comes from the model. HIT's gains would give labels away.
 _PLAN = Plan(rigs={"hit_mfs": Rig(scale_to_g=0.1)})
 
@@ -65,16 +66,18 @@ def plain(bench: Bench) -> None:
 
 
 def fitted_on_site(method: str, cpu_s: float, bench: Bench) -> None:
-    """The whole "other condition" protocol, with a model fitted on each rig's taught recordings."""
+    """The whole "other condition" protocol, with a model fitted on the seconds that are taught."""
     for rig, records in read_rigs(bench.listing, _PLAN).items():
         models = {}
         for condition in dict.fromkeys(record.condition for record in records):
             names = {record.name for record in records if record.condition == condition}
             entries = [e for e in bench.entries if e.path.parent.name == rig]
             data = METHODS[method].read([entry for entry in entries if entry.path.name in names])
+            data = _first(data, TAUGHT_S)
             trained = METHODS[method].train(data, Options(), bench.run(0, cpu_s))
             models[condition] = Judder(publish(trained, data, bench.scratch, method))
-        for name, contender in {method: _ByCondition(models), "Spectrum baseline": Plain()}.items():
+        both: dict[str, Contender] = {method: _ByCondition(models), "Spectrum baseline": Plain()}
+        for name, contender in both.items():
             noted, trial = _Noted(contender), Trial(protocol="", model=name)
             other_condition(noted, {rig: records})
             bench.add(noted.score(trial, f"fitted on site, other condition, {rig}"))
@@ -86,6 +89,11 @@ class _ByCondition:
 
     def answer(self, taught: Sequence[Record], query: Record) -> Answer:
         return self.contenders[taught[0].condition].answer(taught, query)
+
+
+def _first(data: Windows, seconds: float) -> Windows:
+    start, end = data.span.T
+    return data[end / (end - start) * data.samples.shape[-1] <= seconds * data.rate_hz]
 
 
 def _rigs(bench: Bench, sensors: int) -> tuple[list[Record], dict[str, list[Record]]]:
@@ -100,13 +108,13 @@ def _taught(
     bench: Bench, noted: _Noted, trial: Trial, cwru: list[Record], others: dict[str, list[Record]]
 ) -> None:
     target = [record for record in cwru if record.condition == _TARGET_LOAD]
-    taught = [record.part(0, _TAUGHT_S) for record in target]
+    taught = [record.part(0, _SHOTS_S) for record in target]
     for record in target:
-        for frame in range(int((record.signal.duration_s - _TAUGHT_S) / _ASKED_S)):
-            start_s = _TAUGHT_S + frame * _ASKED_S
+        for frame in range(int((record.signal.duration_s - _SHOTS_S) / _ASKED_S)):
+            start_s = _SHOTS_S + frame * _ASKED_S
             noted.answer(taught, record.part(start_s, start_s + _ASKED_S))
     bench.add(
-        noted.score(trial, f"taught {_TAUGHT_S:.2f} s at {_TARGET_LOAD}, asked every later frame")
+        noted.score(trial, f"taught {_SHOTS_S:.2f} s at {_TARGET_LOAD}, asked every later frame")
     )
     for name, records in {"cwru": cwru, **others}.items():
         other_condition(noted, {name: records})
