@@ -1,5 +1,7 @@
 """Each method, from recordings to a file that the device's code loads and uses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from judder.core.errors import JudderError
 from judder.core.manifest import read_manifest
 from judder.core.model import Model
 from judder.core.prototypes import matched
+from judder.trainer import adapting
 from judder.trainer.adapting import adapt, load_kit
 from judder.trainer.fitting import fit
 from judder.trainer.loop import Run
@@ -99,6 +102,19 @@ def test_adapting_gives_a_model_with_the_sites_labels(listing, windows, tmp_path
     assert model.card.check != start.card.check
     assert "MMD" in model.card.training["adapted gamma N"]
     assert load_kit(tmp_path / "site.onnx")[1].start.labels == LABELS
+
+
+def test_a_long_step_is_taken_unless_the_sites_examples_show_harm(
+    listing, windows, tmp_path, ticking, monkeypatch
+):
+    monkeypatch.setattr(adapting, "embedding_mmd", lambda *_: 1.0)
+    model = fitted("transfer", listing, tmp_path / "m.onnx", ticking(20))
+    kit, name = load_kit(tmp_path / "m.onnx")[1], "encoder.blocks.2.1.bias"
+    for bias, chosen in ((0.0, 2.75), (-4.0, 0.45)):  # 2.75 times that silences the last layer
+        moved = replace(kit, displacement={name: torch.full((64,), bias)})
+        assert (
+            adapting.choose_gamma_n(moved, model.front_end, windows, Run(quiet=True), 1) == chosen
+        )
 
 
 def test_int8_is_kept_only_if_it_earns_it(listing, tmp_path, ticking, monkeypatch):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from judder.core.errors import JudderError
 from judder.core.frontend import FrontEnd
@@ -12,7 +13,7 @@ from judder.export.exporter import read_attachment
 from judder.trainer.classifier import INNER_RATE, INNER_STEPS, Classifier, fine_tune
 from judder.trainer.kit import Kit
 from judder.trainer.loop import Run
-from judder.trainer.methods.cgml import gamma_n_for
+from judder.trainer.methods.cgml import MILD, gamma_n_for
 from judder.trainer.publish import publish
 from judder.trainer.shift import embedding_mmd
 from judder.trainer.trained import Inputs, Trained
@@ -31,16 +32,42 @@ def load_kit(path: Path) -> tuple[Model, Kit]:
     return model, Kit.load(content)
 
 
-def choose_gamma_n(kit: Kit, front_end: FrontEnd, target: Windows, run: Run) -> float:
-    """From the shift between the training data and the target. No label is needed."""
+def choose_gamma_n(kit: Kit, front_end: FrontEnd, site: Windows, run: Run, steps: int) -> float:
+    """From the shift between the training data and the site's, unless the site's own examples show
+    that so long a step does harm, as it often does from experts that had little training."""
+    target = site.thinned(_SUPPORT_WINDOWS)
     shift = embedding_mmd(kit.source, kit.start.encoder.embed(front_end, target.samples))
-    gamma_n = gamma_n_for(shift)
-    run.choose("gamma N", f"{gamma_n:.2f}, for an MMD of {shift:.3f}")
+    gamma_n, mild, reason = gamma_n_for(shift), MILD[1], f"for an MMD of {shift:.3f}"
+    early, late = (site.labelled().between(*half) for half in ((0, 0.5), (0.5, 1)))
+    if gamma_n > mild and early.names == late.names == site.names:
+        support, held = early.thinned(_SUPPORT_WINDOWS // 2), late.thinned(_SUPPORT_WINDOWS)
+        bold, careful = (
+            _accuracy(adapted(kit.aggregate(g), front_end, support, run, steps), support, held)
+            for g in (gamma_n, mild)
+        )
+        if careful > bold:
+            reason = f"since {gamma_n:.2f}, {reason}, named {bold:.0%} against {careful:.0%}"
+            gamma_n = mild
+    run.choose("gamma N", f"{gamma_n:.2f}, {reason}")
     return gamma_n
 
 
+def _accuracy(trained: Trained, support: Windows, held: Windows) -> float:
+    examples, queries = (
+        trained.encoder.embed(trained.front_end, w.samples) for w in (support, held)
+    )
+    centres = torch.stack([examples[rows].mean(0) for rows in support.by_label.values()])
+    nearest = torch.cdist(queries, centres).argmin(1).cpu().numpy()
+    return float(np.mean(np.take(support.names, nearest) == held.labels))
+
+
 def adapted(
-    start: Classifier, front_end: FrontEnd, support: Windows, run: Run, steps: int, rate: float
+    start: Classifier,
+    front_end: FrontEnd,
+    support: Windows,
+    run: Run,
+    steps: int,
+    rate: float = INNER_RATE,
 ) -> Trained:
     """A copy of `start` after gradient steps on all of `support`."""
     model = start.for_labels(support.names).to(run.device)
@@ -62,8 +89,8 @@ def adapt(
     run.choose("data", site.summary())
     support = site.labelled().thinned(_SUPPORT_WINDOWS)
     if gamma_n is None and kit.displacement:
-        gamma_n = choose_gamma_n(kit, model.front_end, site.thinned(_SUPPORT_WINDOWS), run)
-    tuned = adapted(kit.aggregate(gamma_n or 0.0), model.front_end, support, run, steps, INNER_RATE)
+        gamma_n = choose_gamma_n(kit, model.front_end, site, run, steps)
+    tuned = adapted(kit.aggregate(gamma_n or 0.0), model.front_end, support, run, steps)
     about = {f"adapted {what}": choice for what, choice in run.choices.items()}
     return publish(
         replace(tuned, kit=kit.dump()), site, out, model.card.method, model.card.training | about

@@ -7,7 +7,7 @@ from judder.core.errors import JudderError
 from judder.core.signal import Floats
 
 BLOCK_S = 0.2  # waking for shorter blocks would be most of an idle daemon's cost
-PROMPT_BLOCK_S = 0.02  # a fifth of the 100 ms from a sample to its alarm
+PROMPT_BLOCK_S = 0.04  # under half of the 100 ms from a sample to its alarm
 WAIT_S = 0.5  # the longest that `Source.read` keeps its caller
 
 

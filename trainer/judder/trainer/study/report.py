@@ -14,6 +14,8 @@ _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>judder: e
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .8rem; border-bottom: 1px solid #ddd; text-align: left }
+td:not(:first-child, :last-child) { white-space: nowrap }
+nav { columns: 2 22rem }
 img { max-width: 100%; margin: .5rem }
 </style><h1>Evaluation</h1>
 <p>Each figure is a mean with its 95 % interval. p is from a paired t-test against the first row.
@@ -37,9 +39,12 @@ def _lines(grid: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def _page(pooled: Sequence[Table], results: Sequence[Result]) -> Iterator[str]:
     yield _HEAD
-    for table in pooled:
+    links = (f'<a href="#t{i}">{escape(table.protocol)}</a>' for i, table in enumerate(pooled))
+    yield f'<nav>{"<br>".join(links)}<br><a href="#runs">Training curves and pictures</a></nav>'
+    for i, table in enumerate(pooled):
         header, *rows = table.grid()
-        yield f"<h2>{escape(table.protocol)}</h2><p>{table.bearings}<table>{_row('th', header)}"
+        yield f'<h2 id="t{i}">{escape(table.protocol)}</h2><p>{table.bearings}'
+        yield f"<table>{_row('th', header)}"
         yield from (_row("td", row) for row in rows)
         gallery = Gallery()
         if table.curves():
@@ -47,6 +52,7 @@ def _page(pooled: Sequence[Table], results: Sequence[Result]) -> Iterator[str]:
         else:
             gallery.confusion(table.first)
         yield f"</table>{_images(gallery)}"
+    yield '<h2 id="runs">Training curves and pictures</h2>'
     for result in results:
         gallery = Gallery()
         if result.curves:
