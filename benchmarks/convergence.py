@@ -114,7 +114,8 @@ def _plain_scan_net(sets: Sets) -> float:
 
 def _least_budget_s(train: Callable[[Windows, Run], Trained], sets: Sets) -> float:
     """The whole of the first run that arrives, features included, as budgets double."""
-    for budget_s in (1, 2, 4, 8, 16, 32, 64):
+    torch.optim.Adam([torch.zeros(1)])  # its imports take a second, untimed for the plain loop too
+    for budget_s in 2.0 ** np.arange(-2, 7):
         began_s = time.process_time()
         trained = train(sets[0], Run(0, budget_s, clock=time.process_time, quiet=True))
         spent_s = time.process_time() - began_s
