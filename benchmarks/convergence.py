@@ -29,18 +29,21 @@ from judder.trainer.windows import Windows
 LABELS = ("ball", "healthy", "inner_race", "outer_race")
 ENOUGH = 0.9
 PATIENCE_S = 240  # a plain loop that has not arrived by then counts as if it had
-_ASKED_PER_LABEL = 8
 
 Sets = tuple[Windows, Windows]
 
 
 def run() -> Iterator[Figure]:
-    for name, plain, ours, sensors, window in (
-        ("CGML++", _plain_cgml, _cgml, 1, 1024),
-        ("Scan-Net", _plain_scan_net, _scan_net, 2, 2048),
+    rng = np.random.default_rng()
+    # Without noise, ResNet1D arrives in one to three steps, which times nothing.
+    for name, plain, ours, sensors, window, asked, snr_db in (
+        ("CGML++", _plain_cgml, _cgml, 1, 1024, 16, -6),
+        ("Scan-Net", _plain_scan_net, _scan_net, 2, 2048, 8, np.inf),
     ):
-        asked = _simulated(1760, sensors, window).thinned(_ASKED_PER_LABEL)
-        sets = _simulated(1797, sensors, window), asked
+        sets = (
+            _simulated(1797, sensors, window).noised(snr_db, rng),
+            _simulated(1760, sensors, window).thinned(asked).noised(snr_db, rng),
+        )
         peer_s, ours_s = apart(plain, sets), apart(_least_budget_s, ours, sets)
         outcome = "to" if peer_s < PATIENCE_S else "given up short of"
         yield Figure(f"{name}: a plain loop, {outcome} {ENOUGH:.0%}", peer_s, "s")
