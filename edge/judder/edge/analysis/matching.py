@@ -23,8 +23,8 @@ from judder.edge.analysis.states import Sighting
 _STRETCH, _WIDEST_GAP, _UNKNOWN_GAP = 1.5, 0.5, 0.25
 _WIDEST = 1.5
 _CLEAR_LEAD = 0.95
-# A trained model knows no speed, so its radii are wide. Over five methods on CWRU, these turn
-# away half of the untaught faults and not a third, and cost one known fault in fifty its name.
+# A trained model knows no speed, so its radii are wide. Over five methods on CWRU, these raise
+# the untaught faults turned away from a third to half, and cost one known fault in fifty its name.
 _TRAINED_LEAD, _TRAINED_CORE = 0.9, 0.8
 _SHOWN = 3
 
