@@ -94,8 +94,8 @@ class Monitor:
 
     def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
         def brief() -> Brief:
-            kinds = {alarm.kind for alarm in self.tracker.open_alarms}
-            return Brief(controller, Kind.MACHINE in kinds, may_doze=Kind.INSTRUMENT not in kinds)
+            sound = all(alarm.kind != Kind.INSTRUMENT for alarm in self.tracker.open_alarms)
+            return Brief(controller, self.tracker.machine_alarm_open, may_doze=sound)
 
         for source, arrival in arrivals:
             try:

@@ -5,7 +5,7 @@ import multiprocessing
 import pickle
 import signal
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -36,18 +36,21 @@ class _Wire:
         self.pipe.send_bytes(buffer.getbuffer())
 
     def receive(self) -> Any:
-        models = self._models
-
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, digest: str) -> Model:
-                return models[digest]
-
-        return Unpickler(io.BytesIO(self.pipe.recv_bytes())).load()
+        return _Unpickler(self.pipe.recv_bytes(), self._models).load()
 
 
 class _Pickler(pickle.Pickler):
     def persistent_id(self, obj: object) -> str | None:
         return obj.digest if isinstance(obj, Model) else None
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, message: bytes, models: Mapping[str, Model]) -> None:
+        super().__init__(io.BytesIO(message))
+        self._models = models
+
+    def persistent_load(self, digest: str) -> Model:
+        return self._models[digest]
 
 
 class Worker:
