@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, cpu_seconds
-from judder.core.bearings import CATALOGUE
-from judder.core.model import Model
+from judder.core.dsp.signal import Signal
+from judder.core.machine.bearings import CATALOGUE
+from judder.core.model.file import Model
 from judder.core.recordings import write_wav
-from judder.core.signal import Signal
 from judder.core.simulator import Simulator, reference_fault, reference_machine
-from judder.edge.diagnose import Diagnoser, example
+from judder.edge.analysis.recording import Diagnoser, example
 from judder.trainer.field.contenders import Judder
 from judder.trainer.field.plan import Record
 from judder.trainer.field.protocols import unseen_bearing

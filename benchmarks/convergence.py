@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from benchmarks.harness import Figure, apart
 from benchmarks.papers_stack import RATE_HZ, plain_trunk, plainly
-from judder.core.manifest import Entry
-from judder.core.signal import cut_windows
+from judder.core.dsp.signal import cut_windows
+from judder.core.recordings.manifest import Entry
 from judder.core.simulator import Simulator, reference_fault, reference_machine
 from judder.trainer.classifier import Classifier
 from judder.trainer.encoders.siamese import SiameseEncoder

@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.harness import Figure, cpu_seconds
 from judder.edge.config.network import MqttConfig
 from judder.edge.messages import now_ms
-from judder.edge.mqtt.connection import Endpoint, Packet
-from judder.edge.mqtt.link import Link
+from judder.edge.outputs.mqtt.connection import Endpoint, Packet
+from judder.edge.outputs.mqtt.link import Link
 from judder.edge.store.trends import DAY_S
 from tests.mosquitto import Broker, wait_for
 from tests.plant import RATE_HZ, Plant, Sensor, machine, pump

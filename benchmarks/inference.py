@@ -12,8 +12,8 @@ import torch
 
 from benchmarks.harness import Figure, cpu_seconds
 from benchmarks.papers_stack import RATE_HZ, WINDOW, noise_windows, papers_stack, plain_cnn
-from judder.core.model import Model
-from judder.core.prototypes import matched
+from judder.core.model.file import Model
+from judder.core.model.prototypes import matched
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.norms import measure_norms

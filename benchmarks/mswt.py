@@ -6,7 +6,7 @@ import numpy as np
 from ssqueezepy import ssq_cwt
 
 from benchmarks.harness import Figure, cpu_seconds
-from judder.core.mswt import MswtParams, mswt
+from judder.core.dsp.mswt import MswtParams, mswt
 from tests.mswt_reference import correlation, plain_mswt, ssqueezepy_calls
 
 FULL = MswtParams()

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.harness import cpu_seconds
-from judder.core.manifest import Entry
-from judder.core.mswt import MswtParams
+from judder.core.dsp.mswt import MswtParams
+from judder.core.recordings.manifest import Entry
 from judder.trainer.encoders.resnet import resnet18
 from judder.trainer.windows import Windows
 from tests.mswt_reference import ssqueezepy_calls

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judder.core.mswt import row_frequencies
+from judder.core.dsp.mswt import row_frequencies
 
 
 def plain_mswt(window, params):

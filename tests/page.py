@@ -4,7 +4,7 @@ import socket
 
 from judder.edge.config.load import load_config
 from judder.edge.messages import now_ms
-from judder.edge.page.server import serving
+from judder.edge.web.page.server import serving
 from tests.mosquitto import wait_for
 
 

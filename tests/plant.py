@@ -13,8 +13,8 @@ from unittest import mock
 
 import numpy as np
 
+from judder.core.dsp.signal import Signal
 from judder.core.recordings import write_wav
-from judder.core.signal import Signal
 from judder.core.simulator import Simulator, reference_fault, reference_machine
 from judder.core.terminal import run_app
 from judder.edge.cli import app
@@ -71,7 +71,12 @@ class Sensor(Board):
         """Opening a port empties it, so what is sent before then is lost."""
         device, fds = os.ttyname(self.near), Path(f"/proc/{pid or os.getpid()}/fd")
         ours = 0 if pid else 1
-        wait_for(lambda: [os.path.realpath(fd) for fd in fds.iterdir()].count(device) > ours)
+
+        def opened():
+            with contextlib.suppress(FileNotFoundError):  # another file closes meanwhile
+                return [os.path.realpath(fd) for fd in fds.iterdir()].count(device) > ours
+
+        wait_for(opened)
 
     def frames(self, samples):
         size = 256 // len(samples)

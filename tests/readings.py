@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from judder.core.levels import Levels
-from judder.core.signal import Signal
-from judder.edge.alarms import Alarm, AlarmEvent, Event, Kind
+from judder.core.dsp.levels import Levels
+from judder.core.dsp.signal import Signal
+from judder.edge.alarms.tracker import Alarm, AlarmEvent, Event, Kind
+from judder.edge.analysis.readings import Condition, OpState, Reading, Verdict
 from judder.edge.instrument import Health
-from judder.edge.readings import Condition, OpState, Reading, Verdict
 from judder.edge.store.journal import new_event_id
 
 FRAME = Signal(np.sin(np.arange(2000, dtype=np.float32))[None], 1000.0)

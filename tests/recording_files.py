@@ -7,8 +7,8 @@ import soundfile
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
+from judder.core.dsp.signal import Signal
 from judder.core.recordings import write_wav
-from judder.core.signal import Signal
 
 
 def wav(path, samples, rate_hz):

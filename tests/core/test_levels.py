@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.fft import next_fast_len
 from scipy.stats import kurtosis
 
-from judder.core.levels import RunningLevels, iso_zone, measure_levels
-from judder.core.signal import covering_windows, resample
-from judder.core.spectra import BAND_CENTRES_HZ, Spectrum, fast_length
+from judder.core.dsp.levels import RunningLevels, iso_zone, measure_levels
+from judder.core.dsp.signal import covering_windows, resample
+from judder.core.dsp.spectra import BAND_CENTRES_HZ, Spectrum, fast_length
 
 ZONES = (2.3, 4.5, 7.1)
 

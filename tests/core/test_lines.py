@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judder.core.bearings import CATALOGUE, Orders
 from judder.core.errors import JudderError
-from judder.core.evidence import evidence
-from judder.core.lines import FAMILIES, SLIP, strength
-from judder.core.observation import Frame, Pool
+from judder.core.features.evidence import evidence
+from judder.core.features.lines import FAMILIES, SLIP, strength
+from judder.core.features.observation import Frame, Pool
+from judder.core.machine.bearings import CATALOGUE, Orders
 from judder.core.simulator import (
     Simulator,
     random_fault,
@@ -19,7 +19,9 @@ from judder.core.simulator import (
     reference_fault,
     reference_machine,
 )
-from judder.core.speed import refine_speed, search_speed, slide, tacho_rpm
+from judder.core.speed.harmonics import refine_speed, search_speed
+from judder.core.speed.tacho import tacho_rpm
+from judder.core.speed.tones import slide
 
 RATE_HZ = 12_800
 BEARING = CATALOGUE["6205"]

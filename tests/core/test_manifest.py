@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judder.core.errors import JudderError
-from judder.core.manifest import Entry, read_manifest
+from judder.core.recordings.manifest import Entry, read_manifest
 
 
 @pytest.fixture(scope="module")

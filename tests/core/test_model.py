@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 import pytest
 
-from judder.core import frontend
 from judder.core.errors import JudderError
-from judder.core.model import Model
-from judder.core.prototypes import Prototypes, enrol, matched
+from judder.core.model import frontend
+from judder.core.model.file import Model
+from judder.core.model.prototypes import Prototypes, enrol, matched
 
 BUILTIN = (resources.files("judder.core") / "builtin.onnx").read_bytes()
 
@@ -55,9 +55,9 @@ def test_a_transform_with_a_flipped_axis_is_refused(monkeypatch, change):
 
 def test_the_runtime_loads_without_telemetry_torch_or_spare_threads(tmp_path):
     code = (
-        "import os, sys, numpy, scipy.fft, judder.core.runtime;"
+        "import os, sys, numpy, scipy.fft, judder.core.model.runtime;"
         "threads = lambda: len(os.listdir('/proc/self/task')); before = threads();"
-        "from judder.core.model import Model; model = Model.load();"
+        "from judder.core.model.file import Model; model = Model.load();"
         "print(os.environ['ORT_DISABLE_TELEMETRY'], 'torch' in sys.modules, threads() - before)"
     )
     environment = {**os.environ, "HOME": str(tmp_path), "ORT_DISABLE_TELEMETRY": "0"}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from judder.core.mswt import MswtParams, mswt, row_frequencies
+from judder.core.dsp.mswt import MswtParams, mswt, row_frequencies
 from judder.core.recordings import ReadOptions, open_recording
 from tests.mswt_reference import correlation, plain_mswt, ssqueezepy_mswt
 

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
 
+from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
 from judder.core.recordings import ReadOptions, open_recording, write_wav
-from judder.core.signal import Signal
 from judder.core.units import g_per_unit
 from tests.recording_files import WRITERS
 
@@ -119,7 +119,7 @@ def test_a_failed_write_keeps_the_old_wav(tmp_path):
     write_wav(tmp_path / "a.wav", Signal(SAMPLES[:, :10], 1000))
     script = (
         "import resource, numpy; from judder.core.recordings import write_wav;"
-        "from judder.core.signal import Signal; import soundfile;"
+        "from judder.core.dsp.signal import Signal; import soundfile;"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999));"
         "write_wav('a.wav', Signal(numpy.ones((1, 9999)), 1000))"
     )

@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judder.edge.alarms import AlarmTracker
+from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.config.machine import AlarmConfig
 from judder.edge.instrument import Health, Status
 from tests.readings import reading

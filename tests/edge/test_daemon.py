@@ -18,7 +18,7 @@ from judder.edge import messages
 from judder.edge.config.sources import SerialSourceConfig
 from judder.edge.daemon import housekeeping, intake, monitor
 from judder.edge.sources.rate import RateMeter
-from judder.edge.store.evidence import alarm_evidence
+from judder.edge.web.report.waveforms import alarm_evidence
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, RPM, Sensor, machine, pump
 from tests.readings import store_alarm

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from judder.core.manifest import read_manifest
 from judder.core.recordings import ReadOptions, open_recording
+from judder.core.recordings.manifest import read_manifest
 from judder.edge.instrument import Health, Status, inspect
 
 RATES = [500.0, 3200.0, 12800.0, 51200.0]

@@ -11,8 +11,8 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
+from judder.edge.analysis.readings import Example
 from judder.edge.daemon import lanes
-from judder.edge.readings import Example
 from tests.mosquitto import wait_for
 from tests.plant import machine, pump
 
@@ -109,7 +109,7 @@ def test_an_example_is_the_same_after_a_trip_to_a_worker():
 def test_a_worker_does_not_outlive_a_killed_daemon():
     code = """if True:
         import multiprocessing, os, time
-        from judder.core.model import Model
+        from judder.core.model.file import Model
         from judder.edge.daemon.worker import Worker
         worker = Worker(Model.load(), None)
         while not worker.ready:

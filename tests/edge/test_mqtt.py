@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from judder.edge.cli.demo import embedded_broker
 from judder.edge.config.network import MqttConfig
 from judder.edge.daemon import loop
-from judder.edge.demo import embedded_broker
-from judder.edge.mqtt.connection import Endpoint, LinkError, Packet
-from judder.edge.mqtt.link import Link
+from judder.edge.outputs.mqtt.connection import Endpoint, LinkError, Packet
+from judder.edge.outputs.mqtt.link import Link
 from tests.mosquitto import Broker, wait_for
 from tests.plant import judder, machine, pump
 from tests.readings import store_alarm

@@ -12,8 +12,8 @@ from urllib.parse import quote, urlencode
 import pytest
 
 from judder.core.errors import JudderError
+from judder.edge.analysis.readings import Condition
 from judder.edge.messages import now_ms
-from judder.edge.readings import Condition
 from tests.mosquitto import TIMEOUT_S, free_port
 from tests.page import address, page_alone, save_state
 from tests.plant import machine, pump

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from judder.edge.readings import Condition
+from judder.edge.analysis.readings import Condition
 from tests.browser import open_tab
 from tests.page import address, page_alone, save_state
 

@@ -7,17 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
-from judder.core.model import Model
-from judder.core.signal import Signal
+from judder.core.model.file import Model
 from judder.core.simulator import Simulator, random_fault, reference_fault, reference_machine
 from judder.edge.analysis.framing import Framer
 from judder.edge.analysis.judge import judge
 from judder.edge.analysis.matching import Match
+from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.analysis.readings import Controller, Example
 from judder.edge.analysis.textbook import Naming
 from judder.edge.config.machine import MachineConfig
-from judder.edge.pipeline import Pipeline
-from judder.edge.readings import Controller, Example
 from judder.edge.sources.base import Block
 
 RATE_HZ = 12_800

@@ -4,8 +4,8 @@ import io
 
 import numpy as np
 
+from judder.core.dsp.signal import resample
 from judder.core.recordings import ReadOptions, open_recording
-from judder.core.signal import resample
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import machine
 

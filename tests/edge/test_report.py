@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from judder.core.bearings import CATALOGUE
-from judder.core.signal import Signal
-from judder.edge.report.figures import figures
-from judder.edge.report.picture import pictures
-from judder.edge.report.plot import Plot, Trace, extremes
-from judder.edge.report.study import Case, Study
+from judder.core.dsp.signal import Signal
+from judder.core.machine.bearings import CATALOGUE
+from judder.edge.web.report.figures import figures
+from judder.edge.web.report.picture import pictures
+from judder.edge.web.report.plot import Plot, Trace, extremes
+from judder.edge.web.report.study import Case, Study
 from tests.plant import RATE_HZ, RPM, judder, pump
 
 ORDERS = CATALOGUE["6205"]

@@ -9,10 +9,10 @@ import pytest
 
 from judder.core.errors import JudderError
 from judder.edge.actions import perform
-from judder.edge.alarms import AlarmEvent, Event
+from judder.edge.alarms.tracker import AlarmEvent, Event
+from judder.edge.analysis.readings import Condition
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.messages import now_ms
-from judder.edge.readings import Condition
 from judder.edge.store import database, trends
 from tests.readings import reading, store_alarm
 

@@ -9,9 +9,9 @@ import numpy as np
 import onnx
 import pytest
 
-from judder.core.manifest import read_manifest
+from judder.core.dsp.signal import Signal
 from judder.core.recordings import open_recording
-from judder.core.signal import Signal
+from judder.core.recordings.manifest import read_manifest
 from tests.mosquitto import wait_for
 from tests.plant import JUDDER, Plant, machine, pump
 from tests.readings import reading

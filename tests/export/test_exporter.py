@@ -4,9 +4,9 @@ import torch
 from torch import nn
 
 from judder.core.errors import JudderError
-from judder.core.frontend import FrontEnd
-from judder.core.model import Model, View
-from judder.core.runtime import open_session
+from judder.core.model.file import Model, View
+from judder.core.model.frontend import FrontEnd
+from judder.core.model.runtime import open_session
 from judder.export.exporter import ParityError, export_model, read_attachment
 from judder.trainer.encoders.cnn import LightCnn
 from judder.trainer.encoders.scorer import AttentionScorer

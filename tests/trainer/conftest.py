@@ -3,7 +3,7 @@ import itertools
 import pytest
 import torch
 
-from judder.core.manifest import read_manifest
+from judder.core.recordings.manifest import read_manifest
 from judder.trainer.loop import Run
 from judder.trainer.windows import read_windows
 from tests.trainer.recordings import write_set

@@ -4,8 +4,8 @@ import csv
 
 import numpy as np
 
+from judder.core.dsp.signal import Signal
 from judder.core.recordings import write_wav
-from judder.core.signal import Signal
 from judder.core.simulator import Simulator, reference_fault, reference_machine
 
 RATE_HZ = 12_000

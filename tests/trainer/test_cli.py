@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from judder.core.model import Model
+from judder.core.model.file import Model
 from judder.trainer.cli import main
 from tests.trainer.recordings import LABELS, write_list, write_set
 

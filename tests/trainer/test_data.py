@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
 
+from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
-from judder.core.manifest import Entry, read_manifest
 from judder.core.recordings import ReadOptions, open_recording, write_wav
-from judder.core.signal import Signal
+from judder.core.recordings.manifest import Entry, read_manifest
 from judder.trainer.cwru import index_cwru
 from judder.trainer.episodes import Split
 from judder.trainer.methods.meta import sub_domains

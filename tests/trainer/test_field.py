@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from judder.core.model import Model
+from judder.core.model.file import Model
 from judder.trainer.builtin.fit import fit_builtin
 from judder.trainer.field import protocols
 from judder.trainer.field.ablation import without

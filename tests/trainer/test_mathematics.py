@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
-from judder.core.prototypes import enrol
+from judder.core.model.prototypes import enrol
 from judder.trainer.augment import augment
 from judder.trainer.classifier import Classifier, descend, loss_at
 from judder.trainer.encoders.attention import Attention, ProbSparseAttention

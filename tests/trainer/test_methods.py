@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from judder.core.errors import JudderError
-from judder.core.manifest import read_manifest
-from judder.core.model import Model
-from judder.core.prototypes import matched
+from judder.core.model.file import Model
+from judder.core.model.prototypes import matched
+from judder.core.recordings.manifest import read_manifest
 from judder.trainer import adapting
 from judder.trainer.adapting import adapt, load_kit
 from judder.trainer.fitting import fit

@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from judder.core.manifest import read_manifest
-from judder.core.model import Model
+from judder.core.model.file import Model
 from judder.core.recordings import write_wav
+from judder.core.recordings.manifest import read_manifest
 from judder.trainer.fitting import fit
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.options import Options

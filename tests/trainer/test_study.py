@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import f1_score
 
-from judder.core.manifest import read_manifest
+from judder.core.recordings.manifest import read_manifest
 from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.episodes import Episode
 from judder.trainer.study import cgml, papers, scan_net

@@ -4,8 +4,8 @@ import math
 import re
 import unicodedata
 
+from judder.core.dsp.signal import STANDARD_GRAVITY_M_S2
 from judder.core.errors import JudderError
-from judder.core.signal import STANDARD_GRAVITY_M_S2
 
 _G_PER_M_S2 = 1 / STANDARD_GRAVITY_M_S2
 _G_PER_UNIT = {

@@ -11,8 +11,8 @@ from typing import Literal
 from pydantic import AliasChoices, Field, ValidationError, field_validator
 
 from judder.core.errors import JudderError
-from judder.core.prototypes import HEALTHY
-from judder.edge.alarms import Event, Kind
+from judder.core.machine.faults import HEALTHY
+from judder.edge.alarms.tracker import Event, Kind
 from judder.edge.config.explain import explain
 from judder.edge.config.machine import CaptureConfig
 from judder.edge.config.section import Section

@@ -10,8 +10,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, computed_field
 from pydantic.json_schema import models_json_schema
 
-from judder.edge.alarms import Event, Kind
-from judder.edge.readings import Condition, OpState
+from judder.core.machine.faults import DIAGNOSES
+from judder.edge.alarms.tracker import Event, Kind
+from judder.edge.analysis.findings import Priority
+from judder.edge.analysis.readings import Condition, OpState
 
 MAX_TEXT_CHARS = 1000  # keeps every message far below any broker's limit
 
@@ -24,18 +26,6 @@ INSTRUMENT_WORDS: tuple[Instrument, ...] = (
     "maintenance",
 )
 """By NE 107 code."""
-DIAGNOSES = (
-    "healthy",
-    "unknown",
-    "outer_race",
-    "inner_race",
-    "ball",
-    "cage",
-    "unbalance",
-    "misalignment",
-    "looseness",
-)
-"""By code."""
 SITE_LABEL_CODE = 100
 
 Text = Annotated[str, AfterValidator(lambda text: text[:MAX_TEXT_CHARS])]
@@ -75,7 +65,8 @@ class _Diagnosed(Message):
     @property
     def diagnosis_code(self) -> int:
         """0 healthy, 1 unknown, 2 outer_race, 3 inner_race, 4 ball, 5 cage, 6 unbalance,
-        7 misalignment, 8 looseness, 100 a site's label."""
+        7 misalignment, 8 looseness, 9 bearing, 10 gear_tooth, 11 gear_wear, 12 belt,
+        13 vane_pass, 14 cavitation, 15 electrical, 100 a site's label."""
         return DIAGNOSES.index(self.diagnosis) if self.diagnosis in DIAGNOSES else SITE_LABEL_CODE
 
 
@@ -114,6 +105,28 @@ class _Judged(_Diagnosed):
         return INSTRUMENT_WORDS.index(self.instrument)
 
 
+class _Ranked(_Diagnosed):
+    component: str = ""
+    """`SHAFT` or `SHAFT/BEARING`; the point's name where nothing points to a part."""
+    priority: Priority = Priority.NONE
+    action: Text = ""
+    """What to do, for the fitter."""
+    growth_db_per_day: Measured = 0.0
+    """How fast the fault grows; 0 where the trend shows no growth."""
+    urgent_in_h: Measured = -1.0
+    """Hours until `urgent` at the machine's recent duty; -1 where the trend supports none."""
+    urgent_in_low_h: Measured = -1.0
+    """The low end of its 80 % interval, or -1."""
+    urgent_in_high_h: Measured = -1.0
+    """The high end of its 80 % interval, or -1."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def priority_code(self) -> int:
+        """0 none, 1 watch, 2 plan, 3 urgent."""
+        return self.priority.rank
+
+
 class StatusMessage(Message):
     """The daemon's heartbeat, and its will. Retained."""
 
@@ -139,7 +152,7 @@ class StatusMessage(Message):
         return ("online", "stopped", "lost").index(self.status)
 
 
-class StateMessage(_Judged):
+class StateMessage(_Ranked, _Judged):
     """A machine, as bad as its worst point. Retained."""
 
     TOPIC = "{machine}/state"
@@ -182,7 +195,7 @@ class TelemetryMessage(_Judged):
         return "ABCD".index(self.iso_zone)
 
 
-class AlarmMessage(_Diagnosed):
+class AlarmMessage(_Ranked):
     """One event in an alarm's life. Stored first, then sent until the broker accepts it."""
 
     TOPIC = "{machine}/alarm"

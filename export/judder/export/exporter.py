@@ -11,11 +11,11 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
-from judder.core.frontend import FrontEnd
-from judder.core.model import CARD_KEY, MAIN_VIEW, Card, Model, View, check_inputs
-from judder.core.runtime import open_session
-from judder.core.signal import Floats
+from judder.core.model.file import CARD_KEY, MAIN_VIEW, Card, Model, View, check_inputs
+from judder.core.model.frontend import FrontEnd
+from judder.core.model.runtime import open_session
 
 _OUTPUTS = ("embedding", "score", "prototypes", "distance")
 _ATTACHMENT = "judder.attachment"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import onnx
 
-from judder.core.runtime import onnxruntime
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.model.runtime import onnxruntime
 
 _BATCH = 4  # calibration keeps every activation of a batch
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from judder.core.errors import JudderError
-from judder.core.frontend import FrontEnd
-from judder.core.model import Model
+from judder.core.model.file import Model
+from judder.core.model.frontend import FrontEnd
 from judder.export.exporter import read_attachment
 from judder.trainer.classifier import INNER_RATE, INNER_STEPS, Classifier, fine_tune
 from judder.trainer.kit import Kit

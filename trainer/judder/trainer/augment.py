@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.trainer.windows import add_noise
 
 # The paper gives no strengths.

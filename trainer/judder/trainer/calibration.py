@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.trainer.windows import Windows
 
 # On CWRU a fault that is still nearest its own prototype at another load lies within 0.65 of the

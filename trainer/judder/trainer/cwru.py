@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.faults import HEALTHY
 
 _RPM_BY_LOAD = (1797, 1772, 1750, 1730)
 _CODES = {"inner_race": "IR", "ball": "B", "outer_race": "OR"}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.core.model import Model
+from judder.core.model.file import Model
 from judder.trainer.loop import Run
 from judder.trainer.methods.registry import method_named
 from judder.trainer.options import Options

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from torch import Tensor
 
 from judder.core.errors import JudderError
-from judder.core.frontend import FrontEnd
+from judder.core.model.frontend import FrontEnd
 from judder.trainer.arrays import Tensors, pack, unpack
 from judder.trainer.classifier import Classifier
 from judder.trainer.norms import measure_norms

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn
 from torch import Tensor, nn
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.trainer import checkpoint
 from judder.trainer.allocator import keep_freed_memory
 from judder.trainer.checkpoint import Position

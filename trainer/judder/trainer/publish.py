@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from judder.core.model import MAIN_VIEW, Model, View
-from judder.core.prototypes import enrol
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.model.file import MAIN_VIEW, Model, View
+from judder.core.model.prototypes import enrol
 from judder.export.exporter import ParityError, export_model, write_atomically
 from judder.trainer.calibration import calibrate
 from judder.trainer.encoders.scorer import AttentionScorer

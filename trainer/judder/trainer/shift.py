@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.trainer.losses import mmd
 from judder.trainer.windows import Windows
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.core.manifest import Entry, read_manifest
+from judder.core.recordings.manifest import Entry, read_manifest
 
 
 def read_list(path: Path, rate_hz: float | None, labelled: bool = False) -> list[Entry]:
@@ -29,7 +29,7 @@ def listed(
         yield entries
         return
     from judder.edge.cli.site import open_site, pick_machine
-    from judder.edge.sharing import export_support
+    from judder.edge.teaching.export import export_support
 
     with tempfile.TemporaryDirectory() as scratch, open_site(site) as (config, store):
         name = pick_machine(config, machine)

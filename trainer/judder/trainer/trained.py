@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from judder.core.frontend import SPECTRUM_TOP, FrontEnd
-from judder.core.mswt import MswtParams
+from judder.core.dsp.mswt import MswtParams
+from judder.core.model.frontend import SPECTRUM_TOP, FrontEnd
 from judder.trainer.augment import bury, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.scorer import AttentionScorer

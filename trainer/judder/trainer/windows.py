@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from judder.core.dsp.signal import Floats, Signal, cut_windows, resample
 from judder.core.errors import JudderError
-from judder.core.manifest import Entry
 from judder.core.recordings import ReadOptions, open_recording
-from judder.core.signal import Floats, Signal, cut_windows, resample
+from judder.core.recordings.manifest import Entry
 from judder.trainer.options import PAPERS_RATE_HZ
 
 Indices = NDArray[np.intp]

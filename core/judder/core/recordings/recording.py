@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from judder.core import units
+from judder.core.dsp.signal import Floats, Signal
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import Column, Contents
 from judder.core.recordings.formats import read_contents
 from judder.core.recordings.names import split_unit
 from judder.core.recordings.timing import GIVE_RATE, rate_from_times
-from judder.core.signal import Floats, Signal
 
 RATE_RANGE_HZ = (100.0, 2e6)  # below: a trend log, not a waveform; above: no accelerometer
 MAX_SIGNAL_SAMPLES = 1 << 28  # 1 GB as float32; `blocks` has no such limit

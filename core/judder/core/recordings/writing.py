@@ -4,7 +4,7 @@ import io
 import os
 from pathlib import Path
 
-from judder.core.signal import Signal
+from judder.core.dsp.signal import Signal
 
 
 def write_wav(path: str | Path, signal: Signal) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from judder.core.bearings import Orders
+from judder.core.machine.bearings import Orders
 from judder.core.simulator.parts import Impacts, Path, Swell, gain, log_uniform
 
 DEFECTS = ("outer_race", "inner_race", "ball", "cage")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from judder.core.prototypes import UNKNOWN
+from judder.core.machine.faults import UNKNOWN
 from judder.core.simulator.defects import DEFECTS, defect_impacts, waviness
 from judder.core.simulator.machine import HALF_ORDERS, Machine, reference_machine, velocity_to_g
 from judder.core.simulator.parts import Impacts, Noise, Sources, Swell, Tone, gain, log_uniform

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from judder.core.bearings import CATALOGUE, Orders
-from judder.core.signal import STANDARD_GRAVITY_M_S2
+from judder.core.dsp.signal import STANDARD_GRAVITY_M_S2
+from judder.core.machine.bearings import CATALOGUE, Orders
 from judder.core.simulator.defects import DEFECTS, defect_impacts, waviness
 from judder.core.simulator.parts import (
     Impacts,

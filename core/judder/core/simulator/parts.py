@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:

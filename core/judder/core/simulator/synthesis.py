@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.core.simulator.faults import Fault
 from judder.core.simulator.machine import Machine
 from judder.core.simulator.parts import Impacts, Path, Sources, Swell, Tone

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from judder.core.lines import FAMILIES, SHAFT_ORDERS
-from judder.core.observation import Lines, Observation
-from judder.core.signal import Floats
-from judder.core.spectra import BAND_CENTRES_HZ, BAND_WIDTHS_HZ, decibels
-from judder.core.speed import Speed
+from judder.core.dsp.signal import Floats
+from judder.core.dsp.spectra import BAND_CENTRES_HZ, BAND_WIDTHS_HZ, decibels
+from judder.core.features.lines import FAMILIES, SHAFT_ORDERS
+from judder.core.features.observation import Lines, Observation
+from judder.core.speed.harmonics import Speed
 from judder.edge.analysis.duty import SAME_SPEED
 
 _SIGMAS = 5.0  # the largest of 50 bands stays under 4 on a healthy machine

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.edge.analysis.framing import Cut
+from judder.edge.analysis.readings import Condition, OpState, Reading
 from judder.edge.instrument import Status
-from judder.edge.readings import Condition, OpState, Reading
 
 _LONGEST_S = 6.5  # three frames in four
 _SAME_RATIO = 1.4  # 3 dB

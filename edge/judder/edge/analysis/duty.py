@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judder.core.bearings import Orders
-from judder.core.observation import Observation, Pool
-from judder.core.speed import NOMINAL_TOLERANCE, Speed, refine_speed, search_speed, slide, unshared
+from judder.core.features.observation import Observation, Pool
+from judder.core.machine.bearings import Orders
+from judder.core.speed.harmonics import NOMINAL_TOLERANCE, Speed, refine_speed, search_speed
+from judder.core.speed.tones import slide, unshared
 from judder.edge.config.machine import SpeedRange
 
 SAME_SPEED = 0.025  # speeds this close share a baseline

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from judder.core.bearings import Orders
+from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
-from judder.core.observation import POOLED_FRAMES, Frame, Observation, Pool
-from judder.core.signal import Signal
+from judder.core.features.observation import POOLED_FRAMES, Frame, Observation, Pool
+from judder.core.machine.bearings import Orders
 from judder.edge.analysis.baseline import Baseline
 from judder.edge.analysis.duty import Duty
 from judder.edge.analysis.framing import cut_signal

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judder.core.signal import Floats, Signal
-from judder.core.spectra import fast_length
+from judder.core.dsp.signal import Floats, Signal
+from judder.core.dsp.spectra import fast_length
 from judder.edge.sources.base import Block
 
 _LEAST_LEFTOVER = 0.05  # of a frame: less is not worth a verdict of its own

@@ -4,12 +4,12 @@ from collections import deque
 
 import numpy as np
 
-from judder.core.observation import POOLED_FRAMES, Frame
-from judder.core.signal import Floats
-from judder.core.speed import slide
+from judder.core.dsp.signal import Floats
+from judder.core.features.observation import POOLED_FRAMES, Frame
+from judder.core.speed.tones import slide
 from judder.edge.analysis.framing import Cut
+from judder.edge.analysis.readings import OpState
 from judder.edge.config.machine import GateConfig
-from judder.edge.readings import OpState
 
 _PARTS = 8
 _LEVEL_STEP_DB = 3.0  # a skidding ball moves the typical sample by about 2 dB

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from judder.core.levels import Levels
-from judder.core.prototypes import HEALTHY, UNKNOWN
+from judder.core.dsp.levels import Levels
+from judder.core.machine.faults import HEALTHY, UNKNOWN
 from judder.edge.analysis.baseline import Change
 from judder.edge.analysis.matching import Match
+from judder.edge.analysis.readings import Condition, Verdict
 from judder.edge.analysis.textbook import Naming
 from judder.edge.config.machine import Limits
-from judder.edge.readings import Condition, Verdict
 
 _VIOLENT_DB = 20.0  # ten times the baseline's RMS is an alarm, name or no name
 # Where a site has taught faults too, and the healthy example is the one that matches, a change this

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from judder.core.evidence import evidence_input
-from judder.core.model import MAIN_VIEW, Model
-from judder.core.observation import POOLED_FRAMES, Frame
-from judder.core.prototypes import HEALTHY, Neighbour, Prototypes, enrol, matched
-from judder.core.signal import Floats, Signal
-from judder.core.signature import signature
-from judder.core.spectra import USABLE_TOP
-from judder.core.speed import slide
+from judder.core.dsp.signal import Floats, Signal
+from judder.core.dsp.spectra import USABLE_TOP
+from judder.core.features.evidence import evidence_input
+from judder.core.features.observation import POOLED_FRAMES, Frame
+from judder.core.features.signature import signature
+from judder.core.machine.faults import HEALTHY
+from judder.core.model.file import MAIN_VIEW, Model
+from judder.core.model.prototypes import Neighbour, Prototypes, enrol, matched
+from judder.core.speed.tones import slide
 from judder.edge.analysis.duty import CLEAR_MATCH
 from judder.edge.analysis.states import Sighting
 

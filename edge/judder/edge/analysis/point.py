@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from judder.core.levels import Levels, measure_levels
-from judder.core.model import Model
-from judder.core.observation import POOLED_FRAMES, Frame, Pool
-from judder.core.signal import Signal
-from judder.core.speed import Speed
+from judder.core.dsp.levels import Levels, measure_levels
+from judder.core.dsp.signal import Signal
+from judder.core.features.observation import POOLED_FRAMES, Frame, Pool
+from judder.core.model.file import Model
+from judder.core.speed.harmonics import Speed
 from judder.edge.analysis.baseline import Baseline, rms_g
 from judder.edge.analysis.duty import SAME_SPEED, Duty
 from judder.edge.analysis.examples import LEAST_OBSERVED_S, healthy_baselines, observe_example
@@ -16,11 +16,11 @@ from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.gate import Gate, is_bare_noise
 from judder.edge.analysis.judge import judge, judge_levels, with_levels
 from judder.edge.analysis.matching import Match, Matcher
+from judder.edge.analysis.readings import Condition, OpState, Reading, Verdict
 from judder.edge.analysis.states import Progress, Sighting, States, Step
 from judder.edge.analysis.textbook import Naming, Textbook
 from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Health, Status
-from judder.edge.readings import Condition, OpState, Reading, Verdict
 
 _STOPPED_G = 0.004  # a few times the noise of an industrial accelerometer
 _RUN_UP_S = 60.0  # a machine may be inaudible for so long after it is told to start

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from judder.core.bearings import Orders
-from judder.core.envelope import BANDS_HZ
-from judder.core.evidence import telling_bands
-from judder.core.lines import (
+from judder.core.dsp.envelope import BANDS_HZ
+from judder.core.features.evidence import telling_bands
+from judder.core.features.lines import (
     FAMILIES,
     FAMILY_NAMES,
     NOISE_STRENGTH,
@@ -15,7 +14,8 @@ from judder.core.lines import (
     strength,
     strength_db,
 )
-from judder.core.observation import Lines
+from judder.core.features.observation import Lines
+from judder.core.machine.bearings import Orders
 from judder.edge.analysis.baseline import Change
 
 SHAFT_LINES = {

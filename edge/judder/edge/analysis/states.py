@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from judder.core.observation import POOLED_FRAMES, Observation
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.features.observation import POOLED_FRAMES, Observation
 from judder.edge.analysis.baseline import Baseline, Change, rms_g
 from judder.edge.analysis.duty import SAME_SPEED, speed_gap
 

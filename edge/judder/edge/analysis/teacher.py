@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
-from judder.core.model import Model
-from judder.core.observation import POOLED_FRAMES
-from judder.core.prototypes import HEALTHY
-from judder.core.signal import Signal
+from judder.core.features.observation import POOLED_FRAMES
+from judder.core.machine.faults import HEALTHY
+from judder.core.model.file import Model
 from judder.edge.analysis.baseline import Baseline
 from judder.edge.analysis.duty import Duty
 from judder.edge.analysis.examples import LEAST_OBSERVED_S, observe_example, usable_frames
 from judder.edge.analysis.matching import Lesson, Matcher
 from judder.edge.analysis.point import Point
-from judder.edge.readings import Example
+from judder.edge.analysis.readings import Example
 
 
 @dataclass

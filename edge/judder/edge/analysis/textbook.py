@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judder.core.bearings import Orders
-from judder.core.evidence import evidence, evidence_input
-from judder.core.model import TEXTBOOK_VIEW, Model
-from judder.core.observation import Lines, Observation
-from judder.core.prototypes import HEALTHY, UNKNOWN, Neighbour, matched
+from judder.core.features.evidence import evidence, evidence_input
+from judder.core.features.observation import Lines, Observation
+from judder.core.machine.bearings import Orders
+from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.core.model.file import TEXTBOOK_VIEW, Model
+from judder.core.model.prototypes import Neighbour, matched
 from judder.edge.analysis.baseline import Change
 from judder.edge.analysis.proof import SHAFT_LINES, bearing_proof, shaft_proof
 

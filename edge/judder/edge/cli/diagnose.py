@@ -11,11 +11,11 @@ import typer
 from judder.core.errors import JudderError
 
 if TYPE_CHECKING:
-    from judder.core.bearings import Orders
+    from judder.core.machine.bearings import Orders
     from judder.core.recordings import ReadOptions, Recording
-    from judder.edge.diagnose import Diagnosis
-    from judder.edge.readings import Example
-    from judder.edge.report.recordings import RecordingsReport
+    from judder.edge.analysis.readings import Example
+    from judder.edge.analysis.recording import Diagnosis
+    from judder.edge.web.report.recordings import RecordingsReport
 
 
 def diagnose(
@@ -55,10 +55,10 @@ def diagnose(
     ] = None,
 ) -> None:
     """Give one verdict for each recording."""
-    from judder.core.model import Model
+    from judder.core.model.file import Model
     from judder.core.recordings import ReadOptions, open_recording
+    from judder.edge.analysis.recording import Diagnoser
     from judder.edge.config.machine import RPM_RANGE
-    from judder.edge.diagnose import Diagnoser
 
     defect_orders = _orders(bearing, orders)
     if rpm is not None and not _plausible(rpm):
@@ -83,13 +83,13 @@ def diagnose(
 
 
 def _document(path: Path, files: int) -> "RecordingsReport":
-    from judder.edge.report.recordings import RecordingsReport
+    from judder.edge.web.report.recordings import RecordingsReport
 
     return RecordingsReport(path, files)
 
 
 def _orders(bearing: str | None, orders: str | None) -> "Orders | None":
-    from judder.core.bearings import Orders, catalogue_orders
+    from judder.core.machine.bearings import Orders, catalogue_orders
 
     if bearing and orders:
         raise JudderError("give --bearing or --orders, not both")
@@ -111,10 +111,10 @@ def _plausible(rpm: float | None) -> float | None:
 def _examples(
     healthy: list[Path], support: Path | None, options: "ReadOptions", rpm: float | None
 ) -> list["Example"]:
-    from judder.core.manifest import Entry, read_manifest
-    from judder.core.prototypes import HEALTHY
+    from judder.core.machine.faults import HEALTHY
     from judder.core.recordings import open_recording
-    from judder.edge.diagnose import example
+    from judder.core.recordings.manifest import Entry, read_manifest
+    from judder.edge.analysis.recording import example
 
     entries = [Entry(path, HEALTHY, rpm=rpm) for path in healthy]
     entries += read_manifest(support, labelled=True) if support else []

@@ -23,8 +23,8 @@ def report(
     ] = None,
 ) -> None:
     """Write an alarm's evidence as one HTML file."""
-    from judder.edge.report.alarm import alarm_report
-    from judder.edge.report.html import save
+    from judder.edge.web.report.alarm import alarm_report
+    from judder.edge.web.report.html import save
 
     with open_site(config) as (site, store):
         if target is None or target in site.machines:

@@ -53,7 +53,7 @@ def check(
     ] = 3.0,
 ) -> None:
     """Validate the config, try the sensors and the broker, and show each channel."""
-    from judder.edge.checkup import check_site
+    from judder.edge.cli.checkup import check_site
     from judder.edge.config.load import load_config
 
     report = check_site(load_config(config), seconds)

@@ -14,7 +14,7 @@ def simulate(
     speed: Annotated[float, typer.Option(min=1, max=50, help="A multiple of real time.")] = 1.0,
 ) -> None:
     """Be a pump with a serial sensor, to practise on. Type a fault's name to cause it."""
-    from judder.edge import practice
+    from judder.edge.cli import practice
 
     pump = practice.PracticePump()
 

@@ -116,8 +116,8 @@ def export(
     ] = False,
 ) -> None:
     """Write what a machine has been taught as a support set, for a sister machine."""
-    from judder.core.model import Model
-    from judder.edge.sharing import export_support
+    from judder.core.model.file import Model
+    from judder.edge.teaching.export import export_support
 
     with open_site(config) as (site, store):
         name = pick_machine(site, machine)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, PositiveFloat, Tag, field_validator, model_validator
 
-from judder.core.bearings import Orders, catalogue_orders
+from judder.core.machine.bearings import Orders, catalogue_orders
 from judder.edge.config.section import ConfigPath, Label, Section
 
 RPM_RANGE = (30, 120_000)

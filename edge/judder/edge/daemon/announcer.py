@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from judder.edge.alarms import AlarmEvent
+from judder.edge.alarms.tracker import AlarmEvent
 from judder.edge.messages import (
     AlarmMessage,
     Message,
@@ -18,8 +18,8 @@ from judder.edge.messages import (
     TelemetryMessage,
     now_ms,
 )
-from judder.edge.mqtt.connection import Packet
-from judder.edge.mqtt.link import Link
+from judder.edge.outputs.mqtt.connection import Packet
+from judder.edge.outputs.mqtt.link import Link
 from judder.edge.store import Store, StoreError
 from judder.edge.store.journal import AlarmRecord, new_event_id
 

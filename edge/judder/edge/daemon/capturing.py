@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from judder.core.prototypes import HEALTHY, UNKNOWN
+from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.edge.alarms.votes import machine_vote
 from judder.edge.daemon.recorder import Save, continues
 from judder.edge.store.captures import Capture, Frame, teachable
 from judder.edge.store.lessons import Lesson
-from judder.edge.votes import machine_vote
 
 _FRAMES_PER_FILE = 15  # bounds the memory held, and what a power cut can cost
 

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.faults import HEALTHY
+from judder.edge.analysis.readings import Example
 from judder.edge.config.machine import MachineConfig
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.capturing import Capturing
 from judder.edge.daemon.hosted import Hosted
 from judder.edge.messages import now_ms
-from judder.edge.readings import Example
 from judder.edge.store import Store
 from judder.edge.store.captures import Capture, Frame, Role, baseline_owner
 from judder.edge.store.lessons import Lesson
-from judder.edge.support import fingerprint, read_support
+from judder.edge.teaching.support import fingerprint, read_support
 
 
 class Curriculum:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from judder.core.prototypes import UNKNOWN
-from judder.edge.alarms import Alarm
+from judder.core.machine.faults import UNKNOWN
+from judder.edge.alarms.tracker import Alarm
+from judder.edge.analysis.readings import Condition, OpState, Reading, Verdict
 from judder.edge.daemon.announcer import VALID_S
 from judder.edge.instrument import Health, Status
 from judder.edge.messages import INSTRUMENT_WORDS, StateMessage, TelemetryMessage, now_ms
-from judder.edge.readings import Condition, OpState, Reading, Verdict
 
 _WORST_FIRST = (
     Status.FAILURE,

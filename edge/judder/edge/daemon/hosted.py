@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.analysis.readings import Controller, Reading
 from judder.edge.daemon.worker import Held, Worker, WorkerLostError
-from judder.edge.pipeline import Pipeline
-from judder.edge.readings import Controller, Reading
 from judder.edge.sources.base import Block
 
 

@@ -9,11 +9,11 @@ from functools import lru_cache
 
 from judder.core.errors import JudderError
 from judder.edge.actions import MAX_ID_CHARS, perform
+from judder.edge.analysis.readings import Controller
 from judder.edge.config.machine import MachineConfig, Topic
 from judder.edge.config.site import SiteConfig, controller_topics
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.messages import ReplyMessage, now_ms
-from judder.edge.readings import Controller
 from judder.edge.store import Store
 
 MAX_COMMAND_BYTES = 4096

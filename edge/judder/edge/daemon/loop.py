@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.edge.alarms import AlarmEvent, Event
+from judder.edge.alarms.tracker import AlarmEvent, Event
 from judder.edge.config.load import load_config
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon import systemd

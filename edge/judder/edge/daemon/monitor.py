@@ -5,8 +5,10 @@ import time
 from collections.abc import Iterable, Mapping
 
 from judder.core.errors import JudderError
-from judder.core.model import Model
-from judder.edge.alarms import AlarmEvent, AlarmTracker, Event, Kind
+from judder.core.model.file import Model
+from judder.edge.alarms.tracker import AlarmEvent, AlarmTracker, Event, Kind
+from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.analysis.readings import Controller, OpState, Reading
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
 from judder.edge.daemon.curriculum import Curriculum
@@ -16,8 +18,6 @@ from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.daemon.recorder import EvidenceRecorder
 from judder.edge.instrument import Health, Status
 from judder.edge.messages import StateMessage, now_ms
-from judder.edge.pipeline import Pipeline
-from judder.edge.readings import Controller, OpState, Reading
 from judder.edge.store import Store
 from judder.edge.store.overview import MachineStatus
 

@@ -10,10 +10,10 @@ from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.announcer import Announcer, packet_for
 from judder.edge.daemon.inbox import Inbox
 from judder.edge.daemon.plan import Plan
-from judder.edge.homeassistant import discovery
 from judder.edge.messages import StatusMessage, now_ms
-from judder.edge.mqtt.connection import Packet
-from judder.edge.mqtt.link import Link
+from judder.edge.outputs.homeassistant import discovery
+from judder.edge.outputs.mqtt.connection import Packet
+from judder.edge.outputs.mqtt.link import Link
 from judder.edge.store import Store
 
 SWITCH_PATIENCE_S = 2.0
@@ -33,7 +33,7 @@ class Outlets:
         """Raises JudderError if the page cannot be served."""
         self._page.close()
         if config.page:
-            from judder.edge.page.server import serving  # a site with no page never loads it
+            from judder.edge.web.page.server import serving  # a site with no page never loads it
 
             self._page.enter_context(serving(config, config.page))
 

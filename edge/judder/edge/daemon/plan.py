@@ -4,12 +4,12 @@ import threading
 from dataclasses import dataclass
 
 from judder.core.errors import JudderError
-from judder.core.model import Model
+from judder.core.model.file import Model
 from judder.edge.config.site import SiteConfig, check_channels
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.monitor import Monitor
-from judder.edge.mqtt.connection import Endpoint
+from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.store import Store
 
 

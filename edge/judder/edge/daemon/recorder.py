@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from math import isclose
 
-from judder.edge.alarms import Alarm, Kind
+from judder.edge.alarms.tracker import Alarm, Kind
+from judder.edge.alarms.votes import instrument_vote, machine_vote
 from judder.edge.store.captures import Frame, Role, teachable
-from judder.edge.votes import instrument_vote, machine_vote
 
 CONTEXT_FRAMES = 3  # on each side of the bad ones
 MAX_FRAMES_BEFORE = 12

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from judder.core.errors import JudderError
-from judder.core.model import Model
-from judder.edge.pipeline import Pipeline, builtin_model
+from judder.core.model.file import Model
+from judder.edge.analysis.pipeline import Pipeline, builtin_model
 
 Held = dict[str, Pipeline]
 """By machine."""

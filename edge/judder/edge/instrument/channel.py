@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 
 PARTS = 8  # a lasting fault shows in most eighths of a frame; a hammer blow does not
 LIVELY_QUANTA = 3.5  # steps this large are signal, not a converter's last bit

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.edge.instrument.channel import Channel
 from judder.edge.instrument.health import Health, Status
 from judder.edge.instrument.losses import filled, spliced

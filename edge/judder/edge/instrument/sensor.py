@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.edge.instrument.channel import LIVELY_QUANTA, Channel, mean_of, parts, quantum_of
 from judder.edge.instrument.health import Health, Status
 

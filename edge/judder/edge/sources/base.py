@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
-from judder.core.signal import Floats
 
 BLOCK_S = 0.2  # waking for shorter blocks would be most of an idle daemon's cost
 PROMPT_BLOCK_S = 0.04  # under half of the 100 ms from a sample to its alarm
@@ -27,6 +27,8 @@ class Block:
     """A file or a snapshot ends here, so the next block does not continue this one."""
     concern: str = ""
     """Why the source is out of specification though it still delivers, such as a wrong rate."""
+    scaled: bool = True
+    """The config or the data has stated the unit. If not, the samples are in an unknown one."""
 
 
 class SourceError(JudderError):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 
 
 @dataclass(frozen=True, eq=False)

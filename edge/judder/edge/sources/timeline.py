@@ -2,7 +2,7 @@
 
 import time
 
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
 from judder.edge.sources.base import Block
 
 

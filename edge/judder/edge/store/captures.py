@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from judder.core.dsp.signal import Signal
 from judder.core.recordings import ReadOptions, open_recording, write_wav
-from judder.core.signal import Signal
+from judder.edge.analysis.readings import Example, OpState, Reading
 from judder.edge.instrument import Status
-from judder.edge.readings import Example, OpState, Reading
 from judder.edge.store.database import Database, hand_over
 
 Role = Literal["before", "during", "after", "baseline", "lesson"]

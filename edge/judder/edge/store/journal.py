@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from judder.core.errors import JudderError
-from judder.edge.alarms import Alarm, AlarmEvent, Event, Kind
+from judder.edge.alarms.tracker import Alarm, AlarmEvent, Event, Kind
 from judder.edge.messages import AlarmMessage
 from judder.edge.store.database import Database
 from judder.edge.store.outbox import Outbox

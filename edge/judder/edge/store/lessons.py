@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.faults import HEALTHY
 from judder.edge.messages import now_ms
 from judder.edge.store.database import Database
 

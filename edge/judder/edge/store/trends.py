@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judder.core.signal import Floats
-from judder.edge.readings import Reading
+from judder.core.dsp.signal import Floats
+from judder.edge.analysis.readings import Reading
 from judder.edge.store.database import Database
 
 DAY_S = 86_400

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from judder.core.observation import FRAME_S, POOLED_FRAMES, Frame, Observation, Pool
-from judder.core.prototypes import HEALTHY, UNKNOWN
+from judder.core.features.observation import FRAME_S, POOLED_FRAMES, Frame, Observation, Pool
+from judder.core.machine.faults import HEALTHY, UNKNOWN
 from judder.core.simulator import Fault, Machine, Simulator, random_fault, random_machine
 from judder.core.simulator.machine import reassembled
 from judder.core.simulator.parts import gain, log_uniform
-from judder.core.speed import refine_speed
+from judder.core.speed.harmonics import refine_speed
 
 # Each label's share of the cases, which is the model's prior. Cages seldom fail first.
 PRIOR = {

@@ -12,8 +12,8 @@ from rich.progress import track
 from torch import Tensor
 from torch.nn import functional
 
-from judder.core.model import MAIN_VIEW, TEXTBOOK_VIEW, Model, View
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.model.file import MAIN_VIEW, TEXTBOOK_VIEW, Model, View
 from judder.export.exporter import export_model
 from judder.trainer.builtin.cases import LABELS, simulate_history
 from judder.trainer.builtin.network import MAIN, TEXTBOOK, Builtin, MainScorer, Namer

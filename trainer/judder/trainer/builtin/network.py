@@ -6,9 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from judder.core.evidence import CONTEXT_SIZE, EVIDENCE_SIZE, FAMILY_SIZE, LINES_SIZE, SHAFT_SIZE
-from judder.core.lines import FAMILIES
-from judder.core.signature import SIGNATURE_SIZE
+from judder.core.features.evidence import (
+    CONTEXT_SIZE,
+    EVIDENCE_SIZE,
+    FAMILY_SIZE,
+    LINES_SIZE,
+    SHAFT_SIZE,
+)
+from judder.core.features.lines import FAMILIES
+from judder.core.features.signature import SIGNATURE_SIZE
 from judder.trainer.encoders.compact import CompactMswtEncoder
 
 MEMBERS = 4  # networks that learn apart disagree where real machines are unlike simulated ones

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from judder.core.evidence import evidence
-from judder.core.frontend import FrontEnd
-from judder.core.lines import SPIKINESS
-from judder.core.mswt import MswtParams
-from judder.core.observation import Frame, Observation
-from judder.core.prototypes import HEALTHY, UNKNOWN
-from judder.core.signal import Floats, Signal
-from judder.core.signature import signature
+from judder.core.dsp.mswt import MswtParams
+from judder.core.dsp.signal import Floats, Signal
+from judder.core.features.evidence import evidence
+from judder.core.features.lines import SPIKINESS
+from judder.core.features.observation import Frame, Observation
+from judder.core.features.signature import signature
+from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.core.model.frontend import FrontEnd
 from judder.core.simulator import Simulator, random_fault, random_machine
 from judder.core.simulator.defects import DEFECTS
 from judder.core.simulator.machine import reassembled

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from judder.core.frontend import FrontEnd
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.model.frontend import FrontEnd
 
 _BATCH = 32
 

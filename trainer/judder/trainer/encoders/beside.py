@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from judder.core.mswt import MswtParams, row_frequencies
+from judder.core.dsp.mswt import MswtParams, row_frequencies
 from judder.trainer.encoders.base import Encoder
 
 # The network's spread as a share of the spectra's. At 1, it costs names at other loads.

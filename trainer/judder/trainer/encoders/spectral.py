@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from judder.core.frontend import SPECTRUM_TOP
+from judder.core.model.frontend import SPECTRUM_TOP
 from judder.trainer.encoders.base import Encoder
 
 _SPECTRUM_SEGMENT = 256  # fine enough to part resonances, coarse enough to hold at another speed

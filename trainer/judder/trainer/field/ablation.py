@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from judder.core.evidence import CONTEXT_SIZE, EVIDENCE_SIZE, LINES_SIZE
-from judder.core.model import Model
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.features.evidence import CONTEXT_SIZE, EVIDENCE_SIZE, LINES_SIZE
+from judder.core.model.file import Model
 
 # What to blank: an input, and a part of its last axis.
 INPUTS = {

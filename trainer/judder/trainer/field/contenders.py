@@ -7,14 +7,14 @@ from typing import Protocol
 import numpy as np
 from scipy.ndimage import median_filter
 
-from judder.core.bearings import Orders
-from judder.core.frontend import equal_band_power
-from judder.core.model import Model
-from judder.core.prototypes import HEALTHY, UNKNOWN
-from judder.core.signal import Floats, Signal, cut_windows, resample
-from judder.core.spectra import decibels
-from judder.edge.diagnose import Diagnoser, example
-from judder.edge.readings import Condition, Example
+from judder.core.dsp.signal import Floats, Signal, cut_windows, resample
+from judder.core.dsp.spectra import decibels
+from judder.core.machine.bearings import Orders
+from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.core.model.file import Model
+from judder.core.model.frontend import equal_band_power
+from judder.edge.analysis.readings import Condition, Example
+from judder.edge.analysis.recording import Diagnoser, example
 from judder.trainer.field.plan import Record
 
 BAND_RISE_DB = 6.0

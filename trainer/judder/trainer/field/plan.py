@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from judder.core.bearings import Orders, catalogue_orders
+from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
-from judder.core.manifest import read_manifest
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.bearings import Orders, catalogue_orders
+from judder.core.machine.faults import HEALTHY
 from judder.core.recordings import ReadOptions, open_recording
-from judder.core.signal import Signal
+from judder.core.recordings.manifest import read_manifest
 
 
 class _Strict(BaseModel):

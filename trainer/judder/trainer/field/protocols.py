@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import permutations
 
-from judder.core.prototypes import HEALTHY, UNKNOWN
-from judder.edge.readings import Condition
+from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.edge.analysis.readings import Condition
 from judder.trainer.field.contenders import Contender
 from judder.trainer.field.plan import Record
 

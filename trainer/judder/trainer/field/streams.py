@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from judder.core.model import Model
-from judder.core.signal import Floats, Signal
+from judder.core.dsp.signal import Floats, Signal
+from judder.core.model.file import Model
 from judder.core.simulator import Simulator, random_fault, random_machine
 from judder.core.simulator.machine import reassembled
-from judder.edge.alarms import AlarmEvent, AlarmTracker, Event, Kind
+from judder.edge.alarms.tracker import AlarmEvent, AlarmTracker, Event, Kind
+from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.analysis.readings import Condition, Controller
 from judder.edge.config.machine import Limits, MachineConfig, PointConfig, SpeedRange, Topic
-from judder.edge.pipeline import Pipeline
-from judder.edge.readings import Condition, Controller
 from judder.edge.sources.base import Block
 from judder.trainer.field.contenders import BAND_RISE_DB, bands_db
 from judder.trainer.field.plan import Life

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.core.model import Model
+from judder.core.model.file import Model
 from judder.trainer.field import protocols
 from judder.trainer.field.ablation import INPUTS, without
 from judder.trainer.field.command import Protocol

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from judder.core.errors import JudderError
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.faults import HEALTHY
 from judder.trainer.classifier import (
     INNER_RATE,
     INNER_STEPS,

@@ -10,7 +10,7 @@ from judder.core.errors import JudderError
 from judder.trainer.options import PAPERS_RATE_HZ, Options
 
 if TYPE_CHECKING:
-    from judder.core.manifest import Entry
+    from judder.core.recordings.manifest import Entry
     from judder.trainer.loop import Run
     from judder.trainer.trained import Trained
     from judder.trainer.windows import Windows

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from judder.core.frontend import FrontEnd
+from judder.core.model.frontend import FrontEnd
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.beside import BesideSpectra
 from judder.trainer.encoders.siamese import SiameseEncoder

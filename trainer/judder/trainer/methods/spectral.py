@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from judder.core.frontend import SPECTRUM_BANDS, FrontEnd
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.model.frontend import SPECTRUM_BANDS, FrontEnd
 from judder.trainer.augment import bury, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.spectral import SpectralEncoder

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from judder.core.frontend import FrontEnd
+from judder.core.model.frontend import FrontEnd
 from judder.trainer.augment import augment, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.cnn import WaveformCnn

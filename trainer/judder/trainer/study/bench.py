@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from judder.core.errors import JudderError
-from judder.core.frontend import FrontEnd
-from judder.core.manifest import Entry
-from judder.core.model import Model
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.faults import HEALTHY
+from judder.core.model.file import Model
+from judder.core.model.frontend import FrontEnd
+from judder.core.recordings.manifest import Entry
 from judder.trainer.adapting import adapted
 from judder.trainer.classifier import Classifier
 from judder.trainer.episodes import Episode, Split

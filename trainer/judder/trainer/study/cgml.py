@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judder.core.manifest import Entry
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.faults import HEALTHY
+from judder.core.recordings.manifest import Entry
 from judder.trainer.classifier import Classifier
 from judder.trainer.episodes import Episode, Split, refuse_overlap
 from judder.trainer.loop import Stage

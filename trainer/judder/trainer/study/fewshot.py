@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from judder.core.model import MAIN_VIEW, Model
-from judder.core.prototypes import enrol, weighted_centre
-from judder.core.signal import Floats
+from judder.core.dsp.signal import Floats
+from judder.core.model.file import MAIN_VIEW, Model
+from judder.core.model.prototypes import enrol, weighted_centre
 from judder.trainer.episodes import Episode, Split
 from judder.trainer.study.results import Picture, Score, Trial
 from judder.trainer.windows import Indices, evenly

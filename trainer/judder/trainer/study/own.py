@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.core.model import Model
+from judder.core.model.file import Model
 from judder.trainer.episodes import Split
 from judder.trainer.loop import Run
 from judder.trainer.methods.spectral import spectrum_baseline

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from judder.core.errors import JudderError
-from judder.core.manifest import read_manifest
+from judder.core.recordings.manifest import read_manifest
 from judder.export.exporter import write_atomically
 from judder.trainer.methods.meta import Rule
 from judder.trainer.options import Backbone

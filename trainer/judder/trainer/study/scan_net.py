@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from judder.core.model import MAIN_VIEW
-from judder.core.prototypes import HEALTHY, enrol
+from judder.core.machine.faults import HEALTHY
+from judder.core.model.file import MAIN_VIEW
+from judder.core.model.prototypes import enrol
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder, partners
 from judder.trainer.episodes import Split

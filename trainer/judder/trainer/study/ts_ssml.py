@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from judder.core.manifest import Entry
-from judder.core.prototypes import HEALTHY
+from judder.core.machine.faults import HEALTHY
+from judder.core.recordings.manifest import Entry
 from judder.trainer.classifier import Classifier
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.episodes import Episode, Split

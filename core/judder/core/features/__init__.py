@@ -1,0 +1,1 @@
+"""What is read off the spectra for baselines and models."""

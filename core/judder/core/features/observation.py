@@ -1,0 +1,120 @@
+"""What judder measures of a few frames of steady running, before any comparison."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from judder.core.dsp.envelope import Envelopes
+from judder.core.dsp.signal import Floats
+from judder.core.dsp.spectra import Spectrum
+from judder.core.features.lines import defect_lines, shaft_lines, strength
+from judder.core.machine.bearings import Orders
+from judder.core.speed.harmonics import Speed
+from judder.core.speed.tones import tone_print
+
+FRAME_S = 2.0
+POOLED_FRAMES = 5  # averaging brings out weak lines, and outvotes a knock
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The spectra of about two seconds of one channel, each computed when first needed."""
+
+    samples: Floats
+    rate_hz: float
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum.of(self.samples, self.rate_hz)
+
+    @cached_property
+    def envelopes(self) -> Envelopes:
+        return Envelopes.of(self.samples, self.rate_hz)
+
+    @cached_property
+    def bands_db(self) -> Floats:
+        return self.spectrum.bands_db()
+
+    @cached_property
+    def tones(self) -> Floats:
+        return tone_print(self.spectrum)
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """What the cursors read at one speed."""
+
+    speed: Speed
+    envelope: Floats
+    """From `defect_lines`."""
+    shaft: Floats
+    """From `shaft_lines`."""
+
+    @property
+    def families(self) -> Floats:
+        """(FAMILIES,) each family's strength over all bands, which scatters less than in one."""
+        return np.asarray(np.nanmean(strength(self.envelope), axis=(0, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    frames: float
+    frame_s: float
+    bands_db: Floats
+    tones: Floats
+    spikiness: float
+    """Of the envelope, over all bands. Damage raises it, and speed does not."""
+    lines: Lines | None
+    """None without a speed."""
+
+    @property
+    def speed(self) -> Speed | None:
+        return self.lines.speed if self.lines else None
+
+
+class Pool:
+    """The average spectra of frames of one length and rate."""
+
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        self._frames = frames
+        first = frames[0]
+        self.spectrum, self.envelopes = first.spectrum, first.envelopes
+        if len(frames) > 1:
+            every = [frame.envelopes for frame in frames]
+            self.spectrum = replace(first.spectrum, power=_mean([f.spectrum.power for f in frames]))
+            self.envelopes = replace(
+                first.envelopes,
+                ratio=_mean([e.ratio for e in every]),
+                spikiness=_mean([e.spikiness for e in every]),
+            )
+
+    def observe(self, speed: Speed | None, orders: Orders | None) -> Observation:
+        frames = self._frames
+        return Observation(
+            frames=len(frames),
+            frame_s=1 / self.spectrum.bin_hz,
+            bands_db=_lower_median([frame.bands_db for frame in frames]),
+            tones=_mean([frame.tones for frame in frames]),
+            spikiness=float(_lower_median([f.envelopes.spikiness[1].mean() for f in frames])),
+            lines=self.read(speed, orders) if speed else None,
+        )
+
+    def read(self, speed: Speed, orders: Orders | None) -> Lines:
+        return Lines(
+            speed, defect_lines(self.envelopes, speed, orders), shaft_lines(self.spectrum, speed)
+        )
+
+
+def _lower_median(values: Sequence[Floats]) -> Floats:
+    """So that a knock in one frame of two does not count."""
+    return np.asarray(np.sort(values, axis=0)[(len(values) - 1) // 2])
+
+
+def _mean(arrays: Sequence[Floats]) -> Floats:
+    total = arrays[0].copy()
+    for array in arrays[1:]:
+        total += array
+    total /= len(arrays)
+    return total

@@ -1,0 +1,1 @@
+"""The model file, what feeds it, and the prototypes that it is compared with."""

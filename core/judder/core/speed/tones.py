@@ -1,0 +1,47 @@
+"""The ratio of two speeds, from how far the tones have slid between two recordings."""
+
+import numpy as np
+
+from judder.core.dsp.signal import Floats
+from judder.core.dsp.spectra import Spectrum, amplitudes
+
+_WIDEST_RATIO = 2.1  # of two speeds that their tone prints are searched for
+_PRINT_STEP = 0.004  # of frequency, between the cells of a tone print
+_PADDED = 2048  # cells: a print, and room for it to slide
+_BLUR = 41  # cells: what is broader than this is a resonance, and stays put
+_PRINT_HZ = 8.0 * np.exp(_PRINT_STEP * np.arange(1400))
+
+
+def tone_print(spectrum: Spectrum) -> Floats:
+    """Where the tones lie on a logarithmic axis, along which a change of speed only slides them."""
+    lines = np.clip(
+        np.log(spectrum.prominence[: int(_PRINT_HZ[-1] / spectrum.bin_hz)] / 8 + 1e-9), 0, 4
+    )
+    total = np.interp(_PRINT_HZ / spectrum.bin_hz - 0.5, np.arange(len(lines)), np.cumsum(lines))
+    # A line spans many cells at a low frequency and part of one at a high frequency.
+    cells = np.diff(total) / np.sqrt(np.maximum(np.diff(_PRINT_HZ) / spectrum.bin_hz, 0.05))
+    return np.asarray(np.convolve(np.sqrt(cells), [0.25, 0.5, 0.25], "same"), np.float32)
+
+
+def unshared(before: Floats, after: Floats) -> tuple[Floats, Floats]:
+    """Two tone prints without the tones that both have, such as the mains' and a drive's."""
+    near = [np.max([np.roll(t, cells) for cells in range(-2, 3)], axis=0) for t in (before, after)]
+    return before * (near[1] < 0.3 * before), after * (near[0] < 0.3 * after)
+
+
+def slide(before: Floats, after: Floats, most: float = _WIDEST_RATIO) -> tuple[float, float, float]:
+    """Between two tone prints: the best ratio of speeds up to `most` either way, the correlation
+    at that ratio, and the correlation at the same speed."""
+    prints = np.stack([before, after])
+    total = np.zeros((2, len(before) + _BLUR), np.float32)
+    total[:, _BLUR // 2 + 1 : -(_BLUR // 2)] = prints
+    total = total.cumsum(axis=1)
+    prints -= (total[:, _BLUR:] - total[:, :-_BLUR]) / _BLUR
+    spectra = amplitudes(prints, _PADDED)
+    reach = int(np.log(most) / _PRINT_STEP)
+    lags = np.arange(-reach, reach + 1)
+    match = _PADDED**2 * np.fft.irfft(spectra[1] * spectra[0].conj())[lags]
+    match /= np.prod(np.linalg.norm(prints, axis=1)) + 1e-9
+    best = int(match.argmax())
+    same = match[reach - 1 : reach + 2].max()
+    return float(np.exp(lags[best] * _PRINT_STEP)), float(match[best]), float(same)

@@ -1,0 +1,1 @@
+"""From findings to alarms. No I/O and no clock: the readings time it."""

@@ -1,0 +1,141 @@
+"""One verdict for one recording, through the same pipeline that the daemon runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from judder.core.dsp.levels import Levels, RunningLevels
+from judder.core.dsp.signal import Floats, Signal
+from judder.core.machine.bearings import Orders
+from judder.core.machine.faults import UNKNOWN
+from judder.core.model.file import Model
+from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.analysis.readings import Condition, Example, Reading
+from judder.edge.config.machine import GateConfig, Limits, MachineConfig, PointConfig
+from judder.edge.sources.base import Block
+
+_SOURCE = "recording"
+_LOUDER = 4.0  # in energy
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """Of the worst channel."""
+
+    row: int
+    samples: int
+    levels: Levels
+    """Of the whole recording."""
+    reading: Reading
+    """The frame whose verdict stands for the recording."""
+    notices: tuple[str, ...]
+
+
+def example(label: str, signal: Signal, rpm: float | None = None) -> Example:
+    """A recording's channels as an example for a `Diagnoser`."""
+    rows = enumerate(signal.samples)
+    return Example(label, {str(i): Signal(row[None], signal.rate_hz) for i, row in rows}, rpm)
+
+
+@dataclass
+class _Tally:
+    """One channel's readings, in memory that does not grow with the recording."""
+
+    levels: RunningLevels = field(default_factory=RunningLevels)
+    velocities: list[float] = field(default_factory=list)
+    votes: Counter[tuple[Condition, str]] = field(default_factory=Counter)
+    counts: Counter[tuple[Condition, str]] = field(default_factory=Counter)
+    best: dict[tuple[Condition, str], Reading] = field(default_factory=dict)
+    gated_g2: float = 0.0
+    judged_g2: float = 0.0
+
+    def add(self, reading: Reading) -> None:
+        verdict = reading.verdict
+        key = (verdict.condition, verdict.diagnosis)
+        self.velocities.append(reading.levels.vel_rms_mm_s**2)
+        self.counts[key] += 1
+        if verdict.condition == Condition.UNAVAILABLE:
+            self.gated_g2 += reading.levels.acc_rms_g**2
+        else:
+            self.judged_g2 += reading.levels.acc_rms_g**2
+        # A verdict that pools more frames has seen what the ones before it saw, and more.
+        self.votes[key] += 3**verdict.frames
+        if key not in self.best or verdict.frames >= self.best[key].verdict.frames:
+            self.best[key] = reading
+
+    def prevailing(self, lasting: int) -> Reading:
+        """The usual verdict; but trouble that would have raised an alarm outranks a longer calm,
+        and a sensor that failed for most of the time is not called healthy."""
+        bad = [key for key in self.votes if key[0].rank >= Condition.WARNING.rank]
+        blind = [key for key, reading in self.best.items() if reading.instrument.status]
+        judged = [key for key in self.votes if key[0] != Condition.UNAVAILABLE]
+        if sum(self.counts[key] for key in bad) >= lasting:
+            judged = bad
+        elif 2 * sum(self.counts[key] for key in blind) > self.counts.total():
+            judged = blind
+        usual = self.best[max(judged or self.votes, key=self.votes.__getitem__)]
+        gated = self.best.get((Condition.UNAVAILABLE, UNKNOWN))
+        calm = usual.verdict.condition.rank < Condition.UNAVAILABLE.rank
+        # A calm stretch does not speak for a recording that was far louder while unsteady.
+        return gated if gated and calm and self.gated_g2 > self.judged_g2 * _LOUDER else usual
+
+
+class Diagnoser:
+    def __init__(
+        self,
+        model: Model,
+        examples: Sequence[Example] = (),
+        orders: Orders | None = None,
+        limits: Limits = Limits(),  # noqa: B008 - frozen
+    ) -> None:
+        self._model, self._examples, self._orders, self._limits = model, examples, orders, limits
+        self._pipelines: dict[tuple[int, float | None], tuple[MachineConfig, Pipeline]] = {}
+
+    def teach(self, examples: Sequence[Example]) -> None:
+        self._examples = examples
+
+    def diagnose(
+        self, blocks: Iterable[Floats], rate_hz: float, channels: int, rpm: float | None = None
+    ) -> Diagnosis:
+        """`blocks` are (channels, n) in g, and hold at least one sample."""
+        machine, pipeline = self._pipeline(channels, rpm)
+        tallies: dict[int, _Tally] = defaultdict(_Tally)
+        notices: list[str] = []
+        samples = 0
+        for block in _as_stream(blocks, rate_hz):
+            samples += block.samples.shape[1]
+            for row, values in enumerate(block.samples):
+                tallies[row].levels.add(values)
+            for readings in pipeline.feed(_SOURCE, block):
+                for reading in readings:
+                    tallies[int(reading.point)].add(reading)
+                    notices += reading.notices
+        chosen = {row: t.prevailing(machine.alarm.raise_after) for row, t in tallies.items()}
+        row = max(chosen, key=lambda row: chosen[row].verdict.condition.rank)
+        velocity = (sum(tallies[row].velocities) / len(tallies[row].velocities)) ** 0.5
+        levels = tallies[row].levels.levels(velocity, self._limits.zones_mm_s)
+        return Diagnosis(row, samples, levels, chosen[row], tuple(notices))
+
+    def _pipeline(self, channels: int, rpm: float | None) -> tuple[MachineConfig, Pipeline]:
+        if (channels, rpm) not in self._pipelines:
+            machine = MachineConfig(
+                points={
+                    str(i): PointConfig(source=_SOURCE, channel=i, orders=self._orders)
+                    for i in range(channels)
+                },
+                rpm=rpm,
+                limits=self._limits,
+                gate=GateConfig(settle_s=0),  # whoever made the recording waited
+            )
+            pipeline = Pipeline(machine, self._model, learns=False)
+            self._pipelines[channels, rpm] = machine, pipeline
+        machine, pipeline = self._pipelines[channels, rpm]
+        pipeline.teach(self._examples)
+        pipeline.restart()
+        return machine, pipeline
+
+
+def _as_stream(blocks: Iterable[Floats], rate_hz: float) -> Iterator[Block]:
+    for samples in blocks:
+        yield Block(samples, rate_hz, 0.0)
+    yield Block(samples[:, :0], rate_hz, 0.0, last=True)

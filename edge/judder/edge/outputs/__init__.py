@@ -1,0 +1,1 @@
+"""The ways that judder tells a plant what it has found."""

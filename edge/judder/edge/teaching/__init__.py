@@ -1,0 +1,1 @@
+"""What people teach a machine: support files, captures and labels."""

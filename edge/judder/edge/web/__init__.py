@@ -1,0 +1,1 @@
+"""What people read in a browser: the page and the reports."""
