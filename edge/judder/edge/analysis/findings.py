@@ -1,6 +1,12 @@
-"""What judder has found, as data. It is worded only at the outputs."""
+"""What judder has found, as data. `wording` puts it into words, and nothing reads those back."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+
+from judder.core.machine.faults import ELEMENTS, ROTOR_FAULTS, UNKNOWN
+
+_PARTS = dict.fromkeys(ELEMENTS, "bearing") | dict.fromkeys(ROTOR_FAULTS, "rotor")
 
 
 class Priority(StrEnum):
@@ -12,3 +18,133 @@ class Priority(StrEnum):
     @property
     def rank(self) -> int:
         return list(Priority).index(self)
+
+
+class Caveat(StrEnum):
+    """Why a finding, or the lack of one, says less than it might."""
+
+    NO_SPEED = "no_speed"
+    NO_BEARING = "no_bearing"
+    FEW_TURNS = "few_turns"
+    MIXED_LINES = "mixed_lines"
+    BETWEEN_LABELS = "between_labels"
+    NEVER_SETTLES = "never_settles"
+
+
+@dataclass(frozen=True)
+class Line:
+    """The first of a family of lines."""
+
+    name: str
+    """As analysts call it: BPFO, 1x."""
+    hz: float
+    order: float
+    """In multiples of its own shaft's speed."""
+    height_db: float
+    """Over the floor."""
+    rise_db: float | None
+    """Over the baseline; None with nothing to compare."""
+    envelope_hz: tuple[float, float] | None = None
+    """The band whose envelope shows it; None for a line of the velocity spectrum."""
+    mm_s: float | None = None
+    """Of a line of the velocity spectrum, if the scale is known."""
+
+
+@dataclass(frozen=True)
+class Band:
+    """The band of the acceleration spectrum that has risen most."""
+
+    hz: float
+    rise_db: float
+    elsewhere: bool = False
+    """The baseline is of another speed or load."""
+
+
+@dataclass(frozen=True)
+class Excess:
+    """A level over its limit."""
+
+    level: str
+    """A field of `Levels`."""
+    value: float
+    limit: float
+    priority: Priority
+    zone: str = ""
+    """For velocity."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault of one machine, as one frame shows it."""
+
+    component: str
+    point: str
+    """Where it is heard best."""
+    fault: str = UNKNOWN
+    """The textbook name."""
+    label: str = ""
+    """The name that a site's example or a trained model gives it."""
+    from_model: bool = False
+    """The label is a trained model's."""
+    priority: Priority = Priority.WATCH
+    line: Line | None = None
+    band: Band | None = None
+    excess: Excess | None = None
+    caveat: Caveat | None = None
+    sizes_db: Mapping[str, float] = field(default_factory=dict)
+    """Each indicator that bears it out. If any of them grows, the fault has."""
+    headroom_db: float | None = None
+    """How much the fault itself must still grow to be urgent, where that can be measured."""
+    also_at: frozenset[str] = frozenset()
+    """The other points that hear it."""
+    located: bool = False
+    """The component is a part of the machine, and not just the point's name."""
+    fleeting: bool = False
+    """A knock or a start could explain it, so it counts only if it goes on."""
+
+    @property
+    def diagnosis(self) -> str:
+        return self.label or self.fault
+
+    @property
+    def points(self) -> frozenset[str]:
+        return self.also_at | {self.point}
+
+    @property
+    def size_db(self) -> float:
+        return max(self.sizes_db.values(), default=0.0)
+
+    def is_same_fault(self, other: "Finding") -> bool:
+        """Whether one repair would end both, as far as can be told."""
+        if UNKNOWN in (self.fault, other.fault):
+            vague, sure = sorted((self, other), key=lambda f: (f.fault != UNKNOWN, f.size_db))
+            # A fault reaches the other points too, but no louder.
+            echo = vague.priority.rank <= sure.priority.rank and vague.size_db <= sure.size_db
+            return self.point == other.point or echo
+        if _PARTS.get(self.fault, self.fault) != _PARTS.get(other.fault, other.fault):
+            return False
+        if self.located or other.located:
+            return self.component == other.component
+        return self.point == other.point or self.fault == other.fault or self.fault in ROTOR_FAULTS
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda f: (-f.priority.rank, f.diagnosis == UNKNOWN, -f.size_db))
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """One for each fault, worst first, with what every point has heard of it."""
+    faults: list[Finding] = []
+    for new in sorted(worst_first(findings), key=lambda f: f.fault == UNKNOWN):
+        for i, old in enumerate(faults):
+            if old.is_same_fault(new):
+                faults[i] = replace(
+                    old,
+                    priority=max(old.priority, new.priority, key=lambda p: p.rank),
+                    sizes_db={**new.sizes_db, **old.sizes_db},
+                    also_at=(old.points | new.points) - {old.point},
+                )
+                break
+        else:
+            faults.append(new)
+    return worst_first(faults)
