@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from dataclasses import dataclass
 
 from judder.core.dsp.signal import STANDARD_GRAVITY_M_S2
 from judder.core.errors import JudderError
@@ -50,3 +51,26 @@ def g_per_unit(unit: str, sensitivity_mv_per_g: float | None = None) -> float:
             "(--sensitivity, or sensitivity_mv_per_g:)"
         )
     return _MV_PER_UNIT[plain] / sensitivity_mv_per_g
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What a person states about raw values. It overrides what the data states."""
+
+    unit: str | None = None
+    sensitivity_mv_per_g: float | None = None
+    counts_per_g: float | None = None
+
+    def g_per_value(self, own_unit: str | None = None) -> float | None:
+        """The factor that turns raw values into g; None if nobody has stated one.
+
+        `own_unit` is the unit that the data itself states.
+        """
+        if self.counts_per_g is not None:
+            if self.sensitivity_mv_per_g or g_per_unit(self.unit or "g", 1.0) != 1:
+                raise JudderError("counts_per_g and unit both scale the values; remove one of them")
+            if not 0 < self.counts_per_g < math.inf:
+                raise JudderError("give the counts per g as a number above 0")
+            return 1 / self.counts_per_g
+        unit = self.unit or own_unit or (None if self.sensitivity_mv_per_g is None else "V")
+        return None if unit is None else g_per_unit(unit, self.sensitivity_mv_per_g)

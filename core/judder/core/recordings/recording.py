@@ -33,6 +33,7 @@ class ReadOptions:
     sensitivity_mv_per_g: float | None = None
     channels: tuple[str | int, ...] = ()
     count: int | None = 1
+    counts_per_g: float | None = None
 
 
 class Recording:
@@ -45,7 +46,10 @@ class Recording:
         self._indices = _choose(contents.columns, options)
         columns = [contents.columns[i] for i in self._indices]
         self.channels = tuple(column.name for column in columns)
-        self._g_per_value = np.array([[_g_per_value(column, options)] for column in columns])
+        scales = [_g_per_value(column, options) for column in columns]
+        self.scaled = None not in scales
+        """The file or the options state the unit. If not, the values are as stored."""
+        self._g_per_value = np.array([[scale or 1.0] for scale in scales])
         self.rate_hz = _rate_hz(columns, options)
 
     def blocks(self) -> Iterator[Floats]:
@@ -163,10 +167,9 @@ def _rate_hz(columns: Sequence[Column], options: ReadOptions) -> float:
     return float(rate_hz)
 
 
-def _g_per_value(column: Column, options: ReadOptions) -> float:
-    unstated = "g" if options.sensitivity_mv_per_g is None else "V"
-    unit = options.unit or column.unit or unstated
+def _g_per_value(column: Column, options: ReadOptions) -> float | None:
+    stated = units.Scale(options.unit, options.sensitivity_mv_per_g, options.counts_per_g)
     try:
-        return units.g_per_unit(unit, options.sensitivity_mv_per_g)
+        return stated.g_per_value(column.unit)
     except JudderError as error:
         raise JudderError(f"channel {column.name!r}: {error}") from error

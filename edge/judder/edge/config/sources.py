@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from judder.core.units import g_per_unit
+from judder.core.units import Scale
 from judder.edge.config.section import ConfigPath, Label, Section
 
 MAX_CHANNELS = 255
@@ -33,7 +33,29 @@ class _SensorConfig(Section):
     """The sensor's range. Clipping is found without it, but more surely with it."""
 
 
-class FileSourceConfig(_SensorConfig):
+class _ScaledConfig(_SensorConfig):
+    unit: str | None = None
+    """The values' unit, such as g, mg, m/s2 or V, where the data states none or a wrong one."""
+    sensitivity_mv_per_g: PositiveFloat | None = None
+    """The sensor's sensitivity, for values in volts."""
+    counts_per_g: PositiveFloat | None = None
+    """For raw converter counts. Takes the place of `unit`."""
+
+    @model_validator(mode="after")
+    def _scale_is_sound(self) -> Self:
+        self.scale(0)
+        return self
+
+    @property
+    def stated_scale(self) -> Scale:
+        return Scale(self.unit, self.sensitivity_mv_per_g, self.counts_per_g)
+
+    def scale(self, channel: int) -> float:
+        """g per raw value, as the config states it; 1 where it states none."""
+        return self.stated_scale.g_per_value() or 1.0
+
+
+class FileSourceConfig(_ScaledConfig):
     """Recordings, replayed in order."""
 
     type: Literal["file"] = "file"
@@ -46,10 +68,6 @@ class FileSourceConfig(_SensorConfig):
     """Makes each file a separate snapshot: file k starts at k times this many seconds."""
     rate_hz: PositiveFloat | None = None
     """The sample rate, for files that state none or a wrong one."""
-    unit: str | None = None
-    """The files' unit, such as g, m/s2 or V, for files that state none or a wrong one."""
-    sensitivity_mv_per_g: PositiveFloat | None = None
-    """The sensor's sensitivity, for files in volts."""
     channels: Annotated[tuple[str, ...], OneOrMore] = ()
     """The files' channels to read, by name or index. By default, all but time columns."""
 
@@ -61,19 +79,13 @@ class FileSourceConfig(_SensorConfig):
         except ValueError:
             raise ValueError("write max, or a multiple of real time above 0") from None
 
-    @model_validator(mode="after")
-    def _unit_is_known(self) -> Self:
-        if self.unit is not None:
-            g_per_unit(self.unit, self.sensitivity_mv_per_g)
-        return self
-
     @property
     def channel_count(self) -> int | None:
         """How many rows the blocks have, if the config alone tells."""
         return len(self.channels) or None
 
 
-class SerialSourceConfig(_SensorConfig):
+class SerialSourceConfig(_ScaledConfig):
     """A board that streams samples over USB or a UART."""
 
     type: Literal["serial"] = "serial"
@@ -84,12 +96,6 @@ class SerialSourceConfig(_SensorConfig):
     """`csv` for one line of text per sample, or `frames` for judder's binary frames."""
     rate_hz: Rate
     """The sensor's nominal sample rate. The true rate is measured while it runs."""
-    unit: str = "g"
-    """The unit of the values, such as g, mg, m/s2 or V."""
-    sensitivity_mv_per_g: PositiveFloat | None = None
-    """The sensor's sensitivity, for values in volts."""
-    counts_per_g: PositiveFloat | None = None
-    """For a board that sends raw converter counts. Takes the place of `unit`."""
     zero: float = 0.0
     """The value that the board sends at 0 g, such as 2048 for a 12-bit converter."""
     baud: Annotated[int, Field(gt=0, le=100_000_000)] | None = None
@@ -101,9 +107,6 @@ class SerialSourceConfig(_SensorConfig):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        g_per_unit(self.unit, self.sensitivity_mv_per_g)
-        if self.counts_per_g and self.unit != "g":
-            raise ValueError("counts_per_g and unit both scale the values; remove one of them")
         if self.counter_column is not None and self.format == "frames":
             raise ValueError("frames carry their own counter; remove counter_column")
         if problem := self.baud_problem(MIN_BYTES_PER_VALUE):
@@ -164,6 +167,11 @@ class NidaqSourceConfig(_SensorConfig):
     def channel_count(self) -> int | None:
         """How many rows the blocks have."""
         return len(self.channels)
+
+    def scale(self, channel: int) -> float:
+        """g per volt."""
+        each = self.sensitivity_mv_per_g
+        return 1000 / each[channel % len(each)]
 
 
 SourceConfig = Annotated[

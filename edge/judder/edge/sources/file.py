@@ -25,6 +25,7 @@ class FileSource:
             rate_hz=config.rate_hz,
             unit=config.unit,
             sensitivity_mv_per_g=config.sensitivity_mv_per_g,
+            counts_per_g=config.counts_per_g,
             channels=config.channels,
             count=None,
         )

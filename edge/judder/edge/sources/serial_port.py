@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import serial
 
-from judder.core.units import g_per_unit
 from judder.edge.config.sources import SerialSourceConfig
 from judder.edge.sources.base import BLOCK_S, WAIT_S, Block, SourceError
 from judder.edge.sources.binary import FrameDecoder
@@ -44,9 +43,7 @@ class SerialSource:
 
     def __init__(self, config: SerialSourceConfig, known_rate_hz: float | None = None) -> None:
         self._config = config
-        self._g_per_value = g_per_unit(config.unit, config.sensitivity_mv_per_g) / (
-            config.counts_per_g or 1.0
-        )
+        self._g_per_value = config.scale(0)
         self._finder = PortFinder(config.port)
         self._timeline = Timeline()
         self._meter = RateMeter(config.rate_hz, known_rate_hz)
