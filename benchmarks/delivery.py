@@ -82,7 +82,7 @@ def drain_s(plant: Plant, broker: Broker, count: int) -> float:
         endpoint = Endpoint(MqttConfig(port=broker.port))
         Link(endpoint, "drain", store.outbox, lambda: Packet("will", ""), print, print).close(10)
         spent_s = time.process_time() - start_s
-        assert store.outbox.pending_count() == 0
+        assert store.outbox.cursor("mqtt").count() == 0
     return spent_s
 
 

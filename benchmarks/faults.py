@@ -149,7 +149,7 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         heard = len(witness.received)
         wait_for(lambda: rig.pass_time(0.1) or witness.received[heard:], "alarms after the faults")
         with plant.store() as store:
-            wait_for(lambda: not store.outbox.pending_count(), "the outbox to drain")
+            wait_for(lambda: not store.outbox.cursor("mqtt").count(), "the outbox to drain")
             rig.daemon.terminate()
             rig.crashes += rig.daemon.wait() != 0
             stored = [message.model_dump(mode="json") for _, message in store.outbox.since(0)]

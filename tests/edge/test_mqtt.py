@@ -49,7 +49,7 @@ def test_a_replay_ends_only_when_the_broker_has_everything(plant, broker, protoc
         assert subscriber.payloads(kind) == plant.said(kind) != []
     assert broker.subscribe().wait("a/b/plant/status")["status"] == "stopped"
     with plant.store() as store:
-        assert store.outbox.pending_count() == 0
+        assert store.outbox.cursor("mqtt").count() == 0
 
 
 def test_an_alarm_outlives_a_run_with_no_broker(plant, broker, monkeypatch):
@@ -77,10 +77,10 @@ def test_events_arrive_later_in_order_after_the_broker_is_lost(plant, tmp_path, 
                 store_alarm(store)
                 link.send_outbox()
             wait_for(lambda: troubles)
-            assert store.outbox.pending_count() >= 50
+            assert store.outbox.cursor("mqtt").count() >= 50
             broker.start() if how == "stopped" else broker.thaw()
             subscriber.wait("/alarm", seq=51)
-            wait_for(lambda: store.outbox.pending_count() == 0)
+            wait_for(lambda: store.outbox.cursor("mqtt").count() == 0)
     assert list(dict.fromkeys(m["seq"] for m in subscriber.payloads("/alarm"))) == [*range(1, 52)]
 
 
@@ -103,8 +103,8 @@ def test_a_refused_event_is_kept_and_blocks_no_other(plant, tmp_path, setting, p
         store_alarm(store)
         with link_to(broker, store, protocol=protocol) as (_, troubles):
             subscriber.wait("pump/alarm", seq=2)
-            wait_for(lambda: store.outbox.pending_count() == 1)
-        assert [message.machine for _, message in store.outbox.pending()] == ["fan"]
+            wait_for(lambda: store.outbox.cursor("mqtt").count() == 1)
+        assert [message.machine for _, message in store.outbox.cursor("mqtt").pending()] == ["fan"]
     assert any(report in text for text in troubles), troubles
 
 
@@ -235,7 +235,7 @@ def test_tls_with_a_client_certificate_and_a_password_that_is_never_shown(plant,
         good = {"port": broker.port, "username": "j", "password_file": "password", "tls": tls}
         plant.configure(mqtt=good).replay(LEARN, FAULT)
         with plant.store() as store:
-            assert plant.said("/alarm") and store.outbox.pending_count() == 0
+            assert plant.said("/alarm") and store.outbox.cursor("mqtt").count() == 0
         assert secret not in caplog.text + json.dumps(plant.messages)
         for change, cause in [
             ({"tls": tls | {"ca_file": "client.pem"}}, "mqtt.tls"),

@@ -109,7 +109,8 @@ def test_making_room_spares_what_is_labelled_open_or_undelivered(store):
     tell(store, "label", alarm_id=labelled, label="pitting")
     for alarm_id in (labelled, plain):
         change(store, alarm_id, Event.CLEARED)
-    store.outbox.delivered(number for number, _ in store.outbox.pending())
+    for output in ("log", "mqtt"):
+        store.outbox.cursor(output).delivered([number for number, _ in store.outbox.since(0)])
     change(store, undelivered, Event.CLEARED)
 
     assert store.captures.make_room(1e9) > 0

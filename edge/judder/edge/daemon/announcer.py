@@ -22,6 +22,7 @@ from judder.edge.outputs.mqtt.connection import Packet
 from judder.edge.outputs.mqtt.link import Link
 from judder.edge.store import Store, StoreError
 from judder.edge.store.journal import AlarmRecord, new_event_id
+from judder.edge.store.outbox import LOG, MQTT
 
 REFRESH_S = 30
 VALID_S = 3 * REFRESH_S  # two refreshes may go missing
@@ -58,7 +59,7 @@ class Announcer:
         """Why the last write failed, until housekeeping has seen it."""
         self._store, self._write = store, write
         self._held: deque[_Held] = deque(maxlen=MAX_HELD)
-        self._announced = store.outbox.announced
+        self._announced = 0
         self._lock = threading.RLock()
 
     @property
@@ -112,16 +113,15 @@ class Announcer:
             if self.link:
                 self.link.send_outbox(rescan)
             outbox = self._store.outbox
-            if not (events := outbox.since(self._announced)):
+            if not (events := outbox.cursor(LOG).pending(self._announced)):
                 return
             for number, message in events:
                 _log_alarm(message)
                 self._print(packet_for(message, self.prefix))
                 self._announced = number
             with suppress(StoreError), self._store.db.transaction():
-                outbox.announced = self._announced
-                if self.link is None:
-                    outbox.delivered(number for number, _ in events)
+                for output in (LOG,) if self.link else (LOG, MQTT):
+                    outbox.cursor(output).delivered([number for number, _ in events])
 
     def _store_oldest(self) -> None:
         held = self._held[0]

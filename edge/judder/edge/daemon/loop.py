@@ -209,9 +209,9 @@ class Daemon:
         self._planner.shutdown(wait=False)
         self._announcer.flush()
         self._housekeeping.tidy(self._plan)
-        awaited = ended and self._store.outbox.pending_count()
+        awaited = ended and self._store.outbox.cursor("mqtt").count()
         self._outlets.close(END_PATIENCE_S if awaited else STOP_PATIENCE_S)
-        if self._plan.endpoint and (pending := self._store.outbox.pending_count()):
+        if self._plan.endpoint and (pending := self._store.outbox.cursor("mqtt").count()):
             log.warning("%d alarm events stay in the outbox until the next run", pending)
 
     def _raise_failure(self) -> None:

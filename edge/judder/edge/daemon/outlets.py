@@ -87,6 +87,6 @@ class Outlets:
             status=status,
             version=self._version,
             uptime_s=time.monotonic() - self._started_s,
-            outbox=self._store.outbox.pending_count() + self._announcer.unstored,
+            outbox=self._store.outbox.cursor("mqtt").count() + self._announcer.unstored,
             **self.details,
         )

@@ -117,7 +117,7 @@ class Captures:
         spare = self._select(
             "role != 'baseline' "
             "AND owner NOT IN (SELECT alarm_id FROM alarms WHERE active) "
-            "AND owner NOT IN (SELECT alarm_id FROM events WHERE pending) "
+            "AND owner NOT IN (SELECT alarm_id FROM undelivered) "
             "AND owner NOT IN (SELECT iif(alarm_id = '', 'lesson ' || id, alarm_id) "
             "FROM lessons WHERE state != 'undone') ORDER BY rowid"
         )

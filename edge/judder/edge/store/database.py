@@ -98,8 +98,10 @@ class Database:
     def insert(self, table: str, **columns: object) -> int:
         """Returns the row's id."""
         marks = ", ".join("?" * len(columns))
-        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks}) RETURNING rowid"
-        return int(self.value(sql, *columns.values()))
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+        with self._lock:
+            self.run(sql, *columns.values())
+            return int(self.value("SELECT last_insert_rowid()"))
 
     def value(self, sql: str, *parameters: object) -> Any:
         rows = self.run(sql, *parameters)

@@ -146,7 +146,7 @@ class Journal:
             gone = self._db.run(
                 "DELETE FROM alarms WHERE NOT active AND rowid <= "
                 "(SELECT rowid FROM alarms ORDER BY rowid DESC LIMIT 1 OFFSET ?) "
-                "AND alarm_id NOT IN (SELECT alarm_id FROM events WHERE pending) "
+                "AND alarm_id NOT IN (SELECT alarm_id FROM undelivered) "
                 "AND alarm_id NOT IN (SELECT alarm_id FROM lessons) "
                 "AND alarm_id NOT IN (SELECT owner FROM captures) RETURNING alarm_id",
                 keep,

@@ -1,10 +1,12 @@
-"""Alarm events in the order they happened, each pending until a broker has accepted it."""
+"""Alarm events in the order they happened, and how far each output has got with them."""
 
-import json
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from judder.edge.messages import AlarmMessage
 from judder.edge.store.database import Database
+
+LOG, MQTT = "log", "mqtt"
+"""The names of two outputs' cursors."""
 
 Numbered = list[tuple[int, AlarmMessage]]
 """Events with their place in the whole site's order."""
@@ -16,53 +18,74 @@ class Outbox:
 
     def add(self, message: AlarmMessage) -> None:
         """Give the event its machine's next `seq`, and keep it."""
+        machine = message.machine
         with self._db.transaction():
-            seq = self._db.value(
-                "INSERT INTO sequences VALUES (?, 1) ON CONFLICT DO UPDATE SET seq = seq + 1 "
-                "RETURNING seq",
-                message.machine,
-            )
+            seq = 1 + (self._db.value("SELECT seq FROM sequences WHERE machine = ?", machine) or 0)
+            self._db.run("REPLACE INTO sequences VALUES (?, ?)", machine, seq)
             self._db.insert(
                 "events",
-                machine=message.machine,
+                machine=machine,
                 seq=seq,
                 alarm_id=message.alarm_id,
-                pending=True,
                 message=message.model_copy(update={"seq": seq}).model_dump_json(),
             )
 
-    def pending(self, after: int = 0, limit: int = -1) -> Numbered:
-        return self._select("pending AND n > ? ORDER BY n LIMIT ?", after, limit)
-
-    def pending_count(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM events WHERE pending"))
-
-    def delivered(self, numbers: Iterable[int]) -> None:
-        self._db.run(
-            "UPDATE events SET pending = 0 WHERE n IN (SELECT value FROM json_each(?))",
-            json.dumps(list(numbers)),
-        )
+    def cursor(self, output: str) -> "Cursor":
+        return Cursor(self._db, output)
 
     def resend(self, machine: str, from_seq: int, to_seq: int) -> int:
-        """Returns how many events there are in that range."""
-        sql = "UPDATE events SET pending = 1 WHERE machine = ? AND seq BETWEEN ? AND ? RETURNING n"
-        return len(self._db.run(sql, machine, from_seq, to_seq))
+        """Send events to the broker again. Returns how many there are in that range."""
+        wanted = "FROM events WHERE machine = ? AND seq BETWEEN ? AND ?"
+        self._db.run(f"REPLACE INTO retries SELECT ?, n {wanted}", MQTT, machine, from_seq, to_seq)
+        return int(self._db.value(f"SELECT count(*) {wanted}", machine, from_seq, to_seq))
 
     def of_alarm(self, alarm_id: str) -> list[AlarmMessage]:
-        return [message for _, message in self._select("alarm_id = ? ORDER BY n", alarm_id)]
+        return [message for _, message in _select(self._db, "alarm_id = ?", alarm_id)]
 
     def since(self, after: int) -> Numbered:
-        return self._select("n > ? ORDER BY n", after)
+        return _select(self._db, "n > ?", after)
 
-    @property
-    def announced(self) -> int:
-        """The last event that was logged and, with `--print`, printed."""
-        return int(self._db.value("SELECT value FROM meta WHERE key = 'announced'"))
 
-    @announced.setter
-    def announced(self, number: int) -> None:
-        self._db.run("UPDATE meta SET value = ? WHERE key = 'announced'", number)
+class Cursor:
+    """One output's place in the outbox.
 
-    def _select(self, where: str, *parameters: object) -> Numbered:
-        rows = self._db.run(f"SELECT n, message FROM events WHERE {where}", *parameters)
-        return [(n, AlarmMessage.model_validate_json(message)) for n, message in rows]
+    Every event up to that place is delivered, except the retries: those that were refused while
+    later ones passed, or that a person has asked for again.
+    """
+
+    def __init__(self, db: Database, output: str) -> None:
+        self._db, self.output = db, output
+
+    def pending(self, after: int = 0, limit: int = -1) -> Numbered:
+        numbers = (
+            "SELECT n FROM retries WHERE output = ?1 AND n > ?2 UNION SELECT n FROM events "
+            "WHERE n > max(?2, (SELECT n FROM cursors WHERE output = ?1)) ORDER BY n LIMIT ?3"
+        )
+        return _select(self._db, f"n IN ({numbers})", self.output, after, limit)
+
+    def count(self) -> int:
+        sql = "SELECT count(DISTINCT n) FROM undelivered WHERE output = ?"
+        return int(self._db.value(sql, self.output))
+
+    def delivered(self, numbers: Collection[int]) -> None:
+        if not numbers:
+            return
+        with self._db.transaction():
+            self._advance(max(numbers))
+            rows = [(self.output, number) for number in numbers]
+            self._db.run_many("DELETE FROM retries WHERE output = ? AND n = ?", rows)
+
+    def _advance(self, number: int) -> None:
+        """What it passes over becomes a retry."""
+        self._db.run(
+            "REPLACE INTO retries SELECT output, events.n FROM cursors JOIN events "
+            "ON events.n > cursors.n WHERE output = ? AND events.n <= ?",
+            self.output,
+            number,
+        )
+        self._db.run("UPDATE cursors SET n = max(n, ?) WHERE output = ?", number, self.output)
+
+
+def _select(db: Database, where: str, *parameters: object) -> Numbered:
+    rows = db.run(f"SELECT n, message FROM events WHERE {where} ORDER BY n", *parameters)
+    return [(n, AlarmMessage.model_validate_json(message)) for n, message in rows]

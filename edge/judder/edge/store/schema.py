@@ -1,4 +1,8 @@
-"""The tables. To change them, append a migration; a database's version counts those applied."""
+"""The tables. To change them, append a migration; a database's version counts those applied.
+
+All SQL must run on SQLite 3.34, which RHEL 9 has: no RETURNING, DROP COLUMN, STRICT, `->>` or
+maths functions, and every ON CONFLICT names its columns. A migration is split at each semicolon.
+"""
 
 MIGRATIONS: tuple[str, ...] = (
     """
@@ -42,5 +46,25 @@ MIGRATIONS: tuple[str, ...] = (
 
     CREATE TABLE states (machine TEXT PRIMARY KEY, status TEXT NOT NULL);
     CREATE TABLE notices (n INTEGER PRIMARY KEY, machine TEXT NOT NULL, message TEXT NOT NULL)
+    """,
+    """
+    CREATE TABLE cursors (output TEXT PRIMARY KEY, n INT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE retries (output TEXT, n INT, PRIMARY KEY (output, n)) WITHOUT ROWID;
+    INSERT INTO cursors SELECT 'log', value FROM meta WHERE key = 'announced';
+    INSERT INTO cursors SELECT 'mqtt', coalesce(max(n), 0) FROM events;
+    INSERT INTO retries SELECT 'mqtt', n FROM events WHERE pending;
+    DELETE FROM meta WHERE key = 'announced';
+
+    ALTER TABLE events RENAME TO old_events;
+    CREATE TABLE events (
+        n INTEGER PRIMARY KEY AUTOINCREMENT, machine TEXT NOT NULL, seq INT NOT NULL,
+        alarm_id TEXT NOT NULL, message TEXT NOT NULL, UNIQUE (machine, seq));
+    UPDATE sqlite_sequence SET name = 'events' WHERE name = 'old_events';
+    INSERT INTO events SELECT n, machine, seq, alarm_id, message FROM old_events;
+    DROP TABLE old_events;
+    CREATE INDEX events_by_alarm ON events (alarm_id);
+    CREATE VIEW undelivered AS
+        SELECT output, n, alarm_id FROM retries JOIN events USING (n) UNION ALL
+        SELECT output, events.n, alarm_id FROM cursors JOIN events ON events.n > cursors.n;
     """,
 )

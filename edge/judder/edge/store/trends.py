@@ -21,7 +21,7 @@ PEAKS = ("rpm", "acc_peak_g", "vel_max_mm_s")
 
 _MERGE = (
     f"INSERT INTO trends VALUES ({', '.join('?' * (5 + len(MEANS) + len(PEAKS)))}) "
-    "ON CONFLICT DO UPDATE SET frames = frames + excluded.frames, "
+    "ON CONFLICT (step_s, ts, machine, point) DO UPDATE SET frames = frames + excluded.frames, "
     + ", ".join(
         [f"{name} = {name} + excluded.{name}" for name in MEANS]
         + [f"{name} = max({name}, excluded.{name})" for name in PEAKS]

@@ -9,7 +9,7 @@ from functools import partial
 from judder.edge.messages import AlarmMessage
 from judder.edge.outputs.mqtt.connection import Connection, Packet
 from judder.edge.store import StoreError
-from judder.edge.store.outbox import Outbox
+from judder.edge.store.outbox import MQTT, Outbox
 
 RETRY_S = 60.0
 # MQTT 3.1.1 has no way to refuse a message but to hang up. Once may be the network; three times
@@ -22,7 +22,7 @@ class Delivery:
     """Only `nudge` may be called from other threads."""
 
     def __init__(self, outbox: Outbox, prefix: str, report: Callable[[str], None]) -> None:
-        self._outbox, self._prefix, self._report = outbox, prefix, report
+        self._outbox, self._prefix, self._report = outbox.cursor(MQTT), prefix, report
         self._waiting: deque[tuple[int, AlarmMessage]] = deque()
         self._in_flight: dict[int, AlarmMessage] = {}
         self._accepted: set[int] = set()  # and not yet so marked on disk
