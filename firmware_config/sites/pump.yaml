@@ -18,11 +18,14 @@ sources:
 machines:
   pump1:
     rpm: 1475                    # from the nameplate; judder refines it from the signal
+    line_hz: 50
+    shafts:                      # a machine with a pump gets a pump's velocity zones
+      motor: {kind: motor, poles: 4, bearings: {de: "6309", nde: "6207-2Z/C3"}}
+      pump: {kind: pump, driven_by: motor, vanes: 5, bearings: {de: "6205"}}
     points:
       de:                        # the drive end
         source: usb
         channel: 2               # counted from 0; choose the axis that is radial to the shaft
-        bearing: "6205"
+        shaft: pump
+        direction: horizontal
     learn_s: 86400               # a day of steady running makes the baseline
-    limits:
-      zones: medium_rigid        # 15 to 300 kW on a rigid foundation

@@ -70,7 +70,7 @@ def test_a_bare_tls_key_is_not_read_as_no_tls(load):
         ("1797", "{topic: a/#}", "machines.pump1.rpm.topic: name one topic"),
         ("12800", "12,800", "sources.usb: holds an unknown key with no value"),
         ("source: usb", "source: daq", "points.de.source: no source is called 'daq'; use usb"),
-        ("6205", "9999", "machines.pump1.points.de: "),
+        ("bearing: 6205", "orders: [5, 3, 2, 0.4]", "machines.pump1.points.de: "),
         ("bearing: 6205", "orders: [3, 4]", "points.de.orders[2]: missing"),
         ("pump1", "a/b", "machines.a/b: the name 'a/b' cannot stand in an MQTT topic"),
         ("de:", "../x:", "machines.pump1.points: the name '../x'"),

@@ -91,7 +91,6 @@ def test_the_table_shows_the_verdict_and_the_reason(wav):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (("--bearing", "6999"), "not built in"),
         (("--orders", "3,5"), "four numbers"),
         (("--orders", "5,3,2,0.4"), "BPFO is below BPFI"),
         (("--rpm", "nan"), "--rpm"),

@@ -1,9 +1,12 @@
 """Bearing defect frequencies, in multiples of shaft speed."""
 
 import math
+import re
 from typing import NamedTuple
 
 from judder.core.errors import JudderError
+
+MAX_ORDER = 1000
 
 
 class Orders(NamedTuple):
@@ -26,27 +29,30 @@ class Orders(NamedTuple):
         )
 
     def checked(self) -> "Orders":
-        """Itself, unless no bearing could have these multiples."""
-        if not (0 < self.ftf < 1 < self.bpfo < self.bpfi < 100 and 0 < self.bsf < 100):
+        """Itself, unless no bearing could have these multiples.
+
+        Only their proportions are held to: a planet's bearing, or a slow shaft's given in a
+        motor's orders, can lie anywhere.
+        """
+        if not all(0 < order < MAX_ORDER for order in self):
+            raise JudderError(f"orders are multiples of shaft speed, between 0 and {MAX_ORDER}")
+        if not self.ftf < self.bpfo <= self.bpfi:
             raise JudderError(
                 "orders are BPFO, BPFI, BSF and FTF as multiples of shaft speed, in that order: "
-                "FTF is below 1, and BPFO is below BPFI"
+                "FTF is below BPFO, and BPFO is below BPFI"
             )
         return self
 
 
-# Source: the Case Western Reserve University Bearing Data Center, for SKF bearings. Makers differ,
-# so only bearings with a cited source are built in.
+CATALOGUE_SOURCE = "SKF's, per the Case Western Reserve University Bearing Data Center"
+"""Makers differ, so only bearings with a cited source are built in."""
 CATALOGUE = {
     "6205": Orders.from_geometry(9, 7.94, 39.04),
     "6203": Orders(3.053, 4.947, 1.994, 0.382),
 }
 
 
-def catalogue_orders(name: str) -> Orders:
-    if name not in CATALOGUE:
-        raise JudderError(
-            f"bearing {name!r} is not built in (only {', '.join(CATALOGUE)}); give its orders "
-            "BPFO, BPFI, BSF and FTF from the maker's catalogue"
-        )
-    return CATALOGUE[name]
+def catalogue_orders(designation: str) -> Orders | None:
+    """The orders of a built-in bearing, whatever its seals and clearance, as in `6205-2Z/C3`."""
+    size = re.search(r"\d{3,}", designation)
+    return CATALOGUE.get(size[0]) if size else None

@@ -2,53 +2,46 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, PositiveFloat, Tag, field_validator, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    PositiveFloat,
+    Tag,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from judder.core.machine.bearings import Orders, catalogue_orders
+from judder.core.machine.train import Direction, Mount, Train
 from judder.edge.config.section import ConfigPath, Label, Section
+from judder.edge.config.shafts import BearingConfig, Shafts, build_shafts
 
 RPM_RANGE = (30, 120_000)
 Rpm = Annotated[float, Field(ge=RPM_RANGE[0], le=RPM_RANGE[1])]
 
-# Velocity RMS in mm/s at the zone boundaries A/B, B/C and C/D, per ISO 20816-3.
+# Velocity RMS in mm/s at the zone boundaries A/B, B/C and C/D.
 ZONES_MM_S = {
+    # Per ISO 20816-3.
     "medium_rigid": (1.4, 2.8, 4.5),
     "medium_flexible": (2.3, 4.5, 7.1),
     "large_rigid": (2.3, 4.5, 7.1),
     "large_flexible": (3.5, 7.1, 11.0),
+    # Per ISO 10816-7 up to 200 kW: its category II, and its category I.
+    "pump": (3.2, 5.1, 8.5),
+    "critical_pump": (2.5, 4.0, 6.6),
 }
+MachineClass = Literal[
+    "medium_rigid", "medium_flexible", "large_rigid", "large_flexible", "pump", "critical_pump"
+]
 
 
-class Geometry(Section):
-    rollers: int = Field(ge=3)
-    roller_mm: PositiveFloat
-    pitch_mm: PositiveFloat
-    contact_deg: float = Field(0.0, ge=0, lt=90)
-
-
-class PointConfig(Section):
+class PointConfig(BearingConfig):
     source: str
     channel: int = Field(0, ge=0)
     """The source's channel, counted from 0."""
-    bearing: str | None = None
-    """A built-in bearing number. Give one of `bearing`, `orders` and `geometry`, or none."""
-    orders: tuple[float, float, float, float] | None = None
-    """BPFO, BPFI, BSF (not doubled) and FTF, in multiples of shaft speed."""
-    geometry: Geometry | None = None
-
-    @model_validator(mode="after")
-    def _one_bearing(self) -> Self:
-        if sum(way is not None for way in (self.bearing, self.orders, self.geometry)) > 1:
-            raise ValueError("give only one of bearing, orders and geometry")
-        self.defect_orders()
-        return self
-
-    def defect_orders(self) -> Orders | None:
-        if self.bearing is not None:
-            return catalogue_orders(self.bearing)
-        if self.geometry is not None:
-            return Orders.from_geometry(**self.geometry.model_dump()).checked()
-        return None if self.orders is None else Orders(*self.orders).checked()
+    shaft: str | None = None
+    """The shaft that it is nearest to; by default the first."""
+    direction: Direction | None = None
 
 
 class Tacho(Section):
@@ -109,10 +102,7 @@ class Limit(Section):
 class Limits(Section):
     """Limits on the levels. They apply whether or not the machine is steady or learned."""
 
-    zones: (
-        Literal["medium_rigid", "medium_flexible", "large_rigid", "large_flexible"]
-        | tuple[PositiveFloat, PositiveFloat, PositiveFloat]
-    ) = "medium_flexible"
+    zones: MachineClass | tuple[PositiveFloat, PositiveFloat, PositiveFloat] = "medium_flexible"
     """A machine class, or the boundaries A/B, B/C and C/D in mm/s. Zone C warns; zone D alarms."""
     acc_rms_g: Limit = Limit()
     acc_peak_g: Limit = Limit()
@@ -180,6 +170,10 @@ class MachineConfig(Section):
     points: dict[str, PointConfig] = Field(min_length=1)
     rpm: Speed | None = None
     """A number, `{source, channel}` of a tacho, `{topic}`, or `{min, max}` to search."""
+    line_hz: float | None = Field(None, ge=10, le=1000)
+    """The supply's frequency, for a motor that is not on a drive."""
+    shafts: Shafts = Field(default_factory=dict)
+    """The machine's shafts, by name. Without them it is one shaft."""
     running: Topic | None = None
     """False or 0 while the controller has the machine stopped."""
     load: Topic | None = None
@@ -189,11 +183,37 @@ class MachineConfig(Section):
     """The two points of one source that a two-sensor model takes; by default the first two."""
     learn_s: PositiveFloat = 86_400.0
     """Seconds of steady signal that a baseline is learned from."""
-    limits: Limits = Limits()
+    limits: Limits = Field(Limits(), validate_default=True)
     gate: GateConfig = GateConfig()
     alarm: AlarmConfig = AlarmConfig()
     support: list[SupportConfig] = Field(default_factory=list)
     capture: list[CaptureConfig] = Field(default_factory=list)
+
+    @field_validator("limits")
+    @classmethod
+    def _zones_of_its_kind(cls, limits: Limits, info: ValidationInfo) -> Limits:
+        pumps = any(shaft.kind == "pump" for shaft in info.data.get("shafts", {}).values())
+        if pumps and "zones" not in limits.model_fields_set:
+            return limits.model_copy(update={"zones": "pump"})
+        return limits
+
+    @model_validator(mode="after")
+    def _points_are_on_shafts(self) -> Self:
+        for name, point in self.points.items():
+            if point.shaft is not None and point.shaft not in self.shafts:
+                remedy = f"use {' or '.join(self.shafts)}" if self.shafts else "add `shafts:`"
+                raise ValueError(
+                    f"no shaft is called {point.shaft!r}, as point {name} says; {remedy}"
+                )
+        return self
+
+    def train(self) -> Train:
+        shafts = build_shafts(self.shafts)
+        mounts = {
+            name: Mount(point.shaft or shafts[0].name, point.direction, point.described(name))
+            for name, point in self.points.items()
+        }
+        return Train(shafts, mounts, self.line_hz)
 
     @model_validator(mode="after")
     def _names_are_points(self) -> Self:

@@ -60,6 +60,9 @@ class SiteConfig(Section):
         for name, machine in self.machines.items():
             for point in machine.points:
                 _under(f"machines.{name}.points", _safe_name, point)
+            for shaft, described in machine.shafts.items():
+                for part in (shaft, *described.bearings):
+                    _under(f"machines.{name}.shafts", _safe_name, part)
             for key, topic in controller_topics(machine).items():
                 _under(f"machines.{name}.{key}.topic", plain_topic, topic.topic)
                 if self.mqtt is None:
