@@ -16,6 +16,9 @@ USABLE_TOP = 0.42  # of the sample rate: above it, anti-alias filters differ bet
 BAND_CENTRES_HZ = 1000 * 2.0 ** np.concatenate([np.arange(-20, 0) / 3, np.arange(30) / 6])
 _BAND_FEET_HZ = np.concatenate([[7.8], BAND_CENTRES_HZ, [32000.0]])
 BAND_WIDTHS_HZ = (_BAND_FEET_HZ[2:] - _BAND_FEET_HZ[:-2]) / 2
+# The noise floor is read in bands that hold many more bins than tones.
+FLOOR_EDGES_HZ = np.concatenate([[120, 250], 1000 * 2.0 ** (np.arange(-3, 15) / 3)])
+_MEAN_LOG_OF_NOISE_DB = -2.5  # under the log of its mean
 
 _FAST_LENGTHS = np.sort(np.prod([2.0, 3, 5] ** np.indices((32, 21, 14)).T, axis=-1), axis=None)
 
@@ -66,6 +69,16 @@ class Spectrum:
         rising = (np.arange(steps) + 0.5) / steps
         power = slices[:-1] @ rising + slices[1:] @ rising[::-1]
         return np.where(_BAND_FEET_HZ[2:] <= self.top_hz, decibels(power), np.nan)
+
+    def floor_db(self) -> Floats:
+        """(FLOOR_EDGES_HZ - 1,) each band's level without its tones; NaN above the usable top."""
+        edges = (FLOOR_EDGES_HZ[self.top_hz >= FLOOR_EDGES_HZ] / self.bin_hz).astype(int)
+        floor_db = np.full(len(FLOOR_EDGES_HZ) - 1, np.nan, np.float32)
+        if len(edges) > 1:
+            bins = np.maximum(np.diff(edges), 1)
+            mean_db = np.add.reduceat(decibels(self.power[: edges[-1] + 1]), edges)[:-1] / bins
+            floor_db[: len(bins)] = mean_db + decibels(bins) - _MEAN_LOG_OF_NOISE_DB
+        return floor_db
 
     def velocity_power(self, top_hz: float) -> Floats:
         """(bins up to top_hz,) mean-square velocity in each bin, in (mm/s) squared."""

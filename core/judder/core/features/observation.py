@@ -38,6 +38,10 @@ class Frame:
         return self.spectrum.bands_db()
 
     @cached_property
+    def floor_db(self) -> Floats:
+        return self.spectrum.floor_db()
+
+    @cached_property
     def tones(self) -> Floats:
         return tone_print(self.spectrum)
 
@@ -63,6 +67,7 @@ class Observation:
     frames: float
     frame_s: float
     bands_db: Floats
+    floor_db: Floats
     tones: Floats
     spikiness: float
     """Of the envelope, over all bands. Damage raises it, and speed does not."""
@@ -96,6 +101,7 @@ class Pool:
             frames=len(frames),
             frame_s=1 / self.spectrum.bin_hz,
             bands_db=_lower_median([frame.bands_db for frame in frames]),
+            floor_db=_lower_median([frame.floor_db for frame in frames]),
             tones=_mean([frame.tones for frame in frames]),
             spikiness=float(_lower_median([f.envelopes.spikiness[1].mean() for f in frames])),
             lines=self.read(speed, orders) if speed else None,

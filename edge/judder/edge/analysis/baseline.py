@@ -130,6 +130,7 @@ class Baseline:
             frames=float(mean["frames"]),
             frame_s=float(mean["frame_s"]),
             bands_db=mean["bands_db"],
+            floor_db=np.empty(0),
             tones=mean["tones"],
             spikiness=float(mean["spikiness"]),
             lines=lines,

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from judder.core.machine.faults import ELEMENTS, ROTOR_FAULTS, UNKNOWN
 
+LOW_HZ = 500.0  # few housings ring below it, and few rotor faults show above it
 _PARTS = dict.fromkeys(ELEMENTS, "bearing") | dict.fromkeys(ROTOR_FAULTS, "rotor")
 
 
@@ -18,6 +19,15 @@ class Priority(StrEnum):
     @property
     def rank(self) -> int:
         return list(Priority).index(self)
+
+
+class Basis(StrEnum):
+    """What a frame was compared with."""
+
+    NONE = "none"
+    NEAREST = "nearest"
+    """The baseline of another speed, load or sample rate."""
+    OWN = "own"
 
 
 class Caveat(StrEnum):
@@ -56,8 +66,6 @@ class Band:
 
     hz: float
     rise_db: float
-    elsewhere: bool = False
-    """The baseline is of another speed or load."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +95,15 @@ class Finding:
     from_model: bool = False
     """The label is a trained model's."""
     priority: Priority = Priority.WATCH
+    basis: Basis = Basis.NONE
     line: Line | None = None
     band: Band | None = None
     excess: Excess | None = None
     caveat: Caveat | None = None
     sizes_db: Mapping[str, float] = field(default_factory=dict)
-    """Each indicator that bears it out. If any of them grows, the fault has."""
+    """How far each of its indicators is beyond normal. If any of them grows, the fault has."""
+    overall_db: float = 0.0
+    """The rise of the point's RMS over the baseline, beyond what speed explains."""
     headroom_db: float | None = None
     """How much the fault itself must still grow to be urgent, where that can be measured."""
     also_at: frozenset[str] = frozenset()
@@ -114,13 +125,20 @@ class Finding:
     def size_db(self) -> float:
         return max(self.sizes_db.values(), default=0.0)
 
+    @property
+    def low(self) -> bool:
+        """It shows among the first orders, and not where the structure rings."""
+        if self.line:
+            return self.line.envelope_hz is None
+        return self.band is None or self.band.hz < LOW_HZ
+
     def is_same_fault(self, other: "Finding") -> bool:
         """Whether one repair would end both, as far as can be told."""
         if UNKNOWN in (self.fault, other.fault):
             vague, sure = sorted((self, other), key=lambda f: (f.fault != UNKNOWN, f.size_db))
             # A fault reaches the other points too, but no louder.
             echo = vague.priority.rank <= sure.priority.rank and vague.size_db <= sure.size_db
-            return self.point == other.point or echo
+            return self.point == other.point or (echo and self.low == other.low)
         if _PARTS.get(self.fault, self.fault) != _PARTS.get(other.fault, other.fault):
             return False
         if self.located or other.located:
