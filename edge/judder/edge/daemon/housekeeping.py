@@ -62,7 +62,7 @@ class Housekeeping:
             for monitor in monitors:
                 monitor.curriculum.save_baselines()
         if self._thinning():
-            keep(lambda: self._store.trends.thin(config.trend_days))
+            keep(lambda: self._store.history.thin(config.trend_days, config.quota_mb * _MB))
             keep(lambda: self._store.alarms.thin(KEPT_ALARMS))
 
     def tidy(self, plan: Plan) -> None:
@@ -74,7 +74,7 @@ class Housekeeping:
             if intake.rate_hz:
                 keep(partial(self._store.clocks.save, intake.config, intake.rate_hz))
         # Trends would use up the free pages that are held for alarms.
-        keep(lambda: self._store.trends.flush(discard=bool(self._announcer.disk_trouble)))
+        keep(lambda: self._store.history.flush(discard=bool(self._announcer.disk_trouble)))
         trouble, was_low = self._announcer.disk_trouble, self.disk_low
         self.disk_low = bool(trouble)
         if self.disk_low != was_low:
@@ -106,7 +106,9 @@ class Housekeeping:
 
     def _enforce_quota(self, quota_bytes: float) -> None:
         excess = self._store.used_bytes() - quota_bytes
-        over = excess > 0 and self._store.captures.make_room(excess) < excess
+        for kept in (self._store.captures, self._store.history.spectra):
+            excess -= kept.make_room(excess) if excess > 0 else 0
+        over = excess > 0
         if over and not self._over_quota:
             self._announcer.notice(
                 "the state folder is over storage.quota_mb with nothing left that may be dropped; "

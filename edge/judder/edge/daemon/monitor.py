@@ -8,7 +8,7 @@ from judder.core.errors import JudderError
 from judder.core.model.file import Model
 from judder.edge.alarms.tracker import AlarmEvent, AlarmTracker, Event, Kind
 from judder.edge.analysis.pipeline import Pipeline
-from judder.edge.analysis.readings import Controller, OpState, Reading
+from judder.edge.analysis.readings import Controller, Reading
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
 from judder.edge.daemon.curriculum import Curriculum
@@ -138,8 +138,7 @@ class Monitor:
         for reading in frame:
             self._t_s[reading.point] = reading.t_s
             self._announcer.publish(self._display.show(reading, ts))
-            if reading.op_state != OpState.STOPPED and reading.instrument.status == Status.OK:
-                self._store.trends.add(self.name, reading, ts)
+            self._store.history.add(self.name, reading, ts)
         self._publish_state()
         self.curriculum.see(source, frame)
 

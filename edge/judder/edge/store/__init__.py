@@ -13,11 +13,11 @@ from judder.edge.store.baselines import Baselines
 from judder.edge.store.captures import Captures
 from judder.edge.store.clocks import Clocks
 from judder.edge.store.database import Database, StoreError
+from judder.edge.store.history import History
 from judder.edge.store.journal import Journal
 from judder.edge.store.lessons import Lesson, Lessons
 from judder.edge.store.outbox import Outbox
 from judder.edge.store.overview import Notices, States
-from judder.edge.store.trends import Trends
 
 __all__ = ["Store", "StoreError"]
 
@@ -34,7 +34,8 @@ class Store:
         self.captures = Captures(self.db, folder / "captures")
         self.baselines = Baselines(self.db)
         self.clocks = Clocks(self.db)
-        self.trends = Trends(self.db)
+        self.history = History(self.db)
+        self.trends = self.history.trends
         self.states = States(self.db)
         self.notices = Notices(self.db)
 

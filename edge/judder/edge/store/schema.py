@@ -66,5 +66,14 @@ MIGRATIONS: tuple[str, ...] = (
     CREATE VIEW undelivered AS
         SELECT output, n, alarm_id FROM retries JOIN events USING (n) UNION ALL
         SELECT output, events.n, alarm_id FROM cursors JOIN events ON events.n > cursors.n;
+
+    CREATE TABLE indicator_names (n INTEGER PRIMARY KEY, component TEXT, name TEXT);
+    CREATE TABLE indicators (
+        machine TEXT, point TEXT, step_s INT, ts INT, cells BLOB NOT NULL,
+        UNIQUE (machine, point, step_s, ts));
+    CREATE TABLE spectra (
+        machine TEXT, point TEXT, kind TEXT, ts INT, step_s INT, rpm REAL, line_hz REAL,
+        top_db REAL, levels BLOB NOT NULL);
+    CREATE INDEX spectra_by_point ON spectra (machine, point, kind, ts, step_s);
     """,
 )

@@ -5,6 +5,7 @@ Each keeps a number of steps and not a span of time, so that a jump of the clock
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from judder.edge.store.database import Database
 DAY_S = 86_400
 KEPT_STEPS = {10: 2160, 300: 2016, 3600: 2160}  # 6 hours, 7 days and 90 days of running
 STEPS_S = (*KEPT_STEPS, DAY_S)
+MOST_STEPS = 2200  # of a trend that is read: all that a resolution keeps
 MEANS = ("acc_rms_g", "vel_rms_mm_s", "kurtosis", "anomaly_score")
 PEAKS = ("rpm", "acc_peak_g", "vel_max_mm_s")
 
@@ -52,7 +54,7 @@ class Trends:
         means = (levels.acc_rms_g, levels.vel_rms_mm_s, levels.kurtosis, verdict.anomaly_score)
         row = (*means, reading.rpm or 0.0, levels.acc_peak_g, levels.vel_rms_mm_s)
         with self._lock:
-            self._unsaved[_floor(ts, STEPS_S[0]), machine, reading.point].append(row)
+            self._unsaved[floor(ts, STEPS_S[0]), machine, reading.point].append(row)
 
     def flush(self, discard: bool = False) -> None:
         with self._lock:
@@ -64,7 +66,7 @@ class Trends:
             columns = list(zip(*frames, strict=True))
             merged = (*map(sum, columns[: len(MEANS)]), *map(max, columns[len(MEANS) :]))
             rows += [
-                (step_s, _floor(ts, step_s), machine, point, len(frames), *map(float, merged))
+                (step_s, floor(ts, step_s), machine, point, len(frames), *map(float, merged))
                 for step_s in STEPS_S
             ]
         self._db.run_many(_MERGE, rows)
@@ -80,22 +82,25 @@ class Trends:
             )
 
     def read(
-        self, from_ms: int, to_ms: int, machine: str | None = None, max_steps: int = 2200
+        self, from_ms: int, to_ms: int, machine: str | None = None, max_steps: int = MOST_STEPS
     ) -> dict[tuple[str, str], Trend]:
-        """By (machine, point), at the finest resolution that gives at most about `max_steps`.
-
-        The span is first narrowed to the data there is, so a new site shows detail at once.
-        """
-        first_ms = self._first_ms()
-        span_s = (to_ms - max(from_ms, first_ms)) / 1000
-        fits = (s for s, kept in KEPT_STEPS.items() if span_s <= s * min(kept, max_steps))
-        step_s = next(fits, DAY_S)
+        """By (machine, point), at the finest resolution that gives at most about `max_steps`."""
+        first = (
+            "SELECT ts FROM trends WHERE step_s = ?1 AND (?2 IS NULL OR machine = ?2) "
+            "ORDER BY ts LIMIT 1"
+        )
+        step_s = choose_step(
+            lambda step_s: self._db.value(first, step_s, machine),
+            from_ms,
+            to_ms,
+            max_steps,
+        )
         columns = [f"{name} / frames" for name in MEANS] + list(PEAKS)
         rows = self._db.run(
             f"SELECT machine, point, ts, {', '.join(columns)} FROM trends WHERE step_s = ?1 "
             "AND ts BETWEEN ?2 AND ?3 AND (?4 IS NULL OR machine = ?4) ORDER BY ts",
             step_s,
-            _floor(from_ms, step_s),
+            floor(from_ms, step_s),
             to_ms,
             machine,
         )
@@ -108,16 +113,24 @@ class Trends:
             for key, table in tables.items()
         }
 
-    def _first_ms(self) -> int:
-        """When the data starts, to the finest step that still reaches back so far."""
-        first_ms, coarser_s = 0, 0
-        for step_s in reversed(STEPS_S):
-            ts = self._db.value("SELECT min(ts) FROM trends WHERE step_s = ?", step_s)
-            if ts is None or (coarser_s and _floor(ts, coarser_s) != first_ms):
-                break
-            first_ms, coarser_s = ts, step_s
-        return first_ms
+
+def choose_step(
+    first_ms: Callable[[int], int | None], from_ms: int, to_ms: int, max_steps: int
+) -> int:
+    """The finest step that reaches back far enough, given where the data of each step starts.
+
+    The span is first narrowed to the data there is, so a new machine shows detail at once.
+    """
+    chosen_s, start_ms = DAY_S, first_ms(DAY_S)
+    for step_s in reversed(KEPT_STEPS):
+        finer_ms = first_ms(step_s)
+        if finer_ms is None or floor(finer_ms, chosen_s) > max(from_ms, start_ms or 0):
+            break
+        if to_ms - max(from_ms, finer_ms) > 1000 * step_s * max_steps:
+            break
+        chosen_s, start_ms = step_s, finer_ms
+    return chosen_s
 
 
-def _floor(ts: int, step_s: int) -> int:
+def floor(ts: int, step_s: int) -> int:
     return ts - ts % (step_s * 1000)
