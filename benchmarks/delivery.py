@@ -4,12 +4,14 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 from benchmarks.harness import Figure, cpu_seconds
 from judder.edge.config.network import MqttConfig
 from judder.edge.messages import now_ms
+from judder.edge.outputs.mqtt import pace
 from judder.edge.outputs.mqtt.connection import Endpoint, Packet
 from judder.edge.outputs.mqtt.link import Link
 from judder.edge.store.trends import DAY_S
@@ -80,7 +82,9 @@ def drain_s(plant: Plant, broker: Broker, count: int) -> float:
                 store_alarm(store, f"drained/{i % 40}")
         start_s = time.process_time()
         endpoint = Endpoint(MqttConfig(port=broker.port))
-        Link(endpoint, "drain", store.outbox, lambda: Packet("will", ""), print, print).close(10)
+        cursor = store.outbox.cursor("mqtt")
+        with mock.patch.object(pace, "PER_S", 1e9):  # what is timed is the work, not the waiting
+            Link(endpoint, "drain", cursor, lambda: Packet("will", ""), print, print).close(10)
         spent_s = time.process_time() - start_s
         assert store.outbox.cursor("mqtt").count() == 0
     return spent_s

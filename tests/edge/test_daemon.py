@@ -198,7 +198,7 @@ def test_shedding_is_announced(plant, sensor, monkeypatch):
     monkeypatch.setattr(intake, "MAX_BACKLOG_BYTES", 1)
     with plant.running():
         sensor.wait_until_open()
-        with plant.daemon._announcer._lock:  # holds up the analysis at its first message
+        with plant.daemon._outputs._console._lock:  # holds up the analysis at its first message
             sensor.play(LEARN, WELL)
         assert "fallen behind" in plant.wait("/notice", trouble=True)["text"]
         wait_for(lambda: plant.said("/status")[-1]["shed_s"] > 0)

@@ -15,7 +15,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import MESSAGES, now_ms
-from judder.edge.outputs.homeassistant import discovery
+from judder.edge.outputs.mqtt.homeassistant import discovery
 from tests.mosquitto import free_port, wait_for
 
 ROOT = Path(__file__).parents[2]

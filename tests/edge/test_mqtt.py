@@ -28,10 +28,10 @@ def link_to(broker, store, **settings):
     link = Link(
         Endpoint(MqttConfig(port=broker.port, **settings)),
         "test",
-        store.outbox,
+        store.outbox.cursor("mqtt"),
         lambda: Packet("will", ""),
         lambda *_: None,
-        lambda text, _: troubles.append(text),
+        troubles.append,
     )
     try:
         yield link, troubles

@@ -1,5 +1,6 @@
 """The state folder, and people's actions on it."""
 
+import json
 import math
 import resource
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from judder.edge.actions import perform
 from judder.edge.alarms.tracker import AlarmEvent, Event
 from judder.edge.analysis.readings import Condition
 from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.disk import Disk
+from judder.edge.daemon.outputs import Outputs
 from judder.edge.messages import now_ms
 from judder.edge.store import database, trends
 from tests.readings import reading, store_alarm
@@ -159,13 +162,15 @@ def test_alarms_are_stored_in_the_reserve_when_no_file_can_grow(store):
 def test_an_alarm_that_the_disk_refuses_is_held_and_stored_later(store):
     alarm = replace(store.alarms.get(store_alarm(store)).alarm, alarm_id="new")
     lines = []
-    announcer = Announcer(store, "judder", lines.append)
+    disk = Disk()
+    announcer = Announcer(store, disk, Outputs(store.outbox, disk, "judder", lines.append))
     announcer.flush()
     with files_no_larger_than(0):
         announcer.alarm("pump", AlarmEvent(Event.RAISED, alarm, 2.0), 5)
-    assert announcer.unstored == len(lines) == 1 and "state_dir" in announcer.disk_trouble
+    assert announcer.unstored == 1 and "state_dir" in disk.trouble
     announcer.flush()
-    assert len(lines) == 2 and store.outbox.of_alarm("new")[0].seq == 2
+    _, held, stored = (json.loads(line)["payload"] for line in lines)
+    assert (held["seq"], stored["seq"], held["id"]) == (0, 2, stored["id"])
 
 
 def test_an_old_store_is_migrated_and_a_newer_or_damaged_one_is_refused(plant, monkeypatch):

@@ -16,6 +16,8 @@ from judder.edge.analysis.findings import Priority
 from judder.edge.analysis.readings import Condition, OpState
 
 MAX_TEXT_CHARS = 1000  # keeps every message far below any broker's limit
+REFRESH_S = 30
+VALID_S = 3 * REFRESH_S  # two refreshes may go missing
 
 Instrument = Literal["ok", "failure", "function_check", "out_of_spec", "maintenance"]
 INSTRUMENT_WORDS: tuple[Instrument, ...] = (
@@ -220,6 +222,14 @@ class AlarmMessage(_Ranked):
     acknowledged: bool = False
     shelved_until_ms: int = 0
     """While this lies ahead, wake nobody. 0 if the alarm is not shelved."""
+
+    @property
+    def place(self) -> str:
+        return self.component or self.point
+
+    @property
+    def calls_for_attention(self) -> bool:
+        return self.event in (Event.RAISED, Event.UPDATED)
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-import uuid
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,7 +16,7 @@ from judder.edge.config.machine import Limits
 from judder.edge.config.site import SiteConfig, check_channels, inputs
 from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.instrument import Health, Status, inspect
-from judder.edge.outputs.mqtt.connection import Endpoint
+from judder.edge.outputs.destinations import destinations
 from judder.edge.sources.rate import MAX_CLOCK_ERROR
 from judder.edge.store.database import daemon_running
 from judder.edge.teaching.support import read_support
@@ -35,7 +34,7 @@ class Report:
 def check_site(config: SiteConfig, seconds: float) -> Report:
     """Raises JudderError for what `run` would refuse; reports what it would wait for."""
     report = Report()
-    endpoint = Endpoint(config.mqtt) if config.mqtt else None
+    outputs = destinations(config)
     if config.page:
         config.page.read_token()
     wake = threading.Event()
@@ -53,11 +52,9 @@ def check_site(config: SiteConfig, seconds: float) -> Report:
         intakes = [intake for intake in intakes if not intake.live]
     for intake, arrivals in _listen(intakes, seconds, wake).items():
         _check_source(config, intake, arrivals, report)
-    if endpoint is not None:
+    for output in outputs:
         try:
-            connection = endpoint.connect(f"judder-check-{uuid.uuid4().hex[:8]}")
-            connection.close()
-            report.remarks.append(f"broker {endpoint}: MQTT {'5' if connection.v5 else '3.1.1'}")
+            report.remarks.append(output.check(config, daemon_running(config.state_dir)))
         except JudderError as error:
             report.problems.append(str(error))
     return report

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import partial
 
 from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.monitor import Monitor
 from judder.edge.daemon.plan import Plan
 from judder.edge.messages import now_ms
@@ -37,24 +38,24 @@ class Every:
 
 
 class Housekeeping:
-    def __init__(self, store: Store, announcer: Announcer) -> None:
-        self._store, self._announcer = store, announcer
+    def __init__(self, store: Store, disk: Disk, announcer: Announcer) -> None:
+        self._store, self._disk, self._announcer = store, disk, announcer
         self._chores, self._baselines = Every(CHORES_S), Every(BASELINES_S)
         self._thinning, self._shelves = Every(THINNING_S), Every(1.0)
         self._clock_offset_s = _clock_offset_s()
         self._over_quota = False
         self.disk_low = False
-        announcer.keep(store.captures.sweep)
-        announcer.keep(store.db.reserve)
+        disk.keep(store.captures.sweep)
+        disk.keep(store.db.reserve)
 
     def tick(self, plan: Plan) -> None:
-        keep, config, monitors = self._announcer.keep, plan.config.storage, plan.monitors.values()
+        keep, config, monitors = self._disk.keep, plan.config.storage, plan.monitors.values()
         if self._shelves():
             self._watch_clock()
             keep(self._expire_shelves)
             if self._announcer.unstored:
                 self._announcer.flush()
-        if self._chores() or (self._announcer.disk_trouble and not self.disk_low):
+        if self._chores() or (self._disk.trouble and not self.disk_low):
             self.tidy(plan)
         else:
             self._save_states([monitor for monitor in monitors if monitor.unsaved])
@@ -66,7 +67,7 @@ class Housekeeping:
             keep(lambda: self._store.alarms.thin(KEPT_ALARMS))
 
     def tidy(self, plan: Plan) -> None:
-        keep, config, monitors = self._announcer.keep, plan.config.storage, plan.monitors.values()
+        keep, config, monitors = self._disk.keep, plan.config.storage, plan.monitors.values()
         keep(lambda: self._enforce_quota(config.quota_mb * _MB))
         keep(lambda: self._check_space(config.min_free_mb * _MB))
         self._save_states(monitors)
@@ -74,13 +75,13 @@ class Housekeeping:
             if intake.rate_hz:
                 keep(partial(self._store.clocks.save, intake.config, intake.rate_hz))
         # Trends would use up the free pages that are held for alarms.
-        keep(lambda: self._store.history.flush(discard=bool(self._announcer.disk_trouble)))
-        trouble, was_low = self._announcer.disk_trouble, self.disk_low
+        keep(lambda: self._store.history.flush(discard=bool(self._disk.trouble)))
+        trouble, was_low = self._disk.trouble, self.disk_low
         self.disk_low = bool(trouble)
         if self.disk_low != was_low:
             text = f"{trouble}; trends pause, alarms go on" if trouble else "the disk is well again"
             self._announcer.notice(text, trouble=self.disk_low)
-        self._announcer.disk_trouble = ""
+        self._disk.trouble = ""
         for monitor in monitors:
             monitor.disk_low = self.disk_low
 
@@ -90,7 +91,7 @@ class Housekeeping:
 
     def _save_states(self, monitors: Collection[Monitor]) -> None:
         if monitors:
-            self._announcer.keep(lambda: self._store.states.save(m.status for m in monitors))
+            self._disk.keep(lambda: self._store.states.save(m.status for m in monitors))
         for monitor in monitors:
             monitor.unsaved = False
 
@@ -98,7 +99,7 @@ class Housekeeping:
         with self._store.db.reporting():
             free = self._store.free_bytes()
         if free < min_free_bytes:
-            self._announcer.disk_trouble = (
+            self._disk.trouble = (
                 f"only {free / _MB:.0f} MB are free for {self._store.folder}; make room"
             )
         elif self._store.db.spare_bytes() < RESERVE_BYTES / 2:
@@ -125,7 +126,7 @@ class Housekeeping:
                 f"the clock jumped by {jump_s:+.0f} s, and so does `ts`; `seq` keeps the order",
                 trouble=True,
             )
-            self._announcer.keep(self._store.db.revise)  # states are sent again, valid from now
+            self._disk.keep(self._store.db.revise)  # states are sent again, valid from now
 
 
 def _clock_offset_s() -> float:

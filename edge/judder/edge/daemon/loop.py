@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from judder.core.errors import JudderError
@@ -13,21 +13,25 @@ from judder.edge.alarms.tracker import AlarmEvent, Event
 from judder.edge.config.load import load_config
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon import systemd
-from judder.edge.daemon.announcer import REFRESH_S, Announcer
+from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.disk import Disk
+from judder.edge.daemon.heartbeat import Heartbeat
 from judder.edge.daemon.housekeeping import Every, Housekeeping
 from judder.edge.daemon.inbox import Inbox
 from judder.edge.daemon.lanes import Lanes
 from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
-from judder.edge.daemon.outlets import Outlets
+from judder.edge.daemon.outputs import Outputs
 from judder.edge.daemon.plan import Plan, make_plan
-from judder.edge.messages import now_ms
+from judder.edge.messages import REFRESH_S, now_ms
+from judder.edge.outputs.base import Context
 from judder.edge.store import Store
 
 TICK_S = 0.5
 DRAIN_S = 45.0  # half of what systemd allows for a stop
+SWITCH_PATIENCE_S = 2.0
 STOP_PATIENCE_S = 3.0
-END_PATIENCE_S = 10.0  # a replay waits longer for a broker that is away, if events are pending
+END_PATIENCE_S = 10.0  # a replay waits longer for an output that is away, if events are pending
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +50,15 @@ class Daemon:
         """Set either from any thread, or from a signal handler."""
         self._path, self._store = path, store
         self._wake = threading.Event()
-        self._announcer = Announcer(store, config.prefix, write)
+        disk = Disk()
+        self._outputs = Outputs(store.outbox, disk, config.prefix, write)
+        self._announcer = Announcer(store, disk, self._outputs)
+        self._heartbeat = Heartbeat(store, self._announcer)
+        self._page = ExitStack()
         self._inbox = Inbox(store, self._announcer)
-        self._outlets = Outlets(store, self._announcer, self._inbox)
+        self._topics: set[str] = set()
         self._plan = make_plan(config, None, store, self._announcer, self._wake)
-        self._housekeeping = Housekeeping(store, self._announcer)
+        self._housekeeping = Housekeeping(store, disk, self._announcer)
         self._lanes = Lanes(self._plan, self._announcer)
         self._planner = ThreadPoolExecutor(1, "reload")
         self._next_plan: Future[Plan] | None = None
@@ -107,14 +115,15 @@ class Daemon:
         plan = self._plan
         if (revision := self._store.db.revision) != self._revision:
             self._revision = revision
-            self._announcer.flush(rescan=True)
+            self._announcer.flush()
             for monitor in plan.monitors.values():
                 self._sync(monitor)
         for monitor in plan.monitors.values():
             monitor.watch(plan.intakes, started_s)
         self._housekeeping.tick(plan)
         if self._losses.report(plan.intakes.values()) or self._heartbeat_due():
-            self._heartbeat()
+            self._publish_status()
+        self._heartbeat.ticks += 1
         systemd.notify("WATCHDOG=1")
 
     def _sync(self, monitor: Monitor) -> None:
@@ -123,14 +132,14 @@ class Daemon:
         except JudderError as error:
             self._announcer.notice(str(error), trouble=True, machine=monitor.name)
 
-    def _heartbeat(self) -> None:
-        self._outlets.details = {
+    def _publish_status(self) -> None:
+        self._heartbeat.details = {
             "model": self._plan.model.digest,
             "shed_s": self._losses.shed_s,
             "gaps": self._losses.gaps,
             "disk_low": self._housekeeping.disk_low,
         }
-        status = self._outlets.status("online")
+        status = self._heartbeat.status("online")
         self._announcer.publish(status)
         systemd.notify(f"STATUS={len(self._plan.monitors)} machines, {status.outbox} events unsent")
 
@@ -156,10 +165,10 @@ class Daemon:
         if old:
             self._retire(old, plan)
         self._plan = plan
-        self._outlets.connect(plan)
+        self._open_outputs(plan)
         self._announcer.flush()
         self._heartbeat_due()
-        self._heartbeat()
+        self._publish_status()
         for record in self._store.alarms.open():
             if record.machine not in plan.monitors:
                 reason = "the machine has left the config"
@@ -173,11 +182,30 @@ class Daemon:
         for name, intake in plan.intakes.items():
             if not old or old.intakes.get(name) is not intake:
                 intake.start(replacing=old is not None and name in old.intakes)
-        try:
-            self._outlets.serve_page(plan.config)
-        except JudderError as error:  # a port in use is no reason to leave machines unwatched
-            self._announcer.notice(str(error), trouble=True)
+        self._serve_page(plan.config)
         self._inbox.await_values()
+
+    def _open_outputs(self, plan: Plan) -> None:
+        self._topics = self._inbox.configure(plan.config)
+        context = Context(
+            self._store,
+            report=lambda text: self._announcer.notice(text, trouble=True),
+            ticks=lambda: self._heartbeat.ticks,
+            last_will=lambda: self._heartbeat.status("lost"),
+            topics=lambda: self._topics,
+            receive=self._inbox.receive,
+        )
+        self._outputs.open(plan.config, plan.destinations, context)
+
+    def _serve_page(self, config: SiteConfig) -> None:
+        self._page.close()
+        if config.page:
+            from judder.edge.web.page.server import serving  # a site with no page never loads it
+
+            try:
+                self._page.enter_context(serving(config, config.page))
+            except JudderError as error:  # a port in use is no reason to leave machines unwatched
+                self._announcer.notice(str(error), trouble=True)
 
     def _retire(self, old: Plan, plan: Plan | None) -> None:
         """End what the next plan does not carry on. What a sensor has delivered is analysed."""
@@ -192,15 +220,15 @@ class Daemon:
                 self._announcer.notice(f"the last of {', '.join(left)} goes unanalysed", True)
                 break
             self._analyse()
-        moving = plan is None or self._outlets.moves(plan)
+        reason = "judder has stopped watching"
         for name, monitor in old.monitors.items():
-            dropped = plan is None or name not in plan.monitors
-            if dropped:
+            if plan is None or name not in plan.monitors:
                 monitor.close()
-            if dropped or moving:
-                monitor.sign_off("judder has stopped watching")
-        if plan and moving:
-            self._outlets.disconnect()
+                monitor.sign_off(reason)
+        if plan:
+            states = [monitor.status.state.unwatched(reason) for monitor in old.monitors.values()]
+            farewell = [*states, self._heartbeat.status("stopped")]
+            self._outputs.close(SWITCH_PATIENCE_S, farewell, keep=plan.destinations)
 
     def _shut_down(self, ended: bool) -> None:
         systemd.notify("STOPPING=1")
@@ -209,10 +237,15 @@ class Daemon:
         self._planner.shutdown(wait=False)
         self._announcer.flush()
         self._housekeeping.tidy(self._plan)
-        awaited = ended and self._store.outbox.cursor("mqtt").count()
-        self._outlets.close(END_PATIENCE_S if awaited else STOP_PATIENCE_S)
-        if self._plan.endpoint and (pending := self._store.outbox.cursor("mqtt").count()):
-            log.warning("%d alarm events stay in the outbox until the next run", pending)
+        self._page.close()
+        self._announcer.publish(self._heartbeat.status("stopped"))
+        awaited = ended and any(self._outputs.unsent().values())
+        self._outputs.close(END_PATIENCE_S if awaited else STOP_PATIENCE_S)
+        for name in (destination.name for destination in self._plan.destinations):
+            if count := self._store.outbox.cursor(name).count():
+                log.warning(
+                    "%d alarm events wait for %s until the next run", count, name.split()[0]
+                )
 
     def _raise_failure(self) -> None:
         failures = [intake.failure for intake in self._plan.intakes.values() if intake.fatal]

@@ -9,7 +9,8 @@ from judder.edge.config.site import SiteConfig, check_channels
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.monitor import Monitor
-from judder.edge.outputs.mqtt.connection import Endpoint
+from judder.edge.outputs.base import Destination
+from judder.edge.outputs.destinations import destinations
 from judder.edge.store import Store
 
 
@@ -17,7 +18,7 @@ from judder.edge.store import Store
 class Plan:
     config: SiteConfig
     model: Model
-    endpoint: Endpoint | None
+    destinations: list[Destination]
     intakes: dict[str, Intake]
     """Those whose config is unchanged are the old plan's, and go on reading."""
     monitors: dict[str, Monitor]
@@ -30,7 +31,7 @@ def make_plan(
     for key in ("site", "state_dir"):
         if old and getattr(config, key) != getattr(old.config, key):
             raise JudderError(f"{key}: cannot change while judder runs; restart it")
-    endpoint = Endpoint(config.mqtt) if config.mqtt else None
+    wanted = destinations(config)
     if config.page:
         config.page.read_token()
     intakes = {}
@@ -43,4 +44,4 @@ def make_plan(
     check_channels(config, {name: intake.channel_count for name, intake in intakes.items()})
     model = Model.load(config.model)
     monitors = {name: Monitor(name, config, model, store, announcer) for name in config.machines}
-    return Plan(config, model, endpoint, intakes, monitors)
+    return Plan(config, model, wanted, intakes, monitors)

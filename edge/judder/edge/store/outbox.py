@@ -33,6 +33,29 @@ class Outbox:
     def cursor(self, output: str) -> "Cursor":
         return Cursor(self._db, output)
 
+    def register(self, outputs: Collection[str]) -> None:
+        """Keep cursors for the log and these outputs alone. A new one starts where the log is.
+
+        What an output had not delivered when it left the config goes to the next of its kind, so
+        mending a mistyped address loses nothing.
+        """
+        db = self._db
+        known = {row[0] for row in db.run("SELECT output FROM cursors")} - {LOG}
+        if known == set(outputs):
+            return
+        left = "output GLOB ? AND output NOT IN (SELECT output FROM cursors)"
+        kinds = {output: f"{output.split()[0]}*" for output in outputs if output not in known}
+        with db.transaction():
+            start = db.value("SELECT n FROM cursors WHERE output = ?", LOG)
+            for output in known - set(outputs):
+                self.cursor(output).advance(start)
+                db.run("DELETE FROM cursors WHERE output = ?", output)
+            for output in kinds:
+                db.run("INSERT INTO cursors VALUES (?, ?)", output, start)
+            for output, kind in kinds.items():
+                db.run(f"REPLACE INTO retries SELECT ?, n FROM retries WHERE {left}", output, kind)
+            db.run_many(f"DELETE FROM retries WHERE {left}", [(kind,) for kind in kinds.values()])
+
     def resend(self, machine: str, from_seq: int, to_seq: int) -> int:
         """Send events to the broker again. Returns how many there are in that range."""
         wanted = "FROM events WHERE machine = ? AND seq BETWEEN ? AND ?"
@@ -71,11 +94,11 @@ class Cursor:
         if not numbers:
             return
         with self._db.transaction():
-            self._advance(max(numbers))
+            self.advance(max(numbers))
             rows = [(self.output, number) for number in numbers]
             self._db.run_many("DELETE FROM retries WHERE output = ? AND n = ?", rows)
 
-    def _advance(self, number: int) -> None:
+    def advance(self, number: int) -> None:
         """What it passes over becomes a retry."""
         self._db.run(
             "REPLACE INTO retries SELECT output, events.n FROM cursors JOIN events "

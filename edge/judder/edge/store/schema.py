@@ -64,7 +64,8 @@ MIGRATIONS: tuple[str, ...] = (
     DROP TABLE old_events;
     CREATE INDEX events_by_alarm ON events (alarm_id);
     CREATE VIEW undelivered AS
-        SELECT output, n, alarm_id FROM retries JOIN events USING (n) UNION ALL
+        SELECT output, n, alarm_id FROM retries JOIN events USING (n)
+        WHERE output IN (SELECT output FROM cursors) UNION ALL
         SELECT output, events.n, alarm_id FROM cursors JOIN events ON events.n > cursors.n;
 
     CREATE TABLE indicator_names (n INTEGER PRIMARY KEY, component TEXT, name TEXT);

@@ -1,1 +1,1 @@
-"""Talking to the broker: one connection, the delivery of the outbox, and the thread over both."""
+"""The MQTT output: a connection, the delivery of the outbox, and the thread over both."""

@@ -10,7 +10,8 @@ import ssl
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -22,14 +23,42 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from judder.core.errors import JudderError
 from judder.edge.config.network import MqttConfig
+from judder.edge.outputs.mqtt.pace import Pace
 
 CONNECT_TIMEOUT_S = 5.0
 MAX_IN_FLIGHT = 20  # Mosquitto's own default
+ANSWER_TIMEOUT_S = 10.0  # ample on a mobile link, and giving up too soon costs only a copy
 _HEADER_BYTES = 16
+# MQTT 5's reason codes. paho gives 3.1.1's return codes as these too.
+_UNSUPPORTED_VERSION, _TAKEN_OVER, _NO_RETAIN, _NO_QOS = 0x84, 0x8E, 0x9A, 0x9B
+_REMEDIES = {
+    _UNSUPPORTED_VERSION: "check mqtt.protocol",
+    0x85: "set mqtt.client_id to one that it allows",
+    0x86: "check the credentials",
+    0x87: "check the credentials, and the broker's access rules",
+    _TAKEN_OVER: "another client has the same id, as a copy of this judder would; give each its "
+    "own `site`, or its own mqtt.client_id",
+}
+SHARED_ID = _REMEDIES[_TAKEN_OVER]
 
 
 class LinkError(JudderError):
     """The broker cannot be reached, refused us, or has gone."""
+
+
+class HangUpError(LinkError):
+    """The connection has ended, and the broker gave no reason."""
+
+
+class Answer(Enum):
+    """The broker's, to a packet of QoS 1."""
+
+    ACCEPTED = auto()
+    REFUSED = auto()
+    NONE = auto()
+    """Not in time."""
+    NEVER = auto()
+    """It takes only QoS 0, and so acknowledges nothing."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +90,9 @@ class Endpoint:
         key = "ca_file"
         try:
             context = ssl.create_default_context(cafile=tls.ca_file)
+            # Python 3.13 turns this on, and it refuses what mosquitto-tls(7)'s recipe makes. The
+            # chain and the name are checked all the same.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             if tls.cert_file:
                 key = "cert_file"
                 context.load_cert_chain(tls.cert_file, tls.key_file, password="")
@@ -73,28 +105,56 @@ class Endpoint:
         return context
 
     def connect(self, client_id: str, will: Packet | None = None) -> "Connection":
-        connection = Connection(self, client_id, will, v5=self.config.protocol != "3.1.1")
-        try:
-            return connection.open()
-        except LinkError:
-            if self.config.protocol != "auto" or not connection.too_new:
-                raise
-        return Connection(self, client_id, will, v5=False).open()
+        """Asks for less, if that is all that the broker offers."""
+        v5 = self.config.protocol != "3.1.1"
+        while True:
+            connection = Connection(self, client_id, will, v5)
+            try:
+                return connection.open()
+            except LinkError as error:
+                hung_up, refusal = isinstance(error, HangUpError), connection.refusal
+                too_new = hung_up or refusal == _UNSUPPORTED_VERSION
+                if will and will.retain and refusal == _NO_RETAIN:
+                    will = replace(will, retain=False)
+                elif will and will.qos and refusal == _NO_QOS:
+                    will = replace(will, qos=0)
+                elif v5 and too_new and self.config.protocol == "auto":
+                    v5 = False
+                else:
+                    if hung_up and will:
+                        self._blame_will(client_id, v5)
+                    raise
+
+    def _blame_will(self, client_id: str, v5: bool) -> None:
+        """Under MQTT 3.1.1 a broker cannot say what it lacks. Does it take us without a will?"""
+        Connection(self, client_id, None, v5).open().close()
+        raise LinkError(
+            f"the broker at {self} hangs up on a will that is retained and of QoS 1; allow both "
+            "(in Mosquitto, retain_available and max_qos), or use MQTT 5"
+        )
+
+
+_InFlight = tuple[Packet, Callable[[Answer], None] | None, float]
+"""With whom to tell the answer, and until when that is awaited."""
 
 
 class Connection:
     def __init__(self, endpoint: Endpoint, client_id: str, will: Packet | None, v5: bool) -> None:
         self.v5 = v5
-        self.too_new = False
-        """The broker may speak only MQTT 3.1.1."""
+        self.refusal: int | None = None
+        """The reason code that `open` was refused with."""
+        self.retains = self.acknowledges = True
+        """What the broker offers."""
         self.acknowledged_at = 0.0
         """When the broker last answered a packet, on the monotonic clock."""
         self.on_message: Callable[[str, bytes, bool], None] = lambda topic, payload, retained: None
         self.on_refusal: Callable[[str], None] = lambda text: None
         self._endpoint = endpoint
         self._connack: ReasonCode | None = None
+        self._farewell: ReasonCode | None = None
         self._window, self._max_bytes = MAX_IN_FLIGHT, 1 << 28
-        self._in_flight: dict[int, tuple[Packet, Callable[[bool], None] | None]] = {}
+        self._pace = Pace()
+        self._in_flight: dict[int, _InFlight] = {}
         self._subscribing: dict[int | None, str] = {}
         self._client = client = paho.Client(
             CallbackAPIVersion.VERSION2,
@@ -111,6 +171,7 @@ class Connection:
         if will:
             client.will_set(will.topic, will.payload, will.qos, will.retain)
         client.on_connect = self._connected
+        client.on_disconnect = self._disconnected
         client.on_publish = self._acknowledged
         client.on_subscribe = self._subscribed
         client.on_message = self._received
@@ -125,40 +186,67 @@ class Connection:
             raise self._error(f"cannot be reached ({cause or error}); check {keys}") from None
         # Else a small packet waits up to 40 ms for the one before it to be acknowledged.
         self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        deadline = time.monotonic() + CONNECT_TIMEOUT_S
+        deadline_s, problem = time.monotonic() + CONNECT_TIMEOUT_S, LinkError
         try:
-            while self._connack is None and time.monotonic() < deadline:
+            while self._connack is None and time.monotonic() < deadline_s:
                 self.exchange(0.2)
         except LinkError:
-            self.too_new = self._connack is None or "protocol" in str(self._connack)
+            problem = HangUpError
         if self._connack is not None and not self._connack.is_failure:
             return self
         self.close()
         if self._connack is None:
-            raise self._error("does not answer; check mqtt.port, mqtt.tls and the broker's log")
-        raise self._error(f"refused us ({self._connack}); check the credentials and mqtt.protocol")
+            raise self._error(
+                "does not answer; check mqtt.port, mqtt.tls and the broker's log", problem
+            )
+        self.refusal = self._connack.value
+        raise self._error(f"refused us {_explained(self._connack)}")
+
+    @property
+    def version(self) -> str:
+        return "5" if self.v5 else "3.1.1"
+
+    @property
+    def shortcoming(self) -> str:
+        """What the broker lacks, if anything, and what follows from that."""
+        if not self.acknowledges:
+            return (
+                f"the broker at {self._endpoint} allows only QoS 0, so it confirms no alarm and "
+                "each stays in the outbox; allow QoS 1 (in Mosquitto, max_qos)"
+            )
+        if not self.retains:
+            return (
+                f"the broker at {self._endpoint} retains no messages, so a new subscriber waits "
+                "for the next state; allow them (in Mosquitto, retain_available)"
+            )
+        return ""
 
     @property
     def idle(self) -> bool:
         """Everything is written and acknowledged."""
         return not self._in_flight and not self._client.want_write()
 
-    def has_room(self, qos: int = 1) -> bool:
-        return not self._client.want_write() and (qos == 0 or len(self._in_flight) < self._window)
+    def has_room(self, qos: int = 1, paced: bool = False) -> bool:
+        window_open = qos == 0 or len(self._in_flight) < self._window
+        return self._pace.allows(paced) and window_open and not self._client.want_write()
 
-    def publish(self, packet: Packet, settled: Callable[[bool], None] | None = None) -> None:
-        """`settled` learns whether the broker accepted a packet of QoS 1."""
+    def publish(self, packet: Packet, answered: Callable[[Answer], None] | None = None) -> None:
+        """A packet whose answer is wanted is an alarm, and counts against the pace."""
         payload = packet.payload.encode()
         if len(payload) + len(packet.topic.encode()) + _HEADER_BYTES > self._max_bytes:
-            self._settle(packet, settled, f"over its limit of {self._max_bytes} bytes")
+            self._refused(packet, answered, f"over its limit of {self._max_bytes} bytes")
             return
         properties = None
         if self.v5 and packet.expiry_s:
             properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
             properties.MessageExpiryInterval = packet.expiry_s
-        info = self._client.publish(packet.topic, payload, packet.qos, packet.retain, properties)
-        if packet.qos:
-            self._in_flight[info.mid] = (packet, settled)
+        qos, retain = packet.qos if self.acknowledges else 0, packet.retain and self.retains
+        info = self._client.publish(packet.topic, payload, qos, retain, properties)
+        self._pace.spend(always=answered is not None)
+        if qos:
+            self._in_flight[info.mid] = (packet, answered, time.monotonic() + ANSWER_TIMEOUT_S)
+        elif answered:
+            answered(Answer.NEVER)
         self._check(info.rc)
 
     def subscribe(self, topics: Iterable[str]) -> None:
@@ -176,13 +264,15 @@ class Connection:
             [sock, wake] if wake else [sock],
             [sock] if self._client.want_write() else [],
             [],
-            0 if buffered else timeout_s,
+            0 if buffered else self._pace.limit(timeout_s),
         )
         if buffered or sock in readable:
             self._check(self._client.loop_read())
         if writable:
             self._check(self._client.loop_write())
         self._check(self._client.loop_misc())
+        if not (buffered or sock in readable):
+            self._give_up_waiting()
 
     def close(self, cleanly: bool = True) -> None:
         """A clean close tells the broker to drop the will."""
@@ -191,34 +281,61 @@ class Connection:
                 self._client.disconnect()
             self._socket().close()
 
+    def _give_up_waiting(self) -> None:
+        """Else what a broker has discarded would fill the window, and block all that follows."""
+        now_s = time.monotonic()
+        for mid in [mid for mid, (*_, until_s) in self._in_flight.items() if until_s < now_s]:
+            _, answered, _ = self._in_flight.pop(mid)
+            self._pace.be_cautious()
+            self.on_refusal(
+                f"the broker at {self._endpoint} leaves messages unacknowledged; check its load, "
+                "its rate limit and its access rules"
+            )
+            if answered:
+                answered(Answer.NONE)
+
     def _socket(self) -> socket.socket:
         sock = self._client.socket()
         if not isinstance(sock, socket.socket):
-            raise self._error("has gone")
+            raise self._gone()
         return sock
 
     def _check(self, code: int) -> None:
         if code:
-            raise self._error("has gone")
+            raise self._gone()
 
-    def _error(self, problem: str) -> LinkError:
-        return LinkError(f"the broker at {self._endpoint} {problem}")
+    def _gone(self) -> LinkError:
+        if self._farewell is None:
+            return self._error("has gone", HangUpError)
+        return self._error(f"has disconnected us {_explained(self._farewell)}")
 
-    def _settle(self, packet: Packet, settled: Callable[[bool], None] | None, refusal: str) -> None:
-        if refusal:
-            self.on_refusal(f"the broker refuses {packet.topic} ({refusal}); check its settings")
-        if settled:
-            settled(not refusal)
+    def _error(self, problem: str, kind: type[LinkError] = LinkError) -> LinkError:
+        return kind(f"the broker at {self._endpoint} {problem}")
+
+    def _refused(self, packet: Packet, answered: Callable[[Answer], None] | None, why: str) -> None:
+        self.on_refusal(f"the broker refuses {packet.topic} ({why}); check its settings")
+        if answered:
+            answered(Answer.REFUSED)
 
     def _connected(self, _client: Any, _data: Any, _flags: Any, reason: Any, limits: Any) -> None:
         self._connack = reason
         self._window = min(self._window, getattr(limits, "ReceiveMaximum", self._window))
         self._max_bytes = getattr(limits, "MaximumPacketSize", self._max_bytes)
+        self.retains = bool(getattr(limits, "RetainAvailable", True))
+        self.acknowledges = bool(getattr(limits, "MaximumQoS", 1))
+
+    def _disconnected(self, _client: Any, _data: Any, flags: Any, reason: Any, _more: Any) -> None:
+        if flags.is_disconnect_packet_from_server:
+            self._farewell = reason
 
     def _acknowledged(self, _client: Any, _data: Any, mid: int, reason: Any, _limits: Any) -> None:
         if mid in self._in_flight:
             self.acknowledged_at = time.monotonic()
-            self._settle(*self._in_flight.pop(mid), str(reason) if reason.is_failure else "")
+            packet, answered, _ = self._in_flight.pop(mid)
+            if reason.is_failure:
+                self._refused(packet, answered, str(reason))
+            elif answered:
+                answered(Answer.ACCEPTED)
 
     def _subscribed(self, _client: Any, _data: Any, mid: int, reasons: Any, _limits: Any) -> None:
         topic = self._subscribing.pop(mid, "")
@@ -227,3 +344,7 @@ class Connection:
 
     def _received(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
         self.on_message(message.topic, bytes(message.payload), message.retain)
+
+
+def _explained(reason: ReasonCode) -> str:
+    return f"({reason}); {_REMEDIES.get(reason.value, 'its log says why')}"

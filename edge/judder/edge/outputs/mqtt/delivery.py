@@ -1,5 +1,6 @@
 """Sending the outbox in order, so that an event leaves it only when the broker has accepted it."""
 
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable
@@ -7,11 +8,12 @@ from contextlib import suppress
 from functools import partial
 
 from judder.edge.messages import AlarmMessage
-from judder.edge.outputs.mqtt.connection import Connection, Packet
+from judder.edge.outputs.mqtt.connection import Answer, Connection, Packet
 from judder.edge.store import StoreError
-from judder.edge.store.outbox import MQTT, Outbox
+from judder.edge.store.outbox import Cursor
 
-RETRY_S = 60.0
+RETRY_S = {Answer.REFUSED: 60.0, Answer.NONE: 10.0, Answer.NEVER: math.inf}
+"""How long an event that was not accepted is set aside. A new connection ends all but a refusal."""
 # MQTT 3.1.1 has no way to refuse a message but to hang up. Once may be the network; three times
 # running on the same event is not.
 MAX_HANG_UPS = 3
@@ -21,26 +23,24 @@ _BATCH = 200
 class Delivery:
     """Only `nudge` may be called from other threads."""
 
-    def __init__(self, outbox: Outbox, prefix: str, report: Callable[[str], None]) -> None:
-        self._outbox, self._prefix, self._report = outbox.cursor(MQTT), prefix, report
+    def __init__(self, cursor: Cursor, prefix: str, report: Callable[[str], None]) -> None:
+        self._cursor, self._prefix, self._report = cursor, prefix, report
         self._waiting: deque[tuple[int, AlarmMessage]] = deque()
         self._in_flight: dict[int, AlarmMessage] = {}
         self._accepted: set[int] = set()  # and not yet so marked on disk
-        self._set_aside: set[int] = set()
+        self._set_aside: dict[int, tuple[Answer, float]] = {}  # why, and until when
         self._hang_ups: Counter[int] = Counter()
-        self._cursor = 0
-        self._more = True
-        self._rescan = False
-        self._retry_at = time.monotonic() + RETRY_S
+        self._fetched = 0
+        """The last event of this pass through the outbox."""
+        self._again = True
+        """Another pass is due."""
 
-    def nudge(self, rescan: bool = False) -> None:
-        """There are new events or, with `rescan`, old ones to send again."""
-        self._rescan |= rescan
-        self._more = True
+    def nudge(self) -> None:
+        self._again = True
 
     @property
     def idle(self) -> bool:
-        return not (self._more or self._waiting or self._in_flight)
+        return not (self._again or self._fetched or self._waiting or self._in_flight)
 
     @property
     def on_trial(self) -> bool:
@@ -48,51 +48,59 @@ class Delivery:
         return not self._hang_ups.keys().isdisjoint(self._in_flight)
 
     def send(self, connection: Connection) -> None:
-        if time.monotonic() >= self._retry_at:
-            self._retry_at = time.monotonic() + RETRY_S
-            self._set_aside.clear()
-            self.nudge(rescan=True)
-        if len(self._accepted) >= _BATCH or self.idle or self._rescan:
+        now_s = time.monotonic()
+        if self.idle and (due := [n for n, (_, s) in self._set_aside.items() if s <= now_s]):
+            for number in due:
+                del self._set_aside[number]
+            self.nudge()
+        if len(self._accepted) >= _BATCH or self.idle:
             self.save()
-        while connection.has_room() and not self.on_trial and self._fetch():
+        while not self.on_trial and self._fetch() and connection.has_room(paced=True):
             if self._waiting[0][0] in self._hang_ups and not connection.idle:
                 return
             number, message = self._waiting.popleft()
             self._in_flight[number] = message
             packet = Packet(message.topic(self._prefix), message.model_dump_json())
-            connection.publish(packet, partial(self._settled, number))
+            connection.publish(packet, partial(self._answered, number))
 
     def save(self) -> None:
-        if self._accepted:
-            with suppress(StoreError):  # then the events come twice after a restart, at worst
-                self._outbox.delivered(self._accepted)
-                self._accepted.clear()
+        with suppress(StoreError):  # then the events come twice after a restart, at worst
+            self._cursor.delivered(self._accepted)
+            self._accepted.clear()
 
     def connection_lost(self) -> None:
         for number, message in list(self._in_flight.items())[:1]:
             self._hang_ups[number] += 1
             if self._hang_ups[number] >= MAX_HANG_UPS:
-                self._set_aside.add(number)
+                self._put_aside(number, Answer.REFUSED)
                 self._report(
                     f"the broker hangs up on {message.machine}'s event {message.seq}, which stays "
                     "in the outbox; check the broker's size limit and access rules"
                 )
+        self._set_aside = {n: a for n, a in self._set_aside.items() if a[0] == Answer.REFUSED}
         self._in_flight.clear()
+        self._waiting.clear()
+        self._fetched = 0
         self.save()
-        self.nudge(rescan=True)
+        self.nudge()
 
     def _fetch(self) -> bool:
-        if self._rescan:
-            self._rescan, self._cursor = False, 0
-            self._waiting.clear()
-        while self._more and not self._waiting:
-            self._more = False
-            if batch := self._outbox.pending(self._cursor, _BATCH):
-                self._more, self._cursor = True, batch[-1][0]
+        while not self._waiting and (self._fetched or self._again):
+            if not self._fetched:
+                self._again = False
+                self.save()
+            batch = self._cursor.pending(self._fetched, _BATCH)
+            self._fetched = batch[-1][0] if batch else 0
             skipped = (self._in_flight, self._accepted, self._set_aside)
             self._waiting.extend(e for e in batch if not any(e[0] in s for s in skipped))
         return bool(self._waiting)
 
-    def _settled(self, number: int, accepted: bool) -> None:
+    def _answered(self, number: int, answer: Answer) -> None:
         del self._in_flight[number], self._hang_ups[number]
-        (self._accepted if accepted else self._set_aside).add(number)
+        if answer == Answer.ACCEPTED:
+            self._accepted.add(number)
+        else:
+            self._put_aside(number, answer)
+
+    def _put_aside(self, number: int, answer: Answer) -> None:
+        self._set_aside[number] = (answer, time.monotonic() + RETRY_S[answer])

@@ -1,6 +1,7 @@
 """The thread that keeps the broker informed. No caller waits for the network."""
 
 import logging
+import math
 import socket
 import threading
 import time
@@ -8,15 +9,24 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from judder.core.errors import JudderError
-from judder.edge.outputs.mqtt.connection import CONNECT_TIMEOUT_S, Connection, Endpoint, Packet
+from judder.edge.outputs.base import Troubles
+from judder.edge.outputs.mqtt.connection import (
+    SHARED_ID,
+    Connection,
+    Endpoint,
+    HangUpError,
+    LinkError,
+    Packet,
+)
 from judder.edge.outputs.mqtt.delivery import Delivery
-from judder.edge.store.outbox import Outbox
+from judder.edge.outputs.retrying import keep_trying
+from judder.edge.store.outbox import Cursor
 
 MAX_QUEUED = 5000  # of each QoS; about 4 MB
 RIGHT_OF_WAY_S = 0.02
 MAX_CLOSING_S = 60.0
-RETRY_S = (0.25, 5.0)  # the first wait and the longest: an alarm may be waiting
+LONGEST_WAIT_S = 5.0  # between two attempts to connect: an alarm may be waiting
+HOLDS_S = 2 * LONGEST_WAIT_S  # a rival for our id would have been back by then
 
 log = logging.getLogger(__name__)
 
@@ -26,21 +36,22 @@ class Link:
         self,
         endpoint: Endpoint,
         client_id: str,
-        outbox: Outbox,
+        cursor: Cursor,
         will: Callable[[], Packet],
         on_message: Callable[[str, bytes, bool], None],
-        report: Callable[[str, bool], None],
+        report: Callable[[str], None],
     ) -> None:
-        """`on_message` and `report` (news, and whether it is trouble) run on the link's thread."""
+        """`on_message` and `report` run on the link's thread."""
         self.endpoint = endpoint
         self._client_id, self._will = client_id, will
-        self._on_message, self._report = on_message, report
-        self._delivery = Delivery(outbox, endpoint.config.prefix, self._trouble)
+        self._on_message, self._troubles = on_message, Troubles(report)
+        self._delivery = Delivery(cursor, endpoint.config.prefix, self._troubles.add)
         self._queues: tuple[deque[Packet], ...] = tuple(deque(maxlen=MAX_QUEUED) for _ in range(2))
         self._retained: dict[str, Packet] = {}
         self._lock = threading.Lock()
         self._topics: frozenset[str] = frozenset()
-        self._reported: set[str] = set()
+        self._cut_short = 0
+        """How many connections in a row have not held."""
         self._down = False
         self._pumped = threading.Event()
         self._closing, self._closed = threading.Event(), threading.Event()
@@ -61,9 +72,9 @@ class Link:
                 self._queues[packet.qos].append(packet)
         self._ring()
 
-    def send_outbox(self, rescan: bool = False) -> None:
+    def send_outbox(self) -> None:
         """Stands back for a moment, so that an alarm need not compete with the analysis."""
-        self._delivery.nudge(rescan)
+        self._delivery.nudge()
         self._pumped.clear()
         self._ring()
         if not self._down:
@@ -94,22 +105,33 @@ class Link:
                 self._bell.send(b".")
 
     def _run(self) -> None:
-        wait_s = RETRY_S[0]
         with self._bell, self._ear:
             while not self._closed.is_set():
-                started = time.monotonic()
-                try:
-                    self._serve(self.endpoint.connect(self._client_id, self._will()))
-                    return
-                except JudderError as error:
-                    self._lost(f"{error}; alarms wait in the outbox")
-                except Exception as error:  # whatever a broker sends, this thread must live
-                    log.debug("the connection failed", exc_info=True)
-                    self._lost(f"the connection to {self.endpoint} failed ({error!r})")
-                if time.monotonic() - started > 2 * CONNECT_TIMEOUT_S or self._closing.is_set():
-                    wait_s = RETRY_S[0]
-                (self._closed if self._closing.is_set() else self._closing).wait(wait_s)
-                wait_s = min(2 * wait_s, RETRY_S[1])
+                keep_trying(self._connect, self._lost, self._closed, LONGEST_WAIT_S, self._pause)
+
+    def _pause(self, wait_s: float) -> None:
+        """There is little time left once we are closing."""
+        if self._closing.wait(wait_s):
+            self._closed.wait(0.25)
+
+    def _connect(self) -> None:
+        """Raises unless the connection has held, so that only then is the next one made at once."""
+        connection = self.endpoint.connect(self._client_id, self._will())
+        holds_at_s = time.monotonic() + HOLDS_S
+        try:
+            self._serve(connection, holds_at_s)
+        except LinkError as error:
+            if time.monotonic() > holds_at_s:
+                self._cut_short = 0
+                self._lost(str(error))
+                return
+            self._cut_short += 1
+            if self._cut_short > 2 and isinstance(error, HangUpError):
+                raise LinkError(
+                    f"the broker at {self.endpoint} hangs up soon after each connection; "
+                    f"perhaps {SHARED_ID}"
+                ) from None
+            raise
 
     def _lost(self, problem: str) -> None:
         self._delivery.connection_lost()
@@ -118,22 +140,19 @@ class Link:
             passing = [packet for packet in self._queues[1] if not packet.retain]
             self._queues[1].clear()
             self._queues[1].extend(passing)
-        self._trouble(problem)
+        self._troubles.add(f"mqtt: {problem}; alarms wait in the outbox")
 
-    def _trouble(self, text: str) -> None:
-        if text not in self._reported:
-            self._reported.add(text)
-            self._report(text, True)
-
-    def _serve(self, connection: Connection) -> None:
-        connection.on_message, connection.on_refusal = self._on_message, self._trouble
+    def _serve(self, connection: Connection, holds_at_s: float) -> None:
+        connection.on_message, connection.on_refusal = self._on_message, self._troubles.add
         with self._lock:
             if self._down:
                 self._queues[1].extend(self._retained.values())
             self._down = False
-        log.info("connected to %s with MQTT %s", self.endpoint, "5" if connection.v5 else "3.1.1")
+        log.info("connected to %s with MQTT %s", self.endpoint, connection.version)
+        if connection.shortcoming:
+            self._troubles.add(connection.shortcoming)
         subscribed: frozenset[str] = frozenset()
-        connected_at, finished = time.monotonic(), False
+        finished = False
         try:
             while not self._closed.is_set():
                 closing, topics = self._closing.is_set(), self._topics
@@ -142,22 +161,22 @@ class Link:
                 self._pump(connection)
                 if closing and connection.idle and self._delivery.idle and not any(self._queues):
                     finished = True
+                    self._closed.set()
                     break
                 connection.exchange(min(1.0, self.endpoint.config.keepalive_s / 4), self._ear)
                 with suppress(BlockingIOError):
                     self._ear.recv(4096)
                 self._rung = False
-                if connected_at and time.monotonic() > connected_at + CONNECT_TIMEOUT_S:
-                    connected_at = 0  # it holds, so the next trouble is news again
-                    self._reported.clear()
+                if time.monotonic() > holds_at_s:
+                    holds_at_s = math.inf  # so the next trouble is news again
+                    self._troubles.clear()
         finally:
             self._delivery.save()
             connection.close(cleanly=finished)
 
     def _pump(self, connection: Connection) -> None:
         """Alarms go first."""
-        if connection.acknowledged_at > self._progress_at:
-            self._progress_at = connection.acknowledged_at
+        self._progress_at = max(self._progress_at, connection.acknowledged_at)
         self._delivery.send(connection)
         self._pumped.set()
         for qos in (1, 0):

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from judder.edge.config.site import SiteConfig
-from judder.edge.daemon.announcer import VALID_S
-from judder.edge.messages import StateMessage, StatusMessage, TelemetryMessage
+from judder.edge.messages import VALID_S, StateMessage, StatusMessage, TelemetryMessage
 
 DISCOVERY_PREFIX = "homeassistant"
 
