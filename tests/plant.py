@@ -22,7 +22,7 @@ from judder.edge.config.load import load_config
 from judder.edge.daemon.loop import Daemon
 from judder.edge.sources.binary import encode
 from judder.edge.store import Store
-from judder.edge.store.database import daemon_lock
+from judder.edge.store.folder import daemon_lock
 from tests.mosquitto import TIMEOUT_S, matching, wait_for
 from tests.serial_streams import Board
 
@@ -138,7 +138,7 @@ class Plant:
             except Exception as error:
                 errors.append(error)
 
-        with self.store() as store, daemon_lock(store.folder):
+        with daemon_lock(self.folder / "state"), self.store() as store:
             self.daemon = Daemon(self.path, load_config(self.path), store, self._hear)
             thread = threading.Thread(target=run, daemon=True)
             thread.start()

@@ -16,7 +16,7 @@ from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.outputs import Outputs
 from judder.edge.messages import now_ms
-from judder.edge.store import database, trends
+from judder.edge.store import database, opening, trends
 from tests.readings import reading, store_alarm
 
 DAY_MS = 86_400_000
@@ -177,8 +177,8 @@ def test_an_old_store_is_migrated_and_a_newer_or_damaged_one_is_refused(plant, m
     with plant.store() as store:
         alarm_id = store_alarm(store)
     with monkeypatch.context() as patch:
-        later = (*database.MIGRATIONS, "ALTER TABLE meta ADD COLUMN extra")
-        patch.setattr(database, "MIGRATIONS", later)
+        later = (*opening.MIGRATIONS, "ALTER TABLE meta ADD COLUMN extra")
+        patch.setattr(opening, "MIGRATIONS", later)
         with plant.store() as store:
             assert store.alarms.get(alarm_id) and store.db.run("SELECT extra FROM meta")
     with pytest.raises(JudderError, match="newer judder"):

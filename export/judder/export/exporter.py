@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
+from judder.core.files import write_whole
 from judder.core.model.file import CARD_KEY, MAIN_VIEW, Card, Model, View, check_inputs
 from judder.core.model.frontend import FrontEnd
 from judder.core.model.runtime import open_session
@@ -107,11 +108,9 @@ def read_attachment(path: Path) -> bytes:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """A reader, such as a running daemon, sees the old file or the whole new one."""
-    partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(path)
+        write_whole(path, content)
     except OSError as error:
         raise JudderError(f"cannot write {path}: {error.strerror}; choose another path") from error
 

@@ -1,10 +1,10 @@
 """Saving a capture so that a power cut leaves the whole file or none."""
 
 import io
-import os
 from pathlib import Path
 
 from judder.core.dsp.signal import Signal
+from judder.core.files import write_whole
 
 
 def write_wav(path: str | Path, signal: Signal) -> None:
@@ -19,17 +19,4 @@ def write_wav(path: str | Path, signal: Signal) -> None:
     # Encoded in memory, because libsndfile reports a full disk without its errno.
     encoded = io.BytesIO()
     soundfile.write(encoded, signal.samples.T, round(signal.rate_hz), "FLOAT", format="WAV")
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(encoded.getbuffer())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    write_whole(path, encoded.getbuffer())

@@ -18,7 +18,7 @@ from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.outputs.destinations import destinations
 from judder.edge.sources.rate import MAX_CLOCK_ERROR
-from judder.edge.store.database import daemon_running
+from judder.edge.store.folder import daemon_running
 from judder.edge.teaching.support import read_support
 
 PATIENCE_S = 12.0

@@ -45,14 +45,17 @@ def started_daemon(path: Path, write: Callable[[str], None] | None = None) -> It
     """A daemon, ready to run, that logs to standard error and obeys signals."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload while starting is no reason to die
 
+    from judder.edge.config.load import load_config
     from judder.edge.daemon.loop import Daemon
-    from judder.edge.store.database import daemon_lock
+    from judder.edge.store import Store
+    from judder.edge.store.folder import daemon_lock
 
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(format=f"{stamp}%(levelname)s %(message)s", datefmt="%H:%M:%S")
     debug = os.environ.get(DEBUG_VARIABLE)
     logging.getLogger("judder").setLevel(logging.DEBUG if debug else logging.INFO)
-    with open_site(path) as (config, store), daemon_lock(store.folder):
+    config = load_config(path)
+    with daemon_lock(config.state_dir), Store(config.state_dir, config.site) as store:
         daemon = Daemon(path, config, store, write)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(daemon, "stopping", True))
@@ -71,7 +74,7 @@ def demo(
 
 def status(config: ConfigOption = DEFAULT_CONFIG, as_json: JsonOption = False) -> None:
     """Show each machine's condition, worst first."""
-    from judder.edge.store.database import daemon_running
+    from judder.edge.store.folder import daemon_running
 
     with open_site(config) as (site, store):
         states = [found.state for found in store.states.read(site.machines)]

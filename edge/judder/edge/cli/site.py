@@ -34,6 +34,8 @@ def open_site(path: Path) -> Iterator[tuple["SiteConfig", "Store"]]:
     config = load_config(path)
     with Store(config.state_dir, config.site) as store:
         yield config, store
+        for text in sorted(store.db.damage):
+            typer.echo(f"judder: warning: {text}", err=True)
 
 
 def pick_machine(config: "SiteConfig", name: str | None) -> str:

@@ -34,7 +34,7 @@ def capture(
 
     A running daemon does the recording; otherwise this command opens the sensors itself.
     """
-    from judder.edge.store.database import daemon_running
+    from judder.edge.store.folder import daemon_running
 
     with open_site(config) as (site, store), ExitStack() as stack:
         name = pick_machine(site, machine)

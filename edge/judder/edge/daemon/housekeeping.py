@@ -44,6 +44,7 @@ class Housekeeping:
         self._thinning, self._shelves = Every(THINNING_S), Every(1.0)
         self._clock_offset_s = _clock_offset_s()
         self._over_quota = False
+        self._damage: set[str] = set()
         self.disk_low = False
         disk.keep(store.captures.sweep)
         disk.keep(store.db.reserve)
@@ -51,6 +52,7 @@ class Housekeeping:
     def tick(self, plan: Plan) -> None:
         keep, config, monitors = self._disk.keep, plan.config.storage, plan.monitors.values()
         if self._shelves():
+            keep(self._store.db.recover)
             self._watch_clock()
             keep(self._expire_shelves)
             if self._announcer.unstored:
@@ -68,6 +70,9 @@ class Housekeeping:
 
     def tidy(self, plan: Plan) -> None:
         keep, config, monitors = self._disk.keep, plan.config.storage, plan.monitors.values()
+        for text in sorted(self._store.db.damage - self._damage):
+            self._damage.add(text)
+            self._announcer.notice(text, trouble=True)
         keep(lambda: self._enforce_quota(config.quota_mb * _MB))
         keep(lambda: self._check_space(config.min_free_mb * _MB))
         self._save_states(monitors)

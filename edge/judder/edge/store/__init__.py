@@ -12,7 +12,8 @@ from typing import Self
 from judder.edge.store.baselines import Baselines
 from judder.edge.store.captures import Captures
 from judder.edge.store.clocks import Clocks
-from judder.edge.store.database import Database, StoreError
+from judder.edge.store.database import Database
+from judder.edge.store.folder import StoreError
 from judder.edge.store.history import History
 from judder.edge.store.journal import Journal
 from judder.edge.store.lessons import Lesson, Lessons
@@ -25,9 +26,10 @@ __all__ = ["Store", "StoreError"]
 class Store:
     """Threads may share it."""
 
-    def __init__(self, folder: Path, site: str) -> None:
+    def __init__(self, folder: Path, site: str, read_only: bool = False) -> None:
+        """`read_only` takes a copy, and leaves the folder as it is."""
         self.folder, self.site = folder, site
-        self.db = Database(folder)
+        self.db = Database(folder, read_only)
         self.outbox = Outbox(self.db)
         self.alarms = Journal(self.db, self.outbox, site)
         self.lessons = Lessons(self.db)

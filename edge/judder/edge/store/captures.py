@@ -13,7 +13,8 @@ from judder.core.dsp.signal import Signal
 from judder.core.recordings import ReadOptions, open_recording, write_wav
 from judder.edge.analysis.readings import Example, OpState, Reading
 from judder.edge.instrument import Status
-from judder.edge.store.database import Database, hand_over
+from judder.edge.store.database import Database
+from judder.edge.store.folder import hand_over
 
 Role = Literal["before", "during", "after", "baseline", "lesson"]
 """The first three are an alarm's: what led up to it, its bad frames, and what followed."""

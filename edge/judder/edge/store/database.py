@@ -1,61 +1,48 @@
-"""The SQLite file: its connection, transactions, migrations, and the daemon's lock."""
+"""The SQLite file: its transactions, and what its failures mean."""
 
-import fcntl
-import os
 import sqlite3
 import threading
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from judder.core.errors import JudderError
-from judder.edge.store.schema import MIGRATIONS
+from pydantic import ValidationError
+
+from judder.edge.store.folder import StoreError
+from judder.edge.store.opening import open_copy, open_file
 
 DATABASE_FILE = "judder.db"
 RESERVE_BYTES = 2 << 20  # about a thousand alarm events
-_CHECKPOINT_PAGES = 256  # half the reserve, so the log stays within the space it already has
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
-
-class StoreError(JudderError):
-    """The state folder could not be read or written."""
-
-
-def hand_over(path: Path) -> None:
-    """Give what root has made to its folder's owner, so that `sudo judder` locks no daemon out."""
-    if os.geteuid() == 0:
-        with suppress(OSError):
-            folder = path.parent.stat()
-            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+T = TypeVar("T")
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._lock = threading.RLock()
-        with self.reporting():
-            folder.mkdir(mode=0o750, parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(
-                folder / DATABASE_FILE, timeout=10, isolation_level=None, check_same_thread=False
-            )
-            hand_over(folder / DATABASE_FILE)
-        self._connection.row_factory = sqlite3.Row
-        self.run("PRAGMA journal_mode = WAL")
-        self.run("PRAGMA synchronous = FULL")
-        self.run(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
-        if self.value("PRAGMA user_version") != len(MIGRATIONS):
-            self._migrate()
+    """If the disk has no room to open the file, a copy stands in, and refuses every write."""
 
-    def _migrate(self) -> None:
-        with self.transaction():
-            version = self.value("PRAGMA user_version")
-            if version > len(MIGRATIONS):
-                raise JudderError(f"{self._folder} was written by a newer judder; upgrade this one")
-            for migration in MIGRATIONS[version:]:
-                for statement in migration.split(";"):
-                    self.run(statement)
-            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    def __init__(self, folder: Path, read_only: bool = False) -> None:
+        self.damage: set[str] = set()
+        """A sentence on each kind of record that has been found unreadable."""
+        self._path = folder / DATABASE_FILE
+        self._lock = threading.RLock()
+        self._no_room: sqlite3.OperationalError | None = None
+        with self.reporting():
+            try:
+                self._connection = (open_copy if read_only else open_file)(self._path)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF not in _NO_ROOM:
+                    raise
+                self._connection, self._no_room = open_copy(self._path), error
+
+    def recover(self) -> None:
+        """Go back from the copy to the file. Raises StoreError while that cannot be done."""
+        with self._lock, self.reporting():
+            if self._no_room:
+                copy, self._connection = self._connection, open_file(self._path)
+                self._no_room = None
+                copy.close()
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -63,15 +50,25 @@ class Database:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise StoreError(
-                f"cannot use state_dir {self._folder}: {cause}; check its owner and free space"
-            ) from error
+            raise StoreError.unusable(self._path.parent, self._no_room or error) from error
         except sqlite3.DatabaseError as error:
             raise StoreError(
-                f"{self._folder / DATABASE_FILE} is damaged ({error}); restore it from a backup, "
+                f"{self._path} is damaged ({error}); restore it from a backup, "
                 "or move it away to start afresh"
             ) from error
+
+    def parsed(self, what: str, parse: Callable[[str], T], texts: Iterable[str]) -> list[T]:
+        """A damaged record is left out and noted, so that it hides no other."""
+        records = []
+        for text in texts:
+            try:
+                records.append(parse(text))
+            except ValidationError:
+                self.damage.add(
+                    f"{self._path} holds a damaged {what}, which is left out; check the disk, "
+                    "and restore the file from a backup if you need that record"
+                )
+        return records
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -137,31 +134,3 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
-
-
-@contextmanager
-def daemon_lock(folder: Path, patience_s: float = 1.0) -> Iterator[None]:
-    """Held by the one daemon of a state folder. The kernel frees it however that ends."""
-    with (folder / "daemon.lock").open("a") as file:
-        hand_over(folder / "daemon.lock")
-        deadline = time.monotonic() + patience_s  # `daemon_running` holds it for an instant
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            if time.monotonic() >= deadline:
-                raise JudderError(
-                    f"another judder is running on {folder}; stop it, or give this one its own "
-                    "state_dir"
-                )
-            time.sleep(0.05)
-        yield
-
-
-def daemon_running(folder: Path) -> bool:
-    try:
-        with (folder / "daemon.lock").open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False

@@ -1,9 +1,12 @@
 """Alarm events in the order they happened, and how far each output has got with them."""
 
+import json
 from collections.abc import Collection
+from contextlib import suppress
 
 from judder.edge.messages import AlarmMessage
 from judder.edge.store.database import Database
+from judder.edge.store.folder import StoreError
 
 LOG, MQTT = "log", "mqtt"
 """The names of two outputs' cursors."""
@@ -68,6 +71,23 @@ class Outbox:
     def since(self, after: int) -> Numbered:
         return _select(self._db, "n > ?", after)
 
+    def newest(self, count: int) -> Numbered:
+        return _select(self._db, "n IN (SELECT n FROM events ORDER BY n DESC LIMIT ?)", count)
+
+    def between(self, from_ms: int, to_ms: int, machine: str | None, limit: int) -> Numbered:
+        """The earliest in that time, or if it runs backwards, the latest."""
+        ts = "iif(json_valid(message), json_extract(message, '$.ts'), NULL)"
+        numbers = (
+            f"SELECT n FROM events WHERE coalesce(?, machine) = machine AND {ts} BETWEEN ? AND ? "
+            f"ORDER BY {ts} {'DESC' if to_ms < from_ms else 'ASC'} LIMIT ?"
+        )
+        return _select(self._db, f"n IN ({numbers})", machine, *sorted((from_ms, to_ms)), limit)
+
+    def open_alarms(self) -> list[AlarmMessage]:
+        """The latest event of each."""
+        latest = "SELECT (SELECT max(n) FROM events WHERE alarm_id = a.alarm_id) FROM alarms a"
+        return [event for _, event in _select(self._db, f"n IN ({latest} WHERE active)")]
+
 
 class Cursor:
     """One output's place in the outbox.
@@ -80,11 +100,20 @@ class Cursor:
         self._db, self.output = db, output
 
     def pending(self, after: int = 0, limit: int = -1) -> Numbered:
-        numbers = (
-            "SELECT n FROM retries WHERE output = ?1 AND n > ?2 UNION SELECT n FROM events "
-            "WHERE n > max(?2, (SELECT n FROM cursors WHERE output = ?1)) ORDER BY n LIMIT ?3"
+        """A damaged event counts as delivered, since it never can be."""
+        due = (
+            "SELECT n FROM retries JOIN events USING (n) WHERE output = ?1 AND n > ?2 UNION "
+            "SELECT n FROM events WHERE n > max(?2, (SELECT n FROM cursors WHERE output = ?1)) "
+            "ORDER BY n LIMIT ?3"
         )
-        return _select(self._db, f"n IN ({numbers})", self.output, after, limit)
+        while numbers := [row[0] for row in self._db.run(due, self.output, after, limit)]:
+            events = _select(self._db, "n IN (SELECT value FROM json_each(?))", json.dumps(numbers))
+            with suppress(StoreError):
+                self.delivered(set(numbers).difference(number for number, _ in events))
+            if events:
+                return events
+            after = numbers[-1]
+        return []
 
     def count(self) -> int:
         sql = "SELECT count(DISTINCT n) FROM undelivered WHERE output = ?"
@@ -111,4 +140,5 @@ class Cursor:
 
 def _select(db: Database, where: str, *parameters: object) -> Numbered:
     rows = db.run(f"SELECT n, message FROM events WHERE {where} ORDER BY n", *parameters)
-    return [(n, AlarmMessage.model_validate_json(message)) for n, message in rows]
+    parse = AlarmMessage.model_validate_json
+    return [(n, event) for n, text in rows for event in db.parsed("alarm event", parse, [text])]

@@ -29,7 +29,7 @@ class States:
         """Worst first. A state that a dead daemon left behind reads `unavailable`."""
         sql = "SELECT status FROM states WHERE machine IN (SELECT value FROM json_each(?))"
         rows = self._db.run(sql, json.dumps(list(machines)))
-        statuses = [MachineStatus.model_validate_json(row[0]) for row in rows]
+        statuses = self._db.parsed("state", MachineStatus.model_validate_json, (r[0] for r in rows))
         for status in statuses:
             if status.state.valid_until_ms < now_ms():
                 status.state = status.state.unwatched("judder is not running")
@@ -50,4 +50,5 @@ class Notices:
         sql = (
             "SELECT message FROM notices WHERE ?1 IS NULL OR machine = ?1 ORDER BY n DESC LIMIT ?2"
         )
-        return [NoticeMessage.model_validate_json(r[0]) for r in self._db.run(sql, machine, limit)]
+        texts = (row[0] for row in self._db.run(sql, machine, limit))
+        return self._db.parsed("notice", NoticeMessage.model_validate_json, texts)
