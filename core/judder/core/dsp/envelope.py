@@ -1,7 +1,7 @@
 """Envelope spectra in many bands at once, since nobody knows where a new defect will ring."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -48,39 +48,68 @@ class Envelopes:
     @classmethod
     def of(cls, samples: Floats, rate_hz: float) -> Self:
         bin_hz = rate_hz / len(samples)
+        bands, widths = _plan(len(samples), rate_hz)
         spectrum = amplitudes((samples - samples.mean()) * taper(len(samples), 0.04))
         magnitude = np.abs(spectrum) + np.float32(TINY)
-        phase = spectrum / magnitude
-        flat = np.stack([phase * np.minimum(over_floor(magnitude, 128), _TONE_CLIP), phase])
+        flat = np.zeros((2, max(len(spectrum), *(w.last_bin for w in widths))), np.complex64)
+        phase = np.multiply(spectrum, 1 / magnitude, out=flat[1, : len(spectrum)])
+        flat[0, : len(spectrum)] = phase * np.minimum(over_floor(magnitude, 128), _TONE_CLIP)
 
-        # Two per cent of grace, so that a clock a little slow loses no band.
-        bands = np.flatnonzero(BANDS_HZ[:, 1] <= max(0.51 * rate_hz, BANDS_HZ[0, 1]))
-        low_hz, width_hz = BANDS_HZ[bands, 0], np.diff(BANDS_HZ[bands])[:, 0]
         ratio = np.ones((2, len(bands), int(TOP_HZ / bin_hz)), np.float32)
-        spikiness = np.zeros((2, len(bands)), np.float32)
-        for width in np.unique(width_hz):
-            rows = np.flatnonzero(width_hz == width)
-            # An envelope is wider than its band: sample it fast enough to keep the strong aliases
-            # off the part that is read.
-            top_hz = min(_CLEAN_SHARE * width, TOP_HZ)
-            size = fast_length(int(max(2.1 * top_hz, width) / bin_hz))
-            starts = (low_hz[rows] / bin_hz).astype(int)
-            envelope = _demodulate(flat, starts, int(width / bin_hz), size)
-            level = envelope.mean(axis=-1, keepdims=True)
-            envelope -= level
-            variance = np.einsum("...i,...i", envelope, envelope) / envelope.shape[-1]
-            spikiness[:, rows] = np.log((1 + variance / (level[..., 0] ** 2 + TINY)) * np.pi / 4)
-            envelope *= taper(envelope.shape[-1], 0.3)
-            bins = int(top_hz / bin_hz)
-            power = np.square(np.abs(amplitudes(envelope)[..., :bins]))
-            ratio[:, rows, :bins] = over_floor(power, _FLOOR_BINS) * MEDIAN_OF_NOISE
+        moments = np.zeros((2, 2, len(bands)), np.float32)
+        for width in widths:
+            envelope = width.demodulate(flat)
+            level = envelope @ np.full(width.size, 1 / width.size, np.float32)
+            envelope -= level[..., None]
+            moments[:, :, width.rows] = level, np.vecdot(envelope, envelope) / width.size
+            envelope *= taper(width.size, 0.3)
+            power = np.abs(amplitudes(envelope)[..., : width.read])
+            power *= power
+            over = over_floor(power, _FLOOR_BINS)
+            np.multiply(over, MEDIAN_OF_NOISE, out=ratio[:, width.rows, : width.read])
+        spikiness = np.log((1 + moments[1] / (moments[0] ** 2 + TINY)) * np.pi / 4)
         return cls(bands, ratio, spikiness, bin_hz)
 
 
-def _demodulate(spectra: np.ndarray, starts: np.ndarray, width: int, size: int) -> Floats:
-    """(2, bins) to the envelopes of bands `width` bins wide, (2, starts, size)."""
-    shifted: np.ndarray = np.zeros((2, len(starts), size), np.complex64)
-    for row, start in enumerate(starts):
-        band = spectra[:, start : start + width]
-        shifted[:, row, : band.shape[-1]] = band
-    return np.asarray(np.abs(np.fft.ifft(shifted, out=shifted)))
+@dataclass(frozen=True)
+class _Width:
+    """The bands of one width, in bins."""
+
+    rows: slice
+    starts: tuple[int, ...]
+    bins: int
+    size: int
+    """Samples of each envelope."""
+    read: int
+    """Bins of its spectrum that are kept."""
+
+    @property
+    def last_bin(self) -> int:
+        return self.starts[-1] + self.bins
+
+    def demodulate(self, spectra: np.ndarray) -> Floats:
+        """(2, bins) to the envelopes, (2, starts, size)."""
+        shifted: np.ndarray = np.empty((2, len(self.starts), self.size), np.complex64)
+        shifted[..., self.bins :] = 0
+        for row, start in enumerate(self.starts):
+            shifted[:, row, : self.bins] = spectra[:, start : start + self.bins]
+        return np.asarray(np.abs(np.fft.ifft(shifted, out=shifted)))
+
+
+@lru_cache(maxsize=32)
+def _plan(n: int, rate_hz: float) -> tuple[np.ndarray, list[_Width]]:
+    bin_hz = rate_hz / n
+    # Two per cent of grace, so that a clock a little slow loses no band.
+    bands = np.flatnonzero(BANDS_HZ[:, 1] <= max(0.51 * rate_hz, BANDS_HZ[0, 1]))
+    low_hz, widths_hz = BANDS_HZ[bands, 0], np.diff(BANDS_HZ[bands])[:, 0]
+    widths = []
+    for width_hz in np.unique(widths_hz):
+        rows = np.flatnonzero(widths_hz == width_hz)
+        # An envelope is wider than its band: sample it fast enough to keep the strong aliases off
+        # the part that is read.
+        top_hz = min(_CLEAN_SHARE * width_hz, TOP_HZ)
+        size = fast_length(int(max(2.1 * top_hz, width_hz) / bin_hz))
+        starts = tuple(int(hz / bin_hz) for hz in low_hz[rows])
+        bins, read = int(width_hz / bin_hz), int(top_hz / bin_hz)
+        widths.append(_Width(slice(rows[0], rows[-1] + 1), starts, bins, size, read))
+    return bands, widths

@@ -16,6 +16,11 @@ USABLE_TOP = 0.42  # of the sample rate: above it, anti-alias filters differ bet
 BAND_CENTRES_HZ = 1000 * 2.0 ** np.concatenate([np.arange(-20, 0) / 3, np.arange(30) / 6])
 _BAND_FEET_HZ = np.concatenate([[7.8], BAND_CENTRES_HZ, [32000.0]])
 BAND_WIDTHS_HZ = (_BAND_FEET_HZ[2:] - _BAND_FEET_HZ[:-2]) / 2
+_RISING = (np.arange(6) + 0.5) / 6  # a band's flank, as a staircase
+_SLICES_HZ = np.append(
+    np.linspace(_BAND_FEET_HZ[:-1], _BAND_FEET_HZ[1:], len(_RISING), endpoint=False).T,
+    _BAND_FEET_HZ[-1],
+)
 # The noise floor is read in bands that hold many more bins than tones.
 FLOOR_EDGES_HZ = np.concatenate([[120, 250], 1000 * 2.0 ** (np.arange(-3, 15) / 3)])
 _MEAN_LOG_OF_NOISE_DB = -2.5  # under the log of its mean
@@ -62,12 +67,8 @@ class Spectrum:
 
         Bands are overlapping triangles, so that a tone that wanders never jumps between two.
         """
-        steps = 6
-        at = np.arange((len(_BAND_FEET_HZ) - 1) * steps + 1) / steps
-        edges = np.interp(at, np.arange(len(_BAND_FEET_HZ)), _BAND_FEET_HZ)
-        slices = self.power_between(edges[:-1], edges[1:]).reshape(-1, steps)
-        rising = (np.arange(steps) + 0.5) / steps
-        power = slices[:-1] @ rising + slices[1:] @ rising[::-1]
+        slices = self.power_between(_SLICES_HZ[:-1], _SLICES_HZ[1:]).reshape(-1, len(_RISING))
+        power = slices[:-1] @ _RISING + slices[1:] @ _RISING[::-1]
         return np.where(_BAND_FEET_HZ[2:] <= self.top_hz, decibels(power), np.nan)
 
     def floor_db(self) -> Floats:
@@ -118,8 +119,15 @@ def over_floor(values: Floats, block: int) -> Floats:
     count = bins // block
     blocks = values[..., : count * block].reshape(*values.shape[:-1], count, block)
     medians = np.sort(blocks)[..., block // 2] + np.float32(TINY)
-    ends = np.concatenate([medians[..., :1], medians, medians[..., -1:], medians[..., -1:]], -1)
-    along = np.arange(block, dtype=np.float32) / block
-    floor = ends[..., :-1, None] + np.diff(ends)[..., None] * along
+    ends, along = _joints(count, block)
+    floor = medians.take(ends, -1).reshape(-1, 2) @ along
     lead = block - block // 2
     return np.asarray(values / floor.reshape(*values.shape[:-1], -1)[..., lead : lead + bins])
+
+
+@lru_cache(maxsize=64)
+def _joints(count: int, block: int) -> tuple[np.ndarray, Floats]:
+    """The blocks at both ends of each piece of a floor, and their shares along it."""
+    ends = np.clip(np.add.outer(np.arange(count + 2), [-1, 0]), 0, count - 1)
+    along = np.arange(block, dtype=np.float32) / block
+    return ends, np.stack([1 - along, along])
