@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from judder.core.dsp.angular import straighten, stretch
 from judder.core.dsp.envelope import Envelopes
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import Spectrum
@@ -13,6 +14,7 @@ from judder.core.features.lines import defect_lines, shaft_lines, strength
 from judder.core.machine.bearings import Orders
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.tones import tone_print
+from judder.core.speed.track import Track
 
 FRAME_S = 2.0
 POOLED_FRAMES = 5  # averaging brings out weak lines, and outvotes a knock
@@ -20,26 +22,41 @@ POOLED_FRAMES = 5  # averaging brings out weak lines, and outvotes a knock
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """The spectra of about two seconds of one channel, each computed when first needed."""
+    """The spectra of about two seconds of one channel, each computed when first needed.
+
+    With a track, lines are in orders, and lie where the frame's mean speed would put them. Levels
+    in bands stay in Hz.
+    """
 
     samples: Floats
     rate_hz: float
+    track: Track | None = None
+
+    @cached_property
+    def _straight(self) -> Floats:
+        return straighten(self.samples, self.track.turns) if self.track else self.samples
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        return Spectrum.of(self.samples, self.rate_hz)
+        return Spectrum.of(self._straight, self.rate_hz)
+
+    @cached_property
+    def spectrum_in_hz(self) -> Spectrum:
+        return Spectrum.of(self.samples, self.rate_hz) if self.track else self.spectrum
 
     @cached_property
     def envelopes(self) -> Envelopes:
-        return Envelopes.of(self.samples, self.rate_hz)
+        return Envelopes.of(self._straight, self.rate_hz)
 
     @cached_property
     def bands_db(self) -> Floats:
-        return self.spectrum.bands_db()
+        return self.spectrum_in_hz.bands_db()
 
     @cached_property
     def floor_db(self) -> Floats:
-        return self.spectrum.floor_db()
+        floor_db = self.spectrum_in_hz.floor_db()
+        # A smeared tone passes for floor: the shaft's are smeared in Hz, and fixed ones in orders.
+        return np.minimum(floor_db, self.spectrum.floor_db()) if self.track else floor_db
 
     @cached_property
     def tones(self) -> Floats:
@@ -82,18 +99,28 @@ class Observation:
 class Pool:
     """The average spectra of frames of one length and rate."""
 
-    def __init__(self, frames: Sequence[Frame]) -> None:
+    def __init__(self, frames: Sequence[Frame], shafts_hz: Sequence[float] = ()) -> None:
+        """Given each frame's speed, lines are pooled by order, as at the middle speed of all."""
         self._frames = frames
+        self.shaft_hz = float(np.median(shafts_hz)) if shafts_hz else None
         first = frames[0]
         self.spectrum, self.envelopes = first.spectrum, first.envelopes
         if len(frames) > 1:
+            ratios = [self.shaft_hz / hz for hz in shafts_hz] if self.shaft_hz else []
             every = [frame.envelopes for frame in frames]
-            self.spectrum = replace(first.spectrum, power=_mean([f.spectrum.power for f in frames]))
+            power = _mean([f.spectrum.power for f in frames], ratios)
+            self.spectrum = replace(first.spectrum, power=power)
             self.envelopes = replace(
                 first.envelopes,
-                ratio=_mean([e.ratio for e in every]),
+                ratio=_mean([e.ratio for e in every], ratios),
                 spikiness=_mean([e.spikiness for e in every]),
             )
+
+    @property
+    def tones(self) -> Floats:
+        if self.shaft_hz:
+            return tone_print(self.spectrum)
+        return _mean([frame.tones for frame in self._frames])
 
     def observe(self, speed: Speed | None, orders: Orders | None) -> Observation:
         frames = self._frames
@@ -102,7 +129,7 @@ class Pool:
             frame_s=1 / self.spectrum.bin_hz,
             bands_db=_lower_median([frame.bands_db for frame in frames]),
             floor_db=_lower_median([frame.floor_db for frame in frames]),
-            tones=_mean([frame.tones for frame in frames]),
+            tones=self.tones,
             spikiness=float(_lower_median([f.envelopes.spikiness[1].mean() for f in frames])),
             lines=self.read(speed, orders) if speed else None,
         )
@@ -118,9 +145,11 @@ def _lower_median(values: Sequence[Floats]) -> Floats:
     return np.asarray(np.sort(values, axis=0)[(len(values) - 1) // 2])
 
 
-def _mean(arrays: Sequence[Floats]) -> Floats:
-    total = arrays[0].copy()
-    for array in arrays[1:]:
+def _mean(arrays: Sequence[Floats], ratios: Sequence[float] = ()) -> Floats:
+    """Each array is first stretched by its ratio, if it has one."""
+    moved = map(stretch, arrays, ratios) if ratios else iter(arrays)
+    total = next(moved).copy()
+    for array in moved:
         total += array
     total /= len(arrays)
     return total

@@ -1,0 +1,76 @@
+"""Speed tracks and angular resampling, on a drive whose speed is known."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from judder.core.dsp.angular import straighten
+from judder.core.features.observation import Frame, Pool
+from judder.core.speed.ridges import follow_ridges
+from judder.core.speed.tacho import tacho_track
+from judder.core.speed.track import MIDDLES, Track
+from tests.drives import BPFO, RATE_HZ, drive, pulses, turns_of, wandering
+
+WANDERS = st.sampled_from([(0.05, 10), (0.12, 20), (0.3, 50)])
+PHASES = st.floats(0, 2 * np.pi)
+
+
+def true_track(rpm):
+    return Track.of(rpm[(MIDDLES * len(rpm)).astype(int)])
+
+
+def error(track, rpm):
+    return np.std((track.relative if track else 1) - true_track(rpm).relative)
+
+
+@settings(max_examples=25)
+@given(WANDERS, PHASES)
+def test_the_track_is_found_from_the_signal_despite_fixed_tones(wander, phase):
+    rpm = wandering(2, *wander, phase=phase)
+    assert error(follow_ridges(drive(rpm)), rpm) < 0.003
+
+
+@pytest.mark.parametrize("n", [100, 1000, 12_800])
+def test_noise_and_silence_have_no_track(n):
+    assert follow_ridges(np.random.default_rng(0).normal(size=n).astype("f4")) is None
+    assert follow_ridges(np.zeros(n, "f4")) is None
+
+
+@settings(max_examples=25)
+@given(WANDERS, PHASES, st.integers(400, 3600), st.integers(1, 8))
+def test_a_noisy_tacho_gives_the_speed_and_its_track(wander, phase, mean_rpm, per_rev):
+    rpm = wandering(2, *wander, mean_rpm, phase)
+    noise = np.random.default_rng(0).normal(0, 0.2, len(rpm))
+    found_rpm, track = tacho_track(pulses(rpm, per_rev) + noise, RATE_HZ, per_rev)
+    assert found_rpm == pytest.approx(rpm.mean(), rel=0.001)
+    assert error(track, rpm) < 0.002
+    assert tacho_track(noise, RATE_HZ, per_rev) == (0, None)
+
+
+def test_a_missed_pulse_does_not_bend_the_track_and_a_jump_has_none():
+    rpm = wandering(2, 0.05, 10)
+    gapped = pulses(rpm) * (turns_of(rpm).astype(int) != 20)
+    assert error(tacho_track(gapped, RATE_HZ, 1)[1], rpm) < 0.001
+    jump = np.repeat([1500.0, 1100.0], RATE_HZ)
+    assert tacho_track(pulses(jump), RATE_HZ, 1)[1] is None
+
+
+@pytest.mark.parametrize("order", [1, 30, 95])
+def test_a_swept_order_becomes_one_line_of_its_own_level(order):
+    rpm = wandering(2, 0.05, 10)
+    swept = np.sin(2 * np.pi * order * turns_of(rpm)).astype("f4")
+    spectrum = Frame(straighten(swept, true_track(rpm).turns), RATE_HZ).spectrum
+    hz = np.array([order * rpm.mean() / 60])
+    assert spectrum.power_between(hz - 1.5, hz + 1.5) == pytest.approx(0.5, rel=0.03)
+
+
+def test_frames_of_different_speeds_pool_a_defect_into_one_line():
+    def height(rpm):
+        speeds, parts = rpm.reshape(5, -1), drive(rpm, fault_g=0.03).reshape(5, -1)
+        frames = [Frame(x, RATE_HZ, true_track(r)) for x, r in zip(parts, speeds, strict=True)]
+        pool = Pool(frames, list(speeds.mean(axis=1) / 60))
+        at = round(BPFO * pool.shaft_hz / pool.envelopes.bin_hz)
+        return pool.envelopes.overall[at - 2 : at + 3].sum() - 5
+
+    assert height(wandering(10, 0.12, 20)) > 0.65 * height(wandering(10, 0, 20)) > 10
