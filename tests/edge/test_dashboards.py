@@ -7,6 +7,7 @@ import tomllib
 import urllib.request
 from contextlib import suppress
 from datetime import datetime
+from fnmatch import fnmatch
 from pathlib import Path
 
 import jinja2
@@ -21,7 +22,8 @@ from tests.mosquitto import free_port, wait_for
 ROOT = Path(__file__).parents[2]
 DASHBOARDS = ROOT / "firmware_config" / "dashboards"
 SCHEMA = json.loads((ROOT / "docs" / "messages.schema.json").read_text())["$defs"]
-TELEGRAF = tomllib.loads((DASHBOARDS / "telegraf.conf").read_text())["inputs"]["mqtt_consumer"]
+TELEGRAF_CONF = tomllib.loads((DASHBOARDS / "telegraf.conf").read_text())
+TELEGRAF = TELEGRAF_CONF["inputs"]["mqtt_consumer"]
 GRAFANA = json.loads((DASHBOARDS / "grafana.json").read_text())
 HOUR_MS = 3_600_000
 
@@ -95,6 +97,13 @@ def test_telegraf_names_only_published_fields(consumer):
     assert len(set(columns)) == len(columns), "a number is listed as text"
 
 
+def test_telegraf_waits_for_its_servers_and_leaves_the_rest_of_its_config_alone():
+    [output] = TELEGRAF_CONF["outputs"]["postgresql"]
+    assert {plugin["startup_error_behavior"] for plugin in (output, *TELEGRAF)} == {"retry"}
+    assert all(fnmatch(plugin["name_override"], *output["namepass"]) for plugin in TELEGRAF)
+    assert "agent" not in TELEGRAF_CONF
+
+
 def database(messages):
     """The tables that Telegraf's config would fill, with `time` in milliseconds."""
     db = sqlite3.connect(":memory:")
@@ -123,13 +132,17 @@ def expanded(sql):
 def test_grafanas_queries_fit_telegrafs_tables_and_never_show_a_stale_healthy():
     messages, expected = fleet()
     others = [message("telemetry"), message("telemetry", machine="fan"), *[message("alarm")] * 2]
+    others += [message("alarm", alarm_id="over", seq=2), message("alarm", alarm_id="on", seq=3)]
+    others += [message("alarm", alarm_id="over", seq=4, event="cleared")]
     db = database(messages + others)
     queries = [panel["targets"][0]["rawSql"] for panel in GRAFANA["panels"]]
-    machines, *trends, alarms = (db.execute(expanded(sql)).fetchall() for sql in queries)
+    machines, still_open, *trends, alarms = (
+        db.execute(expanded(sql)).fetchall() for sql in queries
+    )
     assert {row[1]: row[2] for row in machines} == expected
     assert [row[2] for row in machines] == list(expected.values())
     assert [[row[1] for row in rows] for rows in trends] == [["de"]] * 3
-    assert len(alarms) == 1
+    assert len(alarms) == 4 and sorted(row[2] for row in still_open) == ["", "on"]
     assert ("plant/good",) in db.execute(GRAFANA["templating"]["list"][1]["query"]).fetchall()
 
 
@@ -150,8 +163,9 @@ def shown(entity, messages):
         template = jinja2.Template(template, undefined=jinja2.StrictUndefined)
         return template.render(value_json=latest[topic], now=datetime.now)
 
-    assert entity["availability_mode"] == "all"
-    if {render(a["topic"], a["value_template"]) for a in entity["availability"]} != {"online"}:
+    available = {render(a["topic"], a["value_template"]) for a in entity.get("availability", [])}
+    assert not available or entity["availability_mode"] == "all"
+    if available - {"online"}:
         return "unavailable"
     topic = entity["state_topic"]
     return render(topic, entity["value_template"]) if topic in latest else None
@@ -161,6 +175,12 @@ def shown(entity, messages):
     ("status", "state", "expected"),
     [
         ("online", {}, {"Condition": "healthy", "Problem": "OFF", "de velocity": "2.5"}),
+        ("online", {}, {"Component": "-", "Time until urgent": "None"}),
+        (
+            "online",
+            {"action": "x" * 300, "urgent_in_h": 9},
+            {"Action": "x" * 255, "Time until urgent": "9.0"},
+        ),
         ("online", {"condition": "warning"}, {"Problem": "ON"}),
         ("online", {"condition": "unavailable"}, {"Problem": "None"}),
         ("online", {"valid_until_ms": 1}, {"Condition": "unavailable", "Problem": "unavailable"}),
@@ -173,9 +193,16 @@ def test_home_assistant_shows_healthy_only_while_judder_watches(status, state, e
     assert expected.items() <= states.items()
 
 
+def test_home_assistant_hears_of_each_alarm_apart():
+    [entity] = [e for e in discovery(site("pump")).values() if e["name"] == "Alarm"]
+    event = json.loads(shown(entity, [message("alarm", alarm_id="a2", evidence='"1x" <grew>')]))
+    assert event["event_type"] in entity["event_types"] and not event["shelved"]
+    assert (event["alarm_id"], event["evidence"]) == ("a2", '"1x" <grew>')
+
+
 def test_home_assistant_ids_are_legal_and_distinct_for_any_names():
     messages = discovery(site("pump 1", "pump_1", "泵", "阀"))
-    assert len({entity["unique_id"] for entity in messages.values()}) == 4 * (5 + 3 * 3)
+    assert len({entity["unique_id"] for entity in messages.values()}) == 4 * (10 + 3 * 3)
     assert all(re.fullmatch(r"homeassistant(/\w+){3}/config", t, re.ASCII) for t in messages)
 
 
@@ -239,7 +266,10 @@ def test_the_node_red_flow(broker, node_red):
         {"id": "e3", "seq": 3, "evidence": "cleared", "event": "cleared"},
         {"id": "e6", "seq": 6, "evidence": "last"},
     ]:
-        daemon.publish(*message("alarm", diagnosis="ball", **fields))
+        daemon.publish(*message("alarm", diagnosis="ball", priority="plan", **fields))
     wait_for(lambda: "missed events 4 to 5" in log() and "last" in log(), "the last alarm")
-    assert re.findall(r"plant/pump: machine alarm, ball\. (\w+)", log()) == ["first", "last"]
+    assert re.findall(r"plant/pump: machine alarm, plan: ball at de\. (\w+)", log()) == [
+        "first",
+        "last",
+    ]
     assert "[error]" not in log()

@@ -4,39 +4,20 @@ import json
 import logging
 import signal
 import subprocess
-from contextlib import contextmanager
 
 import pytest
 
 from judder.edge.cli.demo import embedded_broker
 from judder.edge.config.network import MqttConfig
 from judder.edge.daemon import loop
-from judder.edge.outputs.mqtt.connection import Endpoint, LinkError, Packet
-from judder.edge.outputs.mqtt.link import Link
+from judder.edge.outputs.mqtt.connection import Endpoint, LinkError
 from tests.mosquitto import Broker, wait_for
+from tests.mqtt_link import link_to
 from tests.plant import judder, machine, pump
 from tests.readings import store_alarm
 
 LEARN, FAULT = pump(24), pump(16, "outer_race", 1)
 COMMAND = "judder/plant/pump/command"
-
-
-@contextmanager
-def link_to(broker, store, **settings):
-    """Yields the link and the troubles that it has reported."""
-    troubles = []
-    link = Link(
-        Endpoint(MqttConfig(port=broker.port, **settings)),
-        "test",
-        store.outbox.cursor("mqtt"),
-        lambda: Packet("will", ""),
-        lambda *_: None,
-        troubles.append,
-    )
-    try:
-        yield link, troubles
-    finally:
-        link.close(0.2)
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])

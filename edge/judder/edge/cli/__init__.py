@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from judder.core.terminal import run_app
-from judder.edge.cli import alarms, diagnose, report, running, setup, simulate, teaching
+from judder.edge.cli import alarms, diagnose, registers, report, running, setup, simulate, teaching
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +27,7 @@ for command in (
     teaching.lessons,
     teaching.undo,
     teaching.export,
+    registers.registers,
     simulate.simulate,
 ):
     app.command()(command)

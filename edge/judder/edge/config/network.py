@@ -1,7 +1,8 @@
-"""The `mqtt:` and `page:` sections: where judder meets the network, and with which secrets."""
+"""Where judder meets the network, and with which secrets: the outputs and the page."""
 
 import os
 import re
+import socket
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -67,7 +68,7 @@ class MqttConfig(Section):
     prefix: Annotated[str, AfterValidator(lambda p: plain_topic(p.strip("/")))] = "judder"
     """What every topic starts with."""
     client_id: str | None = None
-    """By default one that is unique to the state folder."""
+    """By default one that is unique to the site and its state folder."""
     keepalive_s: int = Field(15, ge=1, le=3600)
     """A frozen broker is noticed after twice this long."""
     username: str | None = None
@@ -104,6 +105,71 @@ class MqttConfig(Section):
         return _secret("mqtt.password", self.password_file, self.password_env)
 
 
+def _web_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+        raise ValueError("give an address that starts with http:// or https://")
+    return f"{url.rstrip('/')}/"
+
+
+class NotifyConfig(Section):
+    url: SecretStr | None = None
+    """An Apprise URL. Prefer `url_file` for one that holds a secret."""
+    url_file: ConfigPath | None = None
+    """A file that holds the URL."""
+    url_env: str | None = None
+    """An environment variable that holds the URL."""
+    priority: Literal["watch", "plan", "urgent"] = "watch"
+    """The least that is sent. A failed sensor counts as `plan`."""
+    link: Annotated[str, AfterValidator(_web_address)] | None = None
+    """The page's address as the reader reaches it; by default from `page`."""
+
+    @model_validator(mode="after")
+    def _one_url(self) -> Self:
+        if sum(way is not None for way in (self.url, self.url_file, self.url_env)) != 1:
+            raise ValueError("give one of url, url_file and url_env")
+        return self
+
+    def read_url(self, key: str) -> str:
+        if self.url is not None:
+            return self.url.get_secret_value().strip()
+        return str(_secret(f"{key}.url", self.url_file, self.url_env)).strip()
+
+
+class ServerConfig(Section):
+    host: Host = "127.0.0.1"
+    """The address to listen on. Whoever can reach it can read everything."""
+    port: Port
+    """The port to listen on."""
+
+    @property
+    def authority(self) -> str:
+        """The host and port, as a client would write them in a URL."""
+        host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
+        return f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
+
+    def listen(self, key: str) -> socket.socket:
+        """`key` is this section's."""
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        try:
+            return socket.create_server((self.host, self.port), family=family)
+        except OSError as error:
+            cause = str(error.strerror).partition(" (while")[0]
+            raise JudderError(
+                f"{key}: cannot listen on {self.host} port {self.port}: {cause}; give {key}.port "
+                f"a free port above 1023, and {key}.host an address of this computer"
+            ) from None
+
+
+class ModbusConfig(ServerConfig):
+    port: Port = 5020
+    """The port to listen on. Modbus's own, 502, needs a privilege."""
+
+
+class OpcUaConfig(ServerConfig):
+    port: Port = 4840
+    """The port to listen on."""
+
+
 def _is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
@@ -111,7 +177,7 @@ def _is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-class PageConfig(Section):
+class PageConfig(ServerConfig):
     host: Host = "127.0.0.1"
     """The address to listen on. Any but loopback needs a token."""
     port: Port = 8472
@@ -131,6 +197,10 @@ class PageConfig(Section):
             what = "a page with `names`" if self.names else f"the host {self.host}"
             raise ValueError(f"{what} is open to others, and needs a token; add token_file")
         return self
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.authority}/"
 
     def read_token(self) -> str | None:
         return _secret("page.token", self.token_file, self.token_env)

@@ -9,7 +9,14 @@ from pydantic import AfterValidator, Field, model_validator
 
 from judder.core.errors import JudderError
 from judder.edge.config.machine import MachineConfig, Tacho, Topic
-from judder.edge.config.network import MqttConfig, PageConfig, plain_topic
+from judder.edge.config.network import (
+    ModbusConfig,
+    MqttConfig,
+    NotifyConfig,
+    OpcUaConfig,
+    PageConfig,
+    plain_topic,
+)
 from judder.edge.config.section import ConfigPath, Section, Switch
 from judder.edge.config.sources import SourceConfig
 
@@ -45,7 +52,13 @@ class SiteConfig(Section):
     model: ConfigPath | None = None
     """An `.onnx` file from `judder-train`; by default the built-in model."""
     mqtt: MqttConfig | None = None
-    """The broker. Without it nothing is sent."""
+    """The broker. Without it nothing is published."""
+    notify: list[NotifyConfig] = Field(default_factory=list, max_length=50)
+    """Who gets a message when an alarm is raised, grows or clears."""
+    modbus: Annotated[ModbusConfig | None, Switch] = None
+    """`true`, or the keys below, for a read-only Modbus TCP server."""
+    opcua: Annotated[OpcUaConfig | None, Switch] = None
+    """`true`, or the keys below, for a read-only OPC UA server."""
     page: Annotated[PageConfig | None, Switch] = None
     """`true`, or the keys below. Without it no page is served."""
     storage: StorageConfig = StorageConfig()
@@ -54,6 +67,15 @@ class SiteConfig(Section):
     """Sensors and files, by name."""
     machines: dict[Name, MachineConfig] = Field(min_length=1)
     """Machines, by name."""
+
+    @model_validator(mode="after")
+    def _ports_differ(self) -> Self:
+        servers = {"page": self.page, "modbus": self.modbus, "opcua": self.opcua}
+        taken: dict[int, str] = {}
+        for key, server in servers.items():
+            if server and taken.setdefault(server.port, key) != key:
+                raise ValueError(f"{key}.port: is {taken[server.port]}.port too; give each its own")
+        return self
 
     @model_validator(mode="after")
     def _machines_fit(self) -> Self:

@@ -39,14 +39,12 @@ class Outputs:
     def open(self, config: SiteConfig, wanted: Sequence[Destination], context: Context) -> None:
         """Those that are open already stay so."""
         self._register([destination.name for destination in wanted])
-        for destination in wanted:
-            if destination.name not in self._open:
-                self._open = {
-                    **self._open,
-                    destination.name: (destination, destination.open(context)),
-                }
         for output in self._all():
             output.configure(config)
+        for destination in wanted:
+            if destination.name not in self._open:
+                output = destination.open(config, context)
+                self._open = {**self._open, destination.name: (destination, output)}
 
     def close(
         self, patience_s: float, farewell: Sequence[Message] = (), keep: Sequence[Destination] = ()

@@ -17,7 +17,7 @@ class Output(Protocol):
     """
 
     def configure(self, config: SiteConfig) -> None:
-        """At the start, and after each reload."""
+        """After a reload that has left it open."""
 
     def publish(self, message: Message) -> None:
         """News that the outbox does not hold, which includes an event that the disk has refused."""
@@ -59,7 +59,7 @@ class Destination(Protocol):
     def check(self, config: SiteConfig, daemon_runs: bool) -> str:
         """Try it as the daemon will, and say how that went. Raises JudderError if badly."""
 
-    def open(self, context: Context) -> Output: ...
+    def open(self, config: SiteConfig, context: Context) -> Output: ...
 
 
 class Troubles:

@@ -39,13 +39,11 @@ class Console:
 
     def deliver(self) -> None:
         with self._lock:
-            events = self._cursor.pending()
-            for number, message in events:
-                if number > self._shown:
-                    self.publish(message)
-                    self._shown = number
+            for number, message in self._cursor.pending(self._shown):
+                self.publish(message)
+                self._shown = number
             with suppress(StoreError):
-                self._cursor.delivered([number for number, _ in events])
+                self._cursor.delivered_up_to(self._shown)
 
     def close(self, patience_s: float) -> None:
         """Nothing ever waits here."""

@@ -74,14 +74,14 @@ class Outbox:
     def newest(self, count: int) -> Numbered:
         return _select(self._db, "n IN (SELECT n FROM events ORDER BY n DESC LIMIT ?)", count)
 
-    def between(self, from_ms: int, to_ms: int, machine: str | None, limit: int) -> Numbered:
+    def between(self, from_ms: int, to_ms: int, limit: int) -> Numbered:
         """The earliest in that time, or if it runs backwards, the latest."""
         ts = "iif(json_valid(message), json_extract(message, '$.ts'), NULL)"
         numbers = (
-            f"SELECT n FROM events WHERE coalesce(?, machine) = machine AND {ts} BETWEEN ? AND ? "
+            f"SELECT n FROM events WHERE {ts} BETWEEN ? AND ? "
             f"ORDER BY {ts} {'DESC' if to_ms < from_ms else 'ASC'} LIMIT ?"
         )
-        return _select(self._db, f"n IN ({numbers})", machine, *sorted((from_ms, to_ms)), limit)
+        return _select(self._db, f"n IN ({numbers})", *sorted((from_ms, to_ms)), limit)
 
     def open_alarms(self) -> list[AlarmMessage]:
         """The latest event of each."""
@@ -126,6 +126,11 @@ class Cursor:
             self.advance(max(numbers))
             rows = [(self.output, number) for number in numbers]
             self._db.run_many("DELETE FROM retries WHERE output = ? AND n = ?", rows)
+
+    def delivered_up_to(self, number: int) -> None:
+        with self._db.transaction():
+            self._db.run("DELETE FROM retries WHERE output = ? AND n <= ?", self.output, number)
+            self._db.run("UPDATE cursors SET n = max(n, ?) WHERE output = ?", number, self.output)
 
     def advance(self, number: int) -> None:
         """What it passes over becomes a retry."""

@@ -5,8 +5,15 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from judder.edge.alarms.tracker import Event
 from judder.edge.config.site import SiteConfig
-from judder.edge.messages import VALID_S, StateMessage, StatusMessage, TelemetryMessage
+from judder.edge.messages import (
+    VALID_S,
+    AlarmMessage,
+    StateMessage,
+    StatusMessage,
+    TelemetryMessage,
+)
 
 DISCOVERY_PREFIX = "homeassistant"
 
@@ -14,7 +21,10 @@ Payload = dict[str, Any]
 
 _STATE_SENSORS = {
     "condition": "Condition",
+    "priority": "Priority",
     "diagnosis": "Diagnosis",
+    "component": "Component",
+    "action": "Action",
     "op_state": "Operating state",
     "instrument": "Instrument",
 }
@@ -29,6 +39,15 @@ _FRESH = "{{ 'online' if value_json.valid_until_ms > now().timestamp() * 1000 el
 _PROBLEM = (
     "{{ {'healthy': 'OFF', 'warning': 'ON', 'alarm': 'ON'}.get(value_json.condition, 'None') }}"
 )
+_URGENT_IN = "{{ value_json.urgent_in_h if value_json.urgent_in_h >= 0 else 'None' }}"
+_EVENT_FIELDS = ("alarm_id", "kind", "priority", "diagnosis", "component", "action", "evidence")
+# An automation that wakes someone should look at `shelved`.
+_EVENT = (
+    "{{ {'event_type': value_json.event, "
+    + "".join(f"'{field}': value_json.{field}, " for field in _EVENT_FIELDS)
+    + "'shelved': value_json.shelved_until_ms > now().timestamp() * 1000} | tojson }}"
+)
+MAX_STATE_CHARS = 255  # Home Assistant refuses a longer state
 
 
 def discovery(config: SiteConfig) -> dict[str, Payload]:
@@ -38,12 +57,9 @@ def discovery(config: SiteConfig) -> dict[str, Payload]:
     for machine, settings in config.machines.items():
         device_id = _identifier(config.prefix, config.site, machine)
         state_topic = root + StateMessage.TOPIC.format(machine=machine)
-        shared = {
-            "device": {
-                "identifiers": [device_id],
-                "name": f"{config.site} {machine}",
-                "manufacturer": "judder",
-            },
+        name = f"{config.site} {machine}"
+        device = {"identifiers": [device_id], "name": name, "manufacturer": "judder"}
+        expiring = {
             # A template runs only when a message comes, so silence needs `expire_after` too.
             "availability": [
                 {"topic": root + StatusMessage.TOPIC, "value_template": _ONLINE},
@@ -56,15 +72,20 @@ def discovery(config: SiteConfig) -> dict[str, Payload]:
         for point in settings.points:
             topic = root + TelemetryMessage.TOPIC.format(machine=machine, point=point)
             entities += _point_entities(point, topic)
-        for component, key, entity in entities:
-            topic = f"{DISCOVERY_PREFIX}/{component}/{device_id}/{key}/config"
-            messages[topic] = {**shared, **entity, "unique_id": f"{device_id}_{key}"}
+        entities = [(kind, key, expiring | entity) for kind, key, entity in entities]
+        alarms = _entity("Alarm", root + AlarmMessage.TOPIC.format(machine=machine), _EVENT)
+        entities.append(("event", "alarm", alarms | {"event_types": list(Event)}))
+        for kind, key, entity in entities:
+            topic = f"{DISCOVERY_PREFIX}/{kind}/{device_id}/{key}/config"
+            messages[topic] = {"device": device, **entity, "unique_id": f"{device_id}_{key}"}
     return messages
 
 
 def _machine_entities(topic: str) -> Iterator[tuple[str, str, Payload]]:
     for field, name in _STATE_SENSORS.items():
-        yield "sensor", field, _entity(name, topic, _value(field))
+        yield "sensor", field, _entity(name, topic, _text(field))
+    hours = {"device_class": "duration", "unit_of_measurement": "h"}
+    yield "sensor", "urgent_in_h", _entity("Time until urgent", topic, _URGENT_IN, **hours)
     yield "binary_sensor", "problem", _entity("Problem", topic, _PROBLEM, device_class="problem")
 
 
@@ -80,6 +101,11 @@ def _entity(name: str, topic: str, template: str, **more: str) -> Payload:
 
 def _value(field: str) -> str:
     return f"{{{{ value_json.{field} }}}}"
+
+
+def _text(field: str) -> str:
+    """An empty message would be ignored, and leave the old text standing."""
+    return f"{{{{ value_json.{field}[:{MAX_STATE_CHARS}] or '-' }}}}"
 
 
 def _identifier(*names: str) -> str:

@@ -62,8 +62,10 @@ class Broker:
         found = f"broker {self._endpoint}: MQTT {connection.version}"
         return f"{found}\nwarning: {connection.shortcoming}" if connection.shortcoming else found
 
-    def open(self, context: Context) -> "MqttOutput":
-        return MqttOutput(self._endpoint, context)
+    def open(self, config: SiteConfig, context: Context) -> "MqttOutput":
+        output = MqttOutput(self._endpoint, context)
+        output.configure(config)
+        return output
 
 
 class MqttOutput:

@@ -1,0 +1,1 @@
+"""Messages for people, through Apprise: when they are due, and their sending."""
