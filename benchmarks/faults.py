@@ -1,7 +1,8 @@
 """The fault run: no alarm is lost or raised twice, whatever fails and whenever.
 
 Two pumps on ptys fail and recover over and over, while a seeded schedule kills the daemon, stops
-and freezes Mosquitto, unplugs the ptys and fills the disk. The faults overlap.
+and freezes Mosquitto, stops a webhook and a mail server, unplugs the ptys and fills the disk. The
+faults overlap. Every output has a witness, which is compared with the store at the end.
 """
 
 import os
@@ -10,7 +11,6 @@ import resource
 import subprocess
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import cycle
@@ -19,13 +19,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure
-from tests.mosquitto import Broker, wait_for
+from benchmarks.witnesses import Poller, judge, judge_inbox, judge_served
+from tests.mosquitto import Broker, free_port, wait_for
 from tests.plant import JUDDER, RATE_HZ, Plant, Sensor, machine, pump
+from tests.plant_systems import MailServer, Webhook, scada
 
-FAULTS = 220
+FAULTS = 210
 SPEED = 12  # times real time
 WHILE_STARTING = 0.2  # of faults, the share that does not wait for a killed daemon to be back
-KINDS = ("kill", "broker stop", "broker freeze", "unplug", "full disk")
+KINDS = ("kill", "broker stop", "broker freeze", "unplug", "full disk", "webhook", "mail")
 
 
 def run() -> Iterator[Figure]:
@@ -56,6 +58,7 @@ class _Rig:
         self.feeders = [_Feeder(plant.folder / f"tty{i}", i) for i in range(2)]
         self._plant, self._broker, self._own_disk, self._rng = plant, broker, own_disk, rng
         self.daemon: subprocess.Popen[bytes] | None = None
+        self.inboxes = {"webhook": Webhook(), "mail": MailServer()}
         self.crashes = 0
         self._log = plant.folder / "judder.log"
 
@@ -91,6 +94,9 @@ class _Rig:
             elif kind == "broker freeze":
                 self._broker.freeze()
                 mend.callback(self._broker.thaw)
+            elif inbox := self.inboxes.get(kind):
+                inbox.stop()
+                mend.callback(inbox.start)
             elif kind == "unplug":
                 feeder = self._rng.choice(self.feeders)
                 feeder.sensor.unplug()
@@ -134,9 +140,15 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         broker = stack.enter_context(Broker(folder / "broker", settings))
         witness = broker.subscribe("judder/plant/+/alarm", durable="witness")
         rig = _Rig(plant, broker, own_disk, rng)
+        for inbox in rig.inboxes.values():
+            stack.enter_context(inbox)
+        plc, opcua_port = stack.enter_context(Poller(free_port())), free_port()
         support = {"label": "healthy", "files": plant.wav("healthy.wav", pump(12, seed=9))}
         plant.configure(
             mqtt={"port": broker.port, "keepalive_s": 1},
+            notify=[{"url": inbox.url} for inbox in rig.inboxes.values()],
+            modbus={"port": plc.port},
+            opcua={"port": opcua_port},
             storage={"quota_mb": 32, "min_free_mb": 1},
             sources={f"s{i}": feeder.sensor.source for i, feeder in enumerate(rig.feeders)},
             machines={f"pump{i}": machine(f"s{i}", support=support) for i in range(2)},
@@ -150,6 +162,10 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         wait_for(lambda: rig.pass_time(0.1) or witness.received[heard:], "alarms after the faults")
         with plant.store() as store:
             wait_for(lambda: not store.outbox.cursor("mqtt").count(), "the outbox to drain")
+            so_far = dict(store.outbox.since(0))
+            with scada(opcua_port) as client:
+                history = {event.EventId.decode() for event in client.history()}
+            wait_for(lambda: max(so_far) in plc.events, "the PLC's next poll")
             rig.daemon.terminate()
             rig.crashes += rig.daemon.wait() != 0
             stored = [message.model_dump(mode="json") for _, message in store.outbox.since(0)]
@@ -160,6 +176,8 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         Figure("faults", count),
         Figure("exits that nobody asked for", rig.crashes, at_most=0),
         *judge(stored, received),
+        *(judge_inbox(name, stored, inbox.messages) for name, inbox in rig.inboxes.items()),
+        *judge_served(so_far, plc.events, history),
     ]
 
 
@@ -182,29 +200,3 @@ def _inflict(rig: _Rig, kinds: list[str], rng: random.Random) -> None:
     finally:
         for fault in lasting.values():
             fault.close()
-
-
-def judge(stored: list[dict], received: list[dict]) -> list[Figure]:
-    """A subscriber keeps the first copy of each `id`, as the docs tell it to."""
-    first = list({event["id"]: event for event in received}.values())
-    stored_ids, received_ids = [e["id"] for e in stored], [e["id"] for e in first]
-    open_alarms: dict[tuple[str, str], str] = {}
-    raised_twice = skips = 0
-    last_seq = Counter[str]()
-    for event in first:
-        what = (event["machine"], event["point"] if event["kind"] == "instrument" else "")
-        raised_twice += event["event"] == "raised" and what in open_alarms
-        open_alarms[what] = event["alarm_id"]
-        if not event["active"]:
-            del open_alarms[what]
-        skips += event["seq"] != last_seq[event["machine"]] + 1
-        last_seq[event["machine"]] = event["seq"]
-    misplaced = sum(a != b for a, b in zip(stored_ids, received_ids, strict=False))
-    return [
-        Figure("events stored", len(stored), at_least=2),
-        Figure("events lost", len(set(stored_ids) - set(received_ids)), at_most=0),
-        Figure("events out of order", misplaced, at_most=0),
-        Figure("breaks in seq", skips, at_most=0),
-        Figure("second `raised` for an open alarm", raised_twice, at_most=0),
-        Figure("copies, known by their id", len(received) - len(first)),
-    ]

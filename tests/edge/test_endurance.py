@@ -1,7 +1,8 @@
 """Short forms of the fault run and the soak."""
 
-from benchmarks.faults import fault_run, judge
+from benchmarks.faults import fault_run
 from benchmarks.soak import soak
+from benchmarks.witnesses import judge, judge_inbox
 from tests.plant import Plant
 
 
@@ -10,13 +11,15 @@ def missed(figures):
 
 
 def test_no_alarm_is_lost_or_raised_twice_under_faults(tmp_path):
-    assert not missed(fault_run(tmp_path, count=5, seed=3))
+    assert not missed(fault_run(tmp_path, count=7, seed=3))
 
 
 def test_the_judge_sees_what_it_is_there_to_see():
     same = {"machine": "m", "kind": "machine", "event": "raised", "active": True}
     events = [same | {"id": str(i), "alarm_id": str(i), "seq": i + 1} for i in range(3)]
     assert len(missed(judge(events, [events[2], events[0]]))) == 4
+    told = ["plant: m plan: ball\nSee `judder report 0`", "2 alarm events;\nm cleared: ball (1)"]
+    assert judge_inbox("mail", events, told).measured == 2
 
 
 def test_memory_is_flat_and_the_disk_bounded(tmp_path):

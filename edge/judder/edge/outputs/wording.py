@@ -8,7 +8,7 @@ from typing import Literal
 from judder.edge.analysis.findings import Priority
 from judder.edge.messages import AlarmMessage
 
-MAX_LISTED = 20  # more is a page, not a message
+MAX_LISTED, MAX_DETAILED = 200, 10  # of a digest's alarms; more is a page, not a message
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ def single(event: AlarmMessage, page_url: str) -> Note:
 
 
 def digest(events: Sequence[AlarmMessage], page_url: str) -> Note:
-    """The latest word on each alarm, worst first."""
+    """The latest word on each alarm. What matters least comes last, where a service may cut it."""
     latest = {event.alarm_id: event for event in events}.values()
     alarms = sorted(latest, key=lambda event: (not event.active, -urgency(event).rank))
-    parts = [f"{headline(event)}\n{_details(event, page_url)}" for event in alarms[:MAX_LISTED]]
+    lines = [f"{headline(event)} ({event.alarm_id})" for event in alarms[:MAX_LISTED]]
     if rest := alarms[MAX_LISTED:]:
         machines = ", ".join(dict.fromkeys(event.machine for event in rest))
-        parts.append(f"And {len(rest)} more, on {machines}.\n{page_url or '`judder alarms`'}")
+        lines.append(f"and {len(rest)} more, on {machines}")
+    parts = ["\n".join(lines)]
+    parts += [f"{headline(event)}\n{_details(event, page_url)}" for event in alarms[:MAX_DETAILED]]
     title = f"{alarms[0].site}: {len(events)} alarm events; {headline(alarms[0])}"
     return Note(title, "\n\n".join(parts), _tone(alarms[0]))
 

@@ -32,6 +32,10 @@ class Service:
                 f"{key}: Apprise cannot use this URL; give one such as jsons://host/path or "
                 "mailtos://user:password@host, with any / ? # % or @ in a password percent-encoded"
             )
+        if plugin.overflow_mode == apprise.OverflowMode.UPSTREAM:
+            plugin.overflow_mode = (
+                apprise.OverflowMode.TRUNCATE
+            )  # or a long one is refused for ever
         self._name = f"{key} ({plugin.service_name})"
         self._apprise = apprise.Apprise(plugin, asset)
         self._secrets = set(re.findall(r"\w+", f"{url} {unquote(url)}".partition("://")[2]))
