@@ -57,6 +57,17 @@ def test_however_it_is_saved(opened, marks, encoding, newline, title, case, extr
 STAMPS = [f"05/03/2024 23:59:{59.99 + t:09.6f}".replace("23:59:60", "00:00:00") for t in T]
 MICROS = np.round(T * 1e6 + 990_000).astype(int)
 CLOCK = ([9] * N, [39] * N, MICROS // 10**6, MICROS % 10**6)
+PULSES = np.where(np.arange(N) % 100 < 10, 4.5, -0.6) + Y / 100
+BESIDE = [
+    [*column, *[""] * (N - 4)]
+    for column in zip(
+        ("Sample Interval", 7.8125e-05),
+        ("Source", "CH1"),
+        ("Vertical Units", "mg"),
+        ("Horizontal Units", "s"),
+        strict=True,
+    )
+]
 READABLE = {
     "no header": table("", T, X),
     "time last": table("x,t", X, T),
@@ -87,6 +98,15 @@ READABLE = {
     "footer": CLEAN + "Total,1.5,2.5\nEnd of export\n",
     "repeated header": CLEAN.replace(f"\n{T[200]},", f"\ntime,x,y\n{T[200]},"),
     "cut short by a power cut": CLEAN + "0.031" + "\0" * 500,
+    "a label before the names": table(";Title,logger\n;Headers, time,x,y", T, X, Y),
+    "no time at first": table("t,x", ["NaN", *T[1:]], X),
+    "no stamp at first": table("when,acc", ["NaN", *STAMPS[1:]], X),
+    "a coarse time before an exact one": table("Time,chip_time_s,x", T.round(2), T, X),
+    "a tacho first": table("", T, PULSES, X),
+    "a force first": table("t,force_1,vibration_1", T, Y, X),
+    "a unit on every row": "fs=12800\n" + table("", ["X:"] * N, X * G, ["m/s^2"] * N, sep=" "),
+    "settings beside the names": table("x,y,Start,Increment\ng,g,-0.5,7.8125e-05", X, Y),
+    "settings beside the samples": table("", *BESIDE, [""] * N, X * 1000, Y),
     "a number on the end of every row": table("t,x", T, X, Y),
 }
 
@@ -102,6 +122,44 @@ def test_an_index_counts_the_time_column(opened):
     np.testing.assert_allclose(opened(CLEAN, channels=("2",)).signal().samples, [Y], atol=1e-6)
     with pytest.raises(JudderError, match="is a time column"):
         opened(CLEAN, channels=(0,))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Legend\tA\tB\nOn/Off\tON\tOFF\nVolts/Unit\t1\t1\n\nData",
+        "A\tB\nON\tON",
+        "% columns:\tA\tB",
+    ],
+)
+def test_names_are_found_among_rows_of_settings(opened, above):
+    assert opened(table(above, X, Y, sep="\t"), rate_hz=1000, count=2).channels == ("A", "B")
+
+
+def test_a_chinese_header(opened):
+    recording = opened(table("时间(s),加速度(m/s2)", T, X * G), "gbk", channels=("加速度",))
+    np.testing.assert_allclose(recording.signal().samples, [X], atol=1e-6)
+
+
+def test_one_row_is_one_channel(opened):
+    samples = opened(",".join(map(str, np.tile(X, 40))) + ",\n", rate_hz=1000).signal().samples
+    np.testing.assert_allclose(samples, [np.tile(X, 40)], atol=1e-6)
+
+
+def test_a_tacho_keeps_its_place_among_all_the_channels(opened):
+    assert opened(table("t,a,b", T, PULSES, X), count=None).channels == ("a", "b")
+    named = table("t,Speed,x,Temp (°C)", T, PULSES, X * 1000, [40] * N)
+    recording = opened(named, channels=("x", "speed", "temp"), unit="mg", companions=True)
+    np.testing.assert_allclose(recording.signal().samples, [X, PULSES, [40] * N], atol=1e-5)
+
+
+def test_a_clipped_channel_is_not_taken_for_a_tacho(opened):
+    clipped = np.clip(100 * np.sin(2 * np.pi * 100 * T), -2, 2)
+    assert opened(table("t,a,b", T, clipped, X)).channels == ("a",)
+
+
+def test_a_nominal_100_hz_may_run_slow(opened):
+    assert opened(table("t,x", np.arange(N) / 99.98, X)).rate_hz == pytest.approx(99.98)
 
 
 def test_a_stated_speed_is_passed_on(opened):
@@ -157,7 +215,9 @@ REFUSED = {
     "no sample rate.*--rate": table("n,x", range(N), X),
     "uneven.*sample 257.*--rate": GAPPED,
     "too coarse.*--rate": table("t,x", T.round(2), X),
-    "12.8 Hz is outside": table("time,x", T * 1000, X),
+    "12.8 Hz is outside.*milliseconds, give --rate 12800": table("time,x", T * 1000, X),
+    "is a time column": table("Timestamp,X,Y,Z", T),
+    "raw counts.*--counts-per-g": table("t,x (counts)", T, COUNTS),
     "spectrum": table("Frequency (Hz),Amplitude (g)", np.arange(N) * 2.5, abs(X)),
     "'mm/s' is not an acceleration": table("t,vel (mm/s)", T, X),
     "voltage": table("t,Voltage (V)", T, X),
@@ -167,7 +227,7 @@ REFUSED = {
     "both separator and decimal mark": CLEAN.replace(".", ","),
     "thousands mark": table("t\tx", range(N), [f"{v:,}" for v in COUNTS], sep="\t"),
     "no rows of numbers": "time,x\n",
-    "one row per sample": "0.5," * 100_000,
+    "one row per sample": ("0.5," * 100_000 + "\n") * 2,
 }
 
 

@@ -88,3 +88,9 @@ def test_refusals_name_their_cause(folder, text, reason):
 def test_a_missing_list(tmp_path):
     with pytest.raises(JudderError, match="No such file"):
         read_manifest(tmp_path / "none.csv")
+
+
+def test_one_chinese_label_among_many_rows_is_not_garbled(tmp_path):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "list.csv").write_text("path,label\n" + "a.wav,healthy\n" * 40 + "a.wav,内圈故障\n")
+    assert read_manifest(tmp_path / "list.csv")[-1].label == "内圈故障"

@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
-int stub_unplugged, stub_next_read_error, stub_open_tasks;
+int stub_unplugged, stub_next_read_error, stub_open_tasks, stub_start_error;
+int stub_powered, stub_dc_coupled, stub_single_ended; /* one bit for each channel */
 
 static struct {
-    int channels, running, failed, iepe;
+    int channels, running, failed;
     double units_per_volt[4], rate;
     uint64_t sample;
 } task;
@@ -31,6 +32,7 @@ int DAQmxCreateTask(const char *name, void **handle) {
     memset(&task, 0, sizeof task);
     *handle = &task;
     stub_open_tasks++;
+    stub_powered = stub_dc_coupled = stub_single_ended = 0;
     return 0;
 }
 
@@ -39,13 +41,26 @@ int DAQmxCreateAIAccelChan(void *handle, const char *name, const char *alias, in
                            int sensitivity_units, int source, double amperes, const char *scale) {
     if (amperes != 0.002 || units != 10186 || sensitivity_units != 12509 || source != 10200)
         return fail(-200077, "Requested value is not a supported value for this property.");
-    task.iepe = 1;
+    stub_powered |= 1 << task.channels;
     return add_channel(name, 1000 / sensitivity, max);
 }
 
 int DAQmxCreateAIVoltageChan(void *handle, const char *name, const char *alias, int terminal,
                              double min, double max, int units, const char *scale) {
+    stub_single_ended |= (terminal == 10083) << task.channels;
     return add_channel(name, 1, max);
+}
+
+int DAQmxSetChanAttribute(void *handle, const char *name, int attribute, int value) {
+    if (attribute != 0x64 /* coupling */) return fail(-200197, "No attribute.");
+    stub_dc_coupled |= (value == 10050) << (name[strlen(name) - 1] - '0');
+    return 0;
+}
+
+int DAQmxGetChanAttribute(void *handle, const char *name, int attribute, char *text, unsigned size) {
+    if (size == 0) return 16;
+    snprintf(text, size, "%s", name);
+    return 0;
 }
 
 int DAQmxCfgSampClkTiming(void *handle, const char *source, double rate, int edge, int mode,
@@ -56,6 +71,7 @@ int DAQmxCfgSampClkTiming(void *handle, const char *source, double rate, int edg
 }
 
 int DAQmxStartTask(void *handle) {
+    if (stub_start_error) return fail(stub_start_error, "The task cannot start.");
     task.running = 1;
     return 0;
 }
@@ -81,7 +97,8 @@ int DAQmxReadAnalogF64(void *handle, int count, double timeout, int interleaved,
     for (int k = 0; k < task.channels; k++) {
         for (int i = 0; i < count; i++) {
             double t = (task.sample + i) / task.rate;
-            double volts = 0.1 * (k + 1) * sin(2 * M_PI * 100 * t) + task.iepe * 5 * exp(-t / 0.7);
+            double bias = (stub_powered >> k & 1) * 5 * exp(-t / 0.7);
+            double volts = 0.1 * (k + 1) * sin(2 * M_PI * 100 * t) + bias;
             out[k * count + i] = volts * task.units_per_volt[k];
         }
     }

@@ -45,10 +45,24 @@ def test_paths_lie_beside_the_file_and_numbers_may_be_names(load, tmp_path):
 
 def test_a_file_as_people_save_it_gives_the_same_config(load):
     clean = load(GOOD)
-    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
+    for encoding in ("utf-8-sig", "utf-16"):
         assert load(GOOD.replace("\n", "\r\n"), encoding) == clean
     shouted = re.sub(r"site:|rpm|serial|csv|points", lambda m: m[0].upper(), GOOD)
     assert load(shouted) == load(GOOD.replace("[a.wav]", "a.wav")) == clean
+
+
+def test_yaml_is_unicode(load):
+    text = GOOD.replace("Kavitation ä", "内圈故障") + "# a comment\n" * 100
+    assert load(text).machines["pump1"].support[0].label == "内圈故障"
+    with pytest.raises(JudderError, match="save it again as UTF-8"):
+        load(GOOD, "cp1252")
+
+
+def test_templates_cannot_multiply_a_config_past_its_limit(load):
+    points = ", ".join(f"p{i}: {{source: usb}}" for i in range(1000))
+    machines = "".join(f"  m{i}: {{like: big}}\n" for i in range(300))
+    with pytest.raises(JudderError, match="over 200,000 values"):
+        load(f"{GOOD}{machines}templates:\n  big: {{points: {{{points}}}}}\n")
 
 
 def test_a_bare_tls_key_is_not_read_as_no_tls(load):

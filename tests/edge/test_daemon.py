@@ -15,8 +15,8 @@ import pytest
 from judder.core.errors import JudderError
 from judder.core.simulator import Simulator, reference_machine
 from judder.edge import messages
-from judder.edge.config.sources import SerialSourceConfig
-from judder.edge.daemon import housekeeping, intake, monitor
+from judder.edge.config.load import load_config
+from judder.edge.daemon import backlog, housekeeping, intake, monitor
 from judder.edge.sources.rate import RateMeter
 from judder.edge.web.report.waveforms import alarm_evidence
 from tests.mosquitto import TIMEOUT_S, wait_for
@@ -153,9 +153,9 @@ def test_frames_that_a_stopped_machine_dozes_through_are_not_overdue(plant, sens
     assert len(plant.said("/telemetry")) == 1
 
 
-def test_a_backlog_is_shed_in_bounded_memory_and_marked(sensor, monkeypatch):
-    monkeypatch.setattr(intake, "MAX_BACKLOG_BYTES", 600_000)
-    reader = intake.Intake("s", SerialSourceConfig(**sensor.source), threading.Event())
+def test_a_backlog_is_shed_in_bounded_memory_and_marked(plant, sensor, monkeypatch):
+    monkeypatch.setattr(backlog, "MAX_BACKLOG_BYTES", 600_000)
+    reader = intake.Intake("s", load_config(plant.path), threading.Event())
     reader.start()
     sensor.wait_until_open()
     sensor.play(LEARN, WELL)
@@ -195,7 +195,7 @@ def test_lost_samples_are_reported_and_no_frame_spans_them(plant, sensor):
 
 
 def test_shedding_is_announced(plant, sensor, monkeypatch):
-    monkeypatch.setattr(intake, "MAX_BACKLOG_BYTES", 1)
+    monkeypatch.setattr(backlog, "MAX_BACKLOG_BYTES", 1)
     with plant.running():
         sensor.wait_until_open()
         with plant.daemon._outputs._console._lock:  # holds up the analysis at its first message

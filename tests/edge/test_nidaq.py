@@ -11,6 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from judder.core.errors import JudderError
+from judder.edge.config.site import SiteConfig
 from judder.edge.config.sources import NidaqSourceConfig
 from judder.edge.instrument import Health, inspect
 from judder.edge.sources.base import SourceError
@@ -87,7 +88,7 @@ def test_the_settling_time_hides_the_power_on_drift(start):
     assert inspect(take(start(), 40)[1], 12800)[0] == Health()
 
 
-@pytest.mark.parametrize("code", [-200279, -200361])
+@pytest.mark.parametrize("code", [-200279, -200361, -200010, -209829])
 def test_an_overrun_is_one_gap(start, stub, code):
     source = start()
     take(source, 1)
@@ -117,6 +118,23 @@ def test_a_lost_device_fails_and_then_recovers_behind_a_gap(start, stub):
 def test_a_refused_setting_is_one_line_with_a_remedy(start, keys, remedy):
     with pytest.raises(SourceError, match=rf"\A.*; check .*{remedy}.*\Z"):
         start(**keys)
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"), [(-201388, "reserve the Ethernet chassis"), (-201420, "another computer")]
+)
+def test_a_chassis_that_is_not_ours_is_no_broken_cable(start, stub, monkeypatch, code, remedy):
+    monkeypatch.setattr(stub("start_error"), "value", code)
+    with pytest.raises(SourceError, match=remedy):
+        start()
+
+
+def test_a_tacho_gets_no_current_and_keeps_its_steady_part(start, stub):
+    daq = {"type": "nidaq", **KEYS, "terminal": ["default", "rse"]}
+    pump = {"rpm": {"source": "daq", "channel": 1}, "points": {"de": {"source": "daq"}}}
+    site = SiteConfig(site="plant", sources={"daq": daq}, machines={"pump": pump})
+    start(**site.sources["daq"].model_dump())
+    assert [stub(name).value for name in ("powered", "dc_coupled", "single_ended")] == [1, 2, 2]
 
 
 def test_a_missing_driver_or_package_is_named(monkeypatch):

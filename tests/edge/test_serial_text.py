@@ -28,6 +28,7 @@ LAYOUTS = [
     '{{"x": {}, "y": {}}}\n',
     "$ACC,{},{};\n",
     "({}, {})\r\n",
+    "\x1b[0;32mimu: x:{}, y:{}\x1b[0m\r\n",
 ]
 
 
@@ -47,6 +48,36 @@ def test_any_layout_gives_the_same_samples(layout, piece):
 def test_decimal_commas(layout):
     stream = b"\n" + b"".join(lines(layout)).replace(b".", b",")
     assert np.array_equal(joined(decode_in_pieces(LineDecoder(), stream, 500)), VALUES)
+
+
+@pytest.mark.parametrize(
+    "layout", [">x:{}\r\n>y:{}\r\n", "Acc: {} m/s^2\r\nA turn: {} rad/s\r\n\r\n"]
+)
+@pytest.mark.parametrize("skipped", [0, 1])
+@pytest.mark.parametrize("piece", [1, 100, 100_000])
+def test_a_sample_over_several_lines_has_the_same_channels_wherever_it_is_joined(
+    layout, skipped, piece
+):
+    stream = b"".join(b"".join(lines(layout)).splitlines(keepends=True)[skipped:])
+    samples = joined(decode_in_pieces(LineDecoder(), stream, piece))
+    assert np.array_equal(samples, VALUES[:, 1:])
+
+
+@pytest.mark.parametrize(
+    ("line", "units"),
+    [
+        ("X: 1  Y: 2  Z: 3  m/s^2 ", ["m/s^2"] * 3),
+        ("X: 1 Y: 2 Z: 3\tX: 1 Y: 2 Z: 3 m/s² T: 25", [None] * 3 + ["m/s²"] * 3 + [None]),
+        ("25 degC X=1g Y=2g", [None, "g", "g"]),
+        ('{"x_mg": 1, "y (m/s2)": 2}', ["mg", "m/s2"]),
+        ("a/g:\t1\t2", [None] * 2),
+        ("a:1 g:2 g = 3", [None] * 3),
+        ("1,2,3 bat 3.7 V", [None] * 4),
+    ],
+)
+def test_a_line_may_state_its_unit(line, units):
+    [run] = LineDecoder().feed(f"{line}\n".encode() * 200)
+    assert list(run.units) == units
 
 
 def test_one_column_of_counts_after_half_a_line():

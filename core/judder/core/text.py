@@ -8,7 +8,8 @@ from typing import TextIO
 MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none"])  # in lower case
 
 _SAMPLE_BYTES = 1 << 16
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# GB 2312 is the common part of GBK. The rest of GBK would claim Western text such as `µs` too.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb2312"]
 _RESPELLED = str.maketrans("\N{MINUS SIGN}", "-", "'\N{ZERO WIDTH SPACE}")
 _GROUPING_SPACE = re.compile(r"(?<=\d) (?=\d{3}(?!\d))")
 _GROUPED = {
@@ -24,8 +25,10 @@ def open_text(path: Path) -> TextIO:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
     # No text is too messy for us: tables of numbers look like noise to the default threshold.
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0).best()
-    encoding = match.encoding if match and match.encoding != "utf_8" else "utf_8_sig"
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0)
+    # Other text is seldom valid UTF-8, whereas any is valid Windows-1252.
+    fitting = [name for match in matches for name in match.could_be_from_charset] or ["utf_8"]
+    encoding = "utf_8_sig" if "utf_8" in fitting else fitting[0]
     return path.open(encoding=encoding, errors="replace")
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from judder.core.dsp.signal import STANDARD_GRAVITY_M_S2
 from judder.core.errors import JudderError
 
+COUNTS = "counts?|lsbs?|raw"
+
 _G_PER_M_S2 = 1 / STANDARD_GRAVITY_M_S2
 _G_PER_UNIT = {
     "g": 1.0,
@@ -35,11 +37,19 @@ def is_known(unit: str) -> bool:
     return _plain(unit) in _G_PER_UNIT or _plain(unit) in _MV_PER_UNIT
 
 
+def is_acceleration(unit: str) -> bool:
+    return _plain(unit) in _G_PER_UNIT
+
+
 def g_per_unit(unit: str, sensitivity_mv_per_g: float | None = None) -> float:
     """The factor that turns values in `unit` into g. Only a voltage needs the sensitivity."""
     plain = _plain(unit)
     if plain in _G_PER_UNIT:
         return _G_PER_UNIT[plain]
+    if re.fullmatch(COUNTS, plain):
+        raise JudderError(
+            "the values are raw counts; give the counts per g (--counts-per-g, or counts_per_g:)"
+        )
     if plain not in _MV_PER_UNIT:
         raise JudderError(
             f"the unit {unit!r} is not an acceleration; "

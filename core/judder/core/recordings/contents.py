@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,8 +13,11 @@ from judder.core.errors import JudderError
 Block = NDArray[Any]
 
 BLOCK_SAMPLES = 1 << 16  # per channel: small enough to stay in cache, large enough to be cheap
+HEAD_ROWS = 2048  # enough to see a clock of milliseconds tick at any rate
 MAX_CHANNELS = 1024  # libsndfile's limit too
 TIME = "a time column"
+SPEED = "a speed"
+TEMPERATURE = "a temperature"
 SPECTRUM = "a spectrum, not a time record"
 
 
@@ -24,6 +27,9 @@ class Column:
 
     `seconds` reads each sample's time, where the file has that in place of a rate.
     `not_signal` says what the column is instead of a signal, such as "a time column".
+    `unlikely` marks a signal that seems to be no vibration, and is read only if no other is left.
+    The values of integer audio are fractions of `full_scale_counts`; `calibration` is what full
+    scale stands for, as a number and its unit. `head` holds the first values.
     """
 
     name: str
@@ -32,6 +38,11 @@ class Column:
     seconds: Callable[[], Iterable[Block]] | None = None
     not_signal: str | None = None
     length: int = 0  # where columns may differ in it
+    unlikely: bool = False
+    alias: str = ""
+    calibration: tuple[float, str] | None = None
+    full_scale_counts: int | None = None
+    head: Block | None = field(default=None, compare=False, repr=False)
 
     def pairs_with(self, other: "Column") -> bool:
         """Whether the two were sampled together. A recorder that dies may leave one a bit short."""

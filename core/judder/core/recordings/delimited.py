@@ -11,13 +11,16 @@ from typing import TextIO
 import numpy as np
 
 from judder.core.errors import JudderError
-from judder.core.recordings.contents import Block, Contents
-from judder.core.recordings.dialect import is_comment, time_of_day_s
+from judder.core.recordings.contents import HEAD_ROWS, Block, Column, Contents, in_blocks
+from judder.core.recordings.dialect import find_dialect, is_comment, time_of_day_s
 from judder.core.recordings.layout import EMPTY, Layout, find_layout
-from judder.core.recordings.table import HEAD_ROWS, TIME_OF_DAY, from_table
+from judder.core.recordings.table import TIME_OF_DAY, from_table
 from judder.core.text import open_text
 
 MAX_LINE_CHARS = 1 << 16
+MAX_ROW_CHARS = 4_000_000  # of a file that is one row; a second or two of parsing
+_MIN_ROW_SAMPLES = 32
+_DIALECT_CHARS = 2000
 _CHUNK_CHARS = 1 << 18
 _LAYOUT_LINES = 300  # title rows may take up a quarter of these
 _MAX_FOOTER_ROWS = 20
@@ -28,20 +31,28 @@ _CONTROL = re.compile(r"[\x01-\x08]")
 def read(path: Path) -> Contents:
     with open_text(path) as file:
         binary = _CONTROL.search(file.read(4096))
+        if binary:
+            raise JudderError(
+                "is not text, nor WAV, FLAC, MAT, HDF5, NumPy, TDMS, LVM or UFF58; "
+                "export one of these"
+            )
         file.seek(0)
-        start = "" if binary else _chunk(file)
-    if binary:
-        raise JudderError(
-            "is not text, nor WAV, FLAC, MAT, HDF5, NumPy, TDMS, LVM or UFF58; export one of these"
-        )
+        row = file.readline(MAX_ROW_CHARS)
+        alone = len(row) < MAX_ROW_CHARS and not file.read(_CHUNK_CHARS).strip()
+        if alone and (contents := _one_row(row)):
+            return contents
+        file.seek(0)
+        start = _chunk(file)
     layout = find_layout(start.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES])
     columns = list(layout.columns)
     tried = [i for i, column in enumerate(columns) if column.not_signal in (None, EMPTY)]
     first = next(_Rows(layout, tried, tried, strict=False).blocks(path))
     head = np.full((len(columns), first.shape[1]), np.nan)
     head[tried] = first
-    for i in np.flatnonzero(np.isfinite(head).any(axis=1)):  # its values only start late
-        columns[i] = replace(columns[i], not_signal=None)
+    for i, filled in enumerate(np.isfinite(head)):
+        # Values that only start late make a channel; a few settings beside the samples do not.
+        if filled.any() and filled[filled.argmax() :].mean() > 0.5:
+            columns[i] = replace(columns[i], not_signal=None)
     numeric = [i for i, column in enumerate(columns) if not column.not_signal]
     return from_table(
         columns,
@@ -49,6 +60,16 @@ def read(path: Path) -> Contents:
         lambda indices: _Rows(layout, numeric, indices).blocks(path),
         layout.facts,
     )
+
+
+def _one_row(row: str) -> Contents | None:
+    """A file of one row of numbers is one channel."""
+    dialect = find_dialect([row[:_DIALECT_CHARS]])
+    values = [dialect.value(cell) for cell in dialect.cells(row.rstrip(" \t,;|\n"))]
+    if len(values) < _MIN_ROW_SAMPLES or None in values:
+        return None
+    samples = np.array(values, float)
+    return Contents([Column("0")], lambda indices: in_blocks([samples] * len(indices)))
 
 
 def _chunk(file: TextIO) -> str:

@@ -15,9 +15,11 @@ _FORMATS = {
     "npy": (rb"\x93NUMPY", ".npy .npz"),
     "tdms": (rb"TDSm", ".tdms"),
     "lvm": (rb"(\xef\xbb\xbf)?LabVIEW Measurement", ".lvm"),
+    "json": (rb'(\xef\xbb\xbf)?\s*\{\s*"', ".json"),
     "uff": (rb"    -1 *\r?\n +(15|58|151|164)b?\s", ".uff .unv .uf .uff58"),
 }
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_WORKBOOK = rb"PK|\xd0\xcf\x11\xe0|\s*<"  # loggers also give those suffixes to plain text
 
 
 def read_contents(path: Path) -> Contents:
@@ -29,7 +31,7 @@ def read_contents(path: Path) -> Contents:
     if not start:
         raise JudderError("the file is empty; record or copy it again")
     suffix = path.suffix.lower()
-    if suffix in _SPREADSHEETS:
+    if suffix in _SPREADSHEETS and re.match(_WORKBOOK, start):
         raise JudderError("spreadsheets are not read; save the sheet as CSV")
     readers = [name for name, (magic, _) in _FORMATS.items() if re.match(magic, start)]
     readers += [name for name, (_, suffixes) in _FORMATS.items() if suffix in suffixes.split()]

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
 
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import Column, check_channels
@@ -11,17 +13,16 @@ from judder.core.recordings.dialect import Dialect, find_dialect, is_comment, ti
 from judder.core.recordings.names import Facts, is_unit
 from judder.core.recordings.table import TIME_OF_DAY
 from judder.core.text import MISSING, possible_values
+from judder.core.units import is_acceleration
 
 EMPTY = "an empty column"
 
 _TITLE_RUN = 3  # a title that happens to be all numbers is followed by text within this many rows
-_NUMBER_FACT = re.compile(
-    r"""(?<!\w) ([^\W\d][\w\ ]{0,40}?(?:[(\[]\w+[)\]])?) [\s"]* [\s:=;,|] [\s:=;,|"]*
-        (\d+(?:[.,]\d+)*(?:e[-+]?\d+)?) [\s;,"]* (k?hz|[mu]?s|rpm)? \b""",
-    re.IGNORECASE | re.VERBOSE,
+# What may stand before the names in a header row.
+_HEADER_LABEL = re.compile(
+    r"[#;%/\s]*((legend|headers?|columns?|fields|labels|(channel ?|column ?)?names):?)?", re.I
 )
 _DECIMAL = re.compile(r"[-+]?\d+[.,]\d++(?!\.\d)")  # and not a date
-_UNIT_FACT = re.compile(r'\b(units?)[\s:=;,|"]+([^\s;,|"]+)', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,13 @@ def find_layout(lines: Sequence[str]) -> Layout:
         first += 1
     for i in reversed([i for i in rows if i < first]):
         headed = any(_names_columns(kind, usual) for at, kind in kinds.items() if at < i)
-        if _facts(Facts(), lines[i]) != Facts() or not _is_spoilt(rows[i], kinds[i], usual, headed):
+        if Facts().told_in(lines[i]) != Facts() or not _is_spoilt(rows[i], kinds[i], usual, headed):
             break
         first = i
 
     above = [cells for i, cells in rows.items() if i < first]
     header, unit_row = _header(above, len(usual))
+    names = header or _labels(rows.get(first, []))
     if dialect.delimiter == "," and 0 < len(header) < len(usual) - 1:
         _refuse_split_numbers([line for i, line in enumerate(lines) if i >= first], first)
     columns = []
@@ -64,15 +66,38 @@ def find_layout(lines: Sequence[str]) -> Layout:
         unit = _cell(unit_row, i).strip("()[] ") or None
         columns.append(
             Column(
-                _cell(header, i) or str(i),
+                _cell(names, i) or str(i),
                 unit=TIME_OF_DAY if kind == "c" else unit,
                 not_signal={"t": "text", " ": EMPTY}.get(kind),
             )
         )
-    facts = Facts()
-    for line in lines[:first]:
-        facts = _facts(facts, line)
+    facts = reduce(Facts.told_in, lines[:first], Facts())
+    facts = _beside_header(facts, above, len(usual), dialect)
+    facts = _beside_samples(facts, [cells for i, cells in rows.items() if i >= first], usual)
     return Layout(dialect, first, columns, header, facts)
+
+
+def _labels(cells: Sequence[str]) -> list[str]:
+    """The names in a row such as `X: 0.1 Y: 0.2`, each in its number's place."""
+    return ["", *(cell[:-1] if cell.endswith((":", "=")) else "" for cell in cells)]
+
+
+def _beside_header(facts: Facts, above: Sequence[list[str]], width: int, dialect: Dialect) -> Facts:
+    """A header wider than the table names settings, and the row under it holds their values."""
+    for names, cells in pairwise(above):
+        for name, cell in zip(names[width:], cells[width:], strict=False):
+            facts = facts.told(name, dialect.value(cell) or cell)
+    return facts
+
+
+def _beside_samples(facts: Facts, rows: Sequence[list[str]], usual: str) -> Facts:
+    """Settings in the columns that hold no samples, and a unit that every row repeats."""
+    spare = [i for i, kind in enumerate(usual) if kind == " "]
+    if spare:
+        facts = reduce(Facts.told_in, (";".join(_cell(r, i) for i in spare) for r in rows), facts)
+    texts = [{_cell(row, i) for row in rows[:_TITLE_RUN]} for i, k in enumerate(usual) if k == "t"]
+    repeated = {cell for cell, *others in texts if not others and is_acceleration(cell)}
+    return facts.told("unit", repeated.pop()) if len(repeated) == 1 else facts
 
 
 def _cell(cells: Sequence[str], i: int) -> str:
@@ -140,18 +165,32 @@ def _is_numbered_header(cells: Sequence[str]) -> bool:
 def _header(above: Sequence[list[str]], width: int) -> tuple[list[str], list[str]]:
     """The names and the units of the columns, from the rows nearest the data. Either may be []."""
     unit_row: list[str] = []
+    candidates: list[list[str]] = []
     for row in reversed(above):
-        cells = row[1:] if row[0] == "#" and len(row) > width else [row[0].lstrip("# "), *row[1:]]
+        label = _HEADER_LABEL.fullmatch(row[0]) if row[0] else None
+        if label:  # it stands before the first column, or over it
+            cells = _trimmed(row)[1:] if len(_trimmed(row)) > width else ["", *row[1:]]
+        else:
+            cells = [row[0].lstrip("#;% "), *row[1:width]]
         filled = [cell for cell in cells if cell.casefold() not in MISSING]
         words = " ".join(filled)
-        spans_columns = len(filled) >= min(2, width) or (filled and not cells[0])
+        spans_columns = len(filled) >= min(2, width) or (filled and (label or not cells[0]))
         if not spans_columns or any(map(_DECIMAL.fullmatch, words.split())):
             continue
-        if not unit_row and len(above) > 1 and all(map(is_unit, filled[1:] or filled)):
+        nearest = not unit_row and not candidates
+        if nearest and len(above) > 1 and all(map(is_unit, filled[1:] or filled)):
             unit_row = [cell if is_unit(cell) else "" for cell in cells]
-        elif _facts(Facts(), words) == Facts():
-            return cells[: max(i for i, cell in enumerate(cells) if cell) + 1], unit_row
-    return [], unit_row
+        elif label and label[1]:
+            return _trimmed(cells), unit_row
+        elif Facts().told_in(words) == Facts():
+            candidates.append(_trimmed(cells))
+    # A row of settings repeats itself, as in `On/Off ON ON`; names seldom do.
+    distinct = [cells for cells in candidates if len(set(cells)) == len(cells)]
+    return next(iter(distinct + candidates), []), unit_row
+
+
+def _trimmed(cells: Sequence[str]) -> list[str]:
+    return list(cells[: max(i for i, cell in enumerate(cells) if cell) + 1])
 
 
 def _refuse_split_numbers(rows: Sequence[str], first: int) -> None:
@@ -160,18 +199,3 @@ def _refuse_split_numbers(rows: Sequence[str], first: int) -> None:
             f"line {first + 1} has more cells than the header, so commas may be both separator "
             "and decimal mark; save it with semicolons or decimal points"
         )
-
-
-def _facts(facts: Facts, line: str) -> Facts:
-    """Add what a title row states, as in `Sample rate: 12.8 kHz` or `RPM;1797`."""
-    for name, number, unit in _NUMBER_FACT.findall(line):
-        if values := sorted(possible_values(number)):
-            # `12,800 Hz` is no rate of 12.8 Hz; `12.800 kHz` and `500.000 Hz` are what they say.
-            scaled = re.search(r"khz|\b[mu]s\b", f"{name} {unit}", re.IGNORECASE)
-            value = values[0] if scaled or values[0] >= 100 else values[-1]
-            words = name.split()
-            for key in (" ".join(words[-count:]) for count in (1, 2, 3)):
-                facts = facts.told(f"{key} ({unit})" if unit else key, value)
-    for name, unit in _UNIT_FACT.findall(line):
-        facts = facts.told(name, unit)
-    return facts

@@ -6,11 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from judder.core.recordings.contents import SPECTRUM, TIME, Block, Column, Contents
+from judder.core.recordings.contents import (
+    SPECTRUM,
+    SPEED,
+    TEMPERATURE,
+    TIME,
+    Block,
+    Column,
+    Contents,
+)
 from judder.core.recordings.names import HZ_PER, SECONDS_PER, Facts, letters, split_unit
-from judder.core.recordings.timing import is_ramp
+from judder.core.recordings.shapes import is_pulse_train, is_ramp, is_straight
 
-HEAD_ROWS = 2048  # enough to see a clock of milliseconds tick at any rate
 TIME_OF_DAY = "h:m:s"  # the unit of a column of clock readings, given as seconds since midnight
 
 _DAY_S = 86400
@@ -20,8 +27,15 @@ _FREQUENCY = re.compile(r"f$|freq|order")
 _COUNTER = re.compile(r"index|idx|n|no|nr|i|id|row|count|counter|sample(s|no|number|index)?")
 _OTHER = re.compile(
     r"date|day|label|class|fault|status|marker|event|(machine|asset)(id)?|(sensor|device|run)id"
-    r"|(temperature|temp|load|torque)\d*"
+    r"|(load|torque)\d*"
 )
+_TEMPERATURE = re.compile(r"(temperature|temp)\d*")
+_DEGREES = re.compile(r"(°|deg ?)[cf]")
+# Names that only hint at another quantity: `motor_current`, but also `vibration_at_high_pressure`.
+_OTHER_QUANTITY = re.compile(
+    r"force|current|pressure|torque|temp|tach|keyphasor|trigger|gyr|magnet|strain|sound|microphone"
+)
+_VIBRATION = re.compile(r"acc|vib")
 
 Read = Callable[[Sequence[int]], Iterator[Block]]
 
@@ -40,7 +54,9 @@ def from_table(
     clock = _clock_fields(head)
     roles[: len(clock)] = [TIME] * len(clock)
     if not clock and TIME in roles:
-        at = roles.index(TIME)
+        # A logger may put the computer's coarse time beside the sensor's exact one.
+        times = [i for i, role in enumerate(roles) if role == TIME]
+        at = max(times, key=lambda i: len(np.unique(head[i])))
         clock = {at: _seconds_per(columns[at], head[at])}
     if SPECTRUM in roles and not clock:
         roles = [SPECTRUM] * len(roles)
@@ -48,15 +64,17 @@ def from_table(
 
     def seconds() -> Iterator[Block]:
         previous = np.empty(0)
-        for block in read(list(clock)):
+        for block in filter(np.size, read(list(clock))):
             times = np.array(list(clock.values())) @ block
+            if not previous.size:  # a logger may write its first rows before it has a time
+                times = times[np.isfinite(times).argmax() :]
             if wraps:
                 times = np.unwrap(np.concatenate([previous, times]), period=_DAY_S)[len(previous) :]
-                previous = times[-1:]
+            previous = times[-1:]
             yield times
 
     for column, values, role in zip(columns, head, roles, strict=True):
-        if role == "a speed" and _is_rpm(column) and len(values):
+        if role == SPEED and _is_rpm(column) and len(values):
             facts = facts.told("rpm", float(np.median(values)))
     timed = seconds if clock else None
     return Contents(
@@ -67,8 +85,10 @@ def from_table(
                 unit=column.unit or facts.unit,
                 seconds=timed,
                 not_signal=role,
+                unlikely=_is_unlikely(column, values),
+                head=values,
             )
-            for column, role in zip(columns, roles, strict=True)
+            for column, role, values in zip(columns, roles, head, strict=True)
         ],
         read,
         facts.rpm,
@@ -78,26 +98,36 @@ def from_table(
 def _role(column: Column, values: Block, alone: bool) -> str | None:
     """What a column is, if not a signal."""
     stem, unit = letters(split_unit(column.name)[0]), (column.unit or "").casefold()
-    ramp = is_ramp(values[np.isfinite(values)])
-    rising = ramp or bool(np.all(np.diff(values.astype(float)) >= 0))
+    finite = values[np.isfinite(values)]
+    ramp = is_ramp(finite)
+    rising = ramp or bool(np.all(np.diff(finite.astype(float)) >= 0))
     if unit == TIME_OF_DAY or (rising and (_TIME.fullmatch(stem) or unit in SECONDS_PER)):
         return TIME
     if ramp and not alone and (unit in HZ_PER or _FREQUENCY.match(stem)):
         return SPECTRUM
     if _is_rpm(column) or stem == "speed":
-        return "a speed"
+        return SPEED
     if (rising and _COUNTER.fullmatch(stem)) or (ramp and not alone and _whole(values)):
         return "a counter"
-    if ramp and not alone and not unit:
+    if ramp and not unit and (not alone or is_straight(finite)):
         return TIME
+    if _DEGREES.fullmatch(unit) or (_TEMPERATURE.fullmatch(stem) and not unit):
+        return TEMPERATURE
     return "not an acceleration" if _OTHER.fullmatch(stem) and not unit else None
+
+
+def _is_unlikely(column: Column, values: Block) -> bool:
+    name = column.name.casefold()
+    other = _OTHER_QUANTITY.search(name) and not _VIBRATION.search(name)
+    return bool(other) or is_pulse_train(values)
 
 
 def _seconds_per(column: Column, values: Block) -> float:
     """By the unit; or, for Unix time, by the one unit that puts it between 2001 and 2286."""
     if (unit := (column.unit or "").casefold()) in SECONDS_PER:
         return SECONDS_PER[unit]
-    return next((step for step in (1e-3, 1e-6, 1e-9) if 1e9 < values[0] * step < 1e10), 1.0)
+    first = next(iter(values[np.isfinite(values)]), 0)
+    return next((step for step in (1e-3, 1e-6, 1e-9) if 1e9 < first * step < 1e10), 1.0)
 
 
 def _is_rpm(column: Column) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 
 from nptdms import TdmsFile
 
-from judder.core.recordings.contents import SPECTRUM, Block, Column, Contents, in_blocks
+from judder.core.recordings.contents import HEAD_ROWS, SPECTRUM, Block, Column, Contents, in_blocks
 from judder.core.recordings.names import HZ_PER, Facts
-from judder.core.recordings.table import HEAD_ROWS, from_table
+from judder.core.recordings.table import from_table
 from judder.core.recordings.timing import rate_from_step
 
 

@@ -18,7 +18,6 @@ _MAX_DOUBT = 0.015  # beyond this, defect lines would fall outside the usual sli
 _SIX_DIGITS = 1e-5
 _GAP_STEPS = 2.5  # rounded times give steps of one and two ticks; anything longer is a gap
 _LOST_DIGIT_STEPS = 10.5  # past 10 s or 100 s, times of fixed length lose a digit, and repeat
-_MIN_RAMP_ROWS = 8  # noise seldom rises so many times in a row
 
 
 def rate_from_step(step_s: float) -> float | None:
@@ -57,14 +56,6 @@ def rate_from_times(blocks: Iterable[Block]) -> float | None:
             + GIVE_RATE
         )
     return _usual(count / span_s, max(doubt, 1e-9))
-
-
-def is_ramp(values: Block) -> bool:
-    """Whether the values climb steadily, as times and counters do and vibration never does."""
-    steps = np.diff(values.astype(float))
-    climbs = len(values) >= _MIN_RAMP_ROWS and np.count_nonzero(steps > 0) > 2
-    # A clock that wraps or restarts now and then is still a clock.
-    return bool(climbs and np.mean(steps >= 0) > 0.99 and np.mean(steps > 0) > 0.01)
 
 
 def _usual(rate_hz: float, tolerance: float) -> float:

@@ -21,10 +21,14 @@ from judder.core.recordings.contents import (
 )
 from judder.core.recordings.timing import rate_from_step
 from judder.core.text import open_text
+from judder.core.units import g_per_unit
 
 MAX_MB = 200  # pyuff holds about five times a set's size
 
 _FUNCTION_SET = 58
+_UNITS_SET = 164
+_UNITS = ("m/s2", "cm/s2", "mm/s2", "in/s2", "ft/s2")
+_ACCELERATION = 12
 _BINARY_SET = re.compile(rb"\n    58[bB]")
 _TIME_FUNCTIONS = (0, 1)  # "general or unknown", and "time response"
 _FREQUENCY_AXIS = 18
@@ -35,8 +39,10 @@ _QUANTITIES = {8: "displacement", 11: "velocity", 13: "force", 15: "pressure", 2
 def read(path: Path) -> Contents:
     check_size(path.stat().st_size, MAX_MB, "a UFF file")
     with _opened(path) as file:
-        sets = [i for i, kind in enumerate(file.get_set_types()) if kind == _FUNCTION_SET]
+        kinds = file.get_set_types()
+        sets = [i for i, kind in enumerate(kinds) if kind == _FUNCTION_SET]
         headers = [file.read_sets(at, header_only=True) for at in sets]
+        systems = [file.read_sets(i) for i, kind in enumerate(kinds) if kind == _UNITS_SET]
     if not sets:
         raise JudderError("holds no whole data set 58; export the time record as UFF58")
 
@@ -44,8 +50,9 @@ def read(path: Path) -> Contents:
         with _opened(path) as file:
             return [_whole(file.read_sets(sets[i]), axis) for i in indices]
 
+    unit = _acceleration_unit(systems[0]["length"]) if systems else None
     return Contents(
-        [_column(header, i, partial(series, "x", [i])) for i, header in enumerate(headers)],
+        [_column(header, i, partial(series, "x", [i]), unit) for i, header in enumerate(headers)],
         lambda indices: in_blocks(series("data", indices)),
     )
 
@@ -70,7 +77,15 @@ def _whole(function: dict[str, Any], axis: str) -> Block:
     return values[: function["num_pts"]]
 
 
-def _column(header: dict[str, Any], index: int, seconds: Callable[[], list[Block]]) -> Column:
+def _acceleration_unit(lengths_per_m: float) -> str | None:
+    """Data set 164 gives the file's unit of length by how many of it make a metre."""
+    ratios = {unit: lengths_per_m * g_per_unit(unit) / g_per_unit("m/s2") for unit in _UNITS}
+    return next((unit for unit, ratio in ratios.items() if abs(ratio - 1) < 0.001), None)
+
+
+def _column(
+    header: dict[str, Any], index: int, seconds: Callable[[], list[Block]], file_unit: str | None
+) -> Column:
     def stated(key: str) -> str:
         text: str = header.get(key, "").strip()
         return "" if text.upper() == "NONE" else text
@@ -80,13 +95,14 @@ def _column(header: dict[str, Any], index: int, seconds: Callable[[], list[Block
         and header["abscissa_spec_data_type"] != _FREQUENCY_AXIS
         and header["ord_data_type"] in _REAL_VALUES
     )
+    quantity = header["ordinate_spec_data_type"]
     step_s = header["abscissa_inc"] * (1e-3 if stated("abscissa_axis_units_lab") == "ms" else 1)
     # A binary set's header is read as UTF-8; the one other character in a unit is Latin-1's ².
     unit = stated("ordinate_axis_units_lab").replace("\N{REPLACEMENT CHARACTER}", "²")
     return Column(
         stated("id1") or stated("rsp_ent_name") or str(index),
         rate_from_step(step_s) if header["abscissa_spacing"] else None,
-        unit or _QUANTITIES.get(header["ordinate_spec_data_type"]),
+        unit or (file_unit if quantity == _ACCELERATION else _QUANTITIES.get(quantity)),
         None if header["abscissa_spacing"] else seconds,
         None if timed else SPECTRUM,
         header["num_pts"],

@@ -1,5 +1,6 @@
 """Named arrays and nested structs, as MAT, HDF5 and NumPy files hold them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from judder.core.recordings.contents import (
+    HEAD_ROWS,
     SPECTRUM,
     Block,
     Column,
@@ -17,10 +19,11 @@ from judder.core.recordings.contents import (
     in_blocks,
 )
 from judder.core.recordings.names import Facts, split_unit
-from judder.core.recordings.table import HEAD_ROWS, from_table
+from judder.core.recordings.table import from_table
 
 # Beside a waveform, an array this many times shorter than it is a list of settings or results.
 _SETTINGS_RATIO = 100
+_TITLE = re.compile(r"(channel_?)?name|label", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,17 @@ def from_variables(variables: Mapping[str, Any]) -> Contents:
     """Each vector is a channel, and so is each column of a matrix, in the file's order.
 
     A value is a mapping, a list, a string, or anything sliced like an array. A scalar or string
-    that states a rate or a unit holds for its own struct and those within it. A rate
-    holds everywhere if the file states no other.
+    that states a rate or a unit holds for its own struct and those within it. A rate holds
+    everywhere if the file states no other; so does a unit that stands apart from the arrays.
     """
     stated: list[Facts] = []
     found = list(_walk(variables, "", Facts(), stated))
     speeds = [facts.rpm for facts in stated if facts.rpm]
     rates = {facts.rate_hz for facts in stated if facts.rate_hz}
-    whole_file = Facts(rates.pop() if len(rates) == 1 else None)
+    unclaimed = {facts.unit for facts in stated} - {None}
+    if any(one.column.unit in unclaimed for one in found):
+        unclaimed.clear()
+    whole_file = Facts(_only(rates), None, _only(unclaimed))
     check_channels(len(found))
     longest = max((len(one.series) for one in found), default=0)
     by_length: dict[int, list[int]] = defaultdict(list)
@@ -82,6 +88,10 @@ def from_variables(variables: Mapping[str, Any]) -> Contents:
     )
 
 
+def _only(values: set[Any]) -> Any:
+    return next(iter(values)) if len(values) == 1 else None
+
+
 def _as_table(found: Sequence[_Found], facts: Facts) -> Contents:
     return from_table(
         [replace(one.column, name=one.column.name.rpartition(".")[2]) for one in found],
@@ -98,11 +108,20 @@ def _walk(
     for name, value in members.items():
         facts = _told(facts, name, value)
     stated.append(facts)
+    arrays = [name for name, value in members.items() if _is_array(value)]
+    title = next((v for k, v in members.items() if _TITLE.fullmatch(k) and isinstance(v, str)), "")
     for name, value in members.items():
         if (inner := _members(value)) is not None:
             yield from _walk(inner, f"{prefix}{name}.", facts, stated)
-        elif hasattr(value, "dtype") and value.dtype.kind in "fiuc" and np.prod(value.shape) > 1:
-            yield from _lines((prefix + name).removesuffix("."), value, facts)
+        elif name in arrays:
+            path = (prefix + name).removesuffix(".")
+            # One of a list of structs, each with a name and its data.
+            titled = title and len(arrays) == 1 and prefix[-2:-1].isdigit()
+            yield from _lines(title if titled else path, path, value, facts)
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "dtype") and value.dtype.kind in "fiuc" and np.prod(value.shape) > 1
 
 
 def _told(facts: Facts, name: str, value: Any) -> Facts:
@@ -126,10 +145,10 @@ def _members(value: Any) -> Mapping[str, Any] | None:
     return {str(i): part for i, part in enumerate(value)} if isinstance(value, list) else None
 
 
-def _lines(name: str, array: Any, facts: Facts) -> Iterator[_Found]:
+def _lines(name: str, path: str, array: Any, facts: Facts) -> Iterator[_Found]:
     sizes = [n for n in array.shape if n > 1]
     unit = split_unit(name.rpartition(".")[2])[1] or facts.unit
-    column = Column(name, facts.rate_hz, unit, length=max(sizes))
+    column = Column(name, facts.rate_hz, unit, length=max(sizes), alias=path)
     if array.dtype.kind == "c":
         column = replace(column, not_signal=f"complex: {SPECTRUM}")
     if len(sizes) > 2:
@@ -139,4 +158,8 @@ def _lines(name: str, array: Any, facts: Facts) -> Iterator[_Found]:
         return
     check_channels(min(sizes))
     for i in range(min(sizes)):
-        yield _Found(replace(column, name=f"{name}[{i}]"), _Line(array, i), in_matrix=True)
+        yield _Found(
+            replace(column, name=f"{name}[{i}]", alias=f"{path}[{i}]"),
+            _Line(array, i),
+            in_matrix=True,
+        )

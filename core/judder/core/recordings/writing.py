@@ -7,9 +7,10 @@ from judder.core.dsp.signal import Signal
 from judder.core.files import write_whole
 
 
-def write_wav(path: str | Path, signal: Signal) -> None:
+def write_wav(path: str | Path, signal: Signal, scaled: bool = True) -> None:
     """Write a float WAV in g. Raises OSError, leaving nothing behind, if the disk refuses.
 
+    The file's comment states the unit, unless nobody has `scaled` the samples.
     WAV holds a whole number of hertz: keep a fractional rate elsewhere, and give it back as
     `ReadOptions.rate_hz`.
     """
@@ -18,5 +19,9 @@ def write_wav(path: str | Path, signal: Signal) -> None:
     path = Path(path)
     # Encoded in memory, because libsndfile reports a full disk without its errno.
     encoded = io.BytesIO()
-    soundfile.write(encoded, signal.samples.T, round(signal.rate_hz), "FLOAT", format="WAV")
+    rate_hz, channels = round(signal.rate_hz), len(signal.samples)
+    with soundfile.SoundFile(encoded, "w", rate_hz, channels, "FLOAT", format="WAV") as sound:
+        if scaled:
+            sound.comment = "unit: g"
+        sound.write(signal.samples.T)
     write_whole(path, encoded.getbuffer())

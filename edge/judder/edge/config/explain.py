@@ -3,6 +3,7 @@
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+_SOURCES = ("file", "folder", "mqtt", "serial", "raw", "audio", "nidaq")
 _NUMBER = "give a plain number, with a decimal point and no unit or thousands separator"
 _BLOCK = "write `key: value` settings under it, indented"
 _LIST = "give a list, such as [a, b]"
@@ -28,12 +29,12 @@ _REMEDIES = {
     "too_long": "has too many entries; give at most {max_length}",
     "literal_error": "use {expected}",
     "enum": "use {expected}",
-    "union_tag_not_found": "type is missing; add `type:` with file, serial or nidaq",
+    "union_tag_not_found": "type is missing; add `type:` with " + ", ".join(_SOURCES),
     "union_tag_invalid": "type cannot be {tag!r}; use one of {expected_tags}",
     "value_error": "{error}",
 }
 # What pydantic adds to a location to say which member of a union it tried.
-_TAGS = {"sources": ("file", "serial", "nidaq"), "rpm": ("fixed", "tacho", "mqtt", "range")}
+_TAGS = {"sources": _SOURCES, "rpm": ("fixed", "tacho", "mqtt", "range")}
 
 
 def explain(error: ValidationError) -> str:

@@ -11,14 +11,12 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
 
 from judder.core.errors import JudderError
-from judder.core.text import open_text
 from judder.edge.config.explain import explain
 from judder.edge.config.site import SiteConfig
 from judder.edge.config.spelling import respell
-from judder.edge.config.templates import apply_templates
+from judder.edge.config.templates import MAX_VALUES, apply_templates, count_values
 
 MAX_CONFIG_BYTES = 1 << 20
-MAX_VALUES = 200_000  # after aliases, which can multiply a small file without end
 
 
 def load_config(path: str | Path) -> SiteConfig:
@@ -39,7 +37,7 @@ def load_config(path: str | Path) -> SiteConfig:
 
 def _parse(path: Path) -> dict[Any, Any]:
     try:
-        with open_text(path) as file:
+        with path.open("rb") as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
     except OSError as error:
         raise JudderError(
@@ -51,16 +49,16 @@ def _parse(path: Path) -> dict[Any, Any]:
         )
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = _reader().load(content.replace("\N{NO-BREAK SPACE}", " "))
+            tree = _reader().load(content.replace("\N{NO-BREAK SPACE}".encode(), b" "))
     except MarkedYAMLError as error:
         raise JudderError(_yaml_problem(error)) from None
     except YAMLError:
-        raise JudderError("is not plain text; save it again as UTF-8") from None
+        raise JudderError("is not Unicode text; save it again as UTF-8") from None
     except (ValueError, TypeError, KeyError):
         raise JudderError("holds a value that YAML cannot read; put it in quotes") from None
     if not isinstance(tree, dict):
         raise JudderError("holds no `key: value` settings; `judder init` writes an example")
-    _count_values(tree, MAX_VALUES)
+    count_values(tree, MAX_VALUES)
     return tree
 
 
@@ -94,12 +92,3 @@ def _yaml_problem(error: MarkedYAMLError) -> str:
         f"{where}: not valid YAML; check the indentation, brackets and the space after each "
         "colon, and put text with : # * & ! % or \\ in single quotes"
     )
-
-
-def _count_values(node: object, allowance: int) -> int:
-    if allowance <= 0:
-        raise JudderError(f"holds over {MAX_VALUES:,} values, a config's limit; split the site")
-    if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            allowance = _count_values(child, allowance)
-    return allowance - 1

@@ -99,6 +99,23 @@ class SiteConfig(Section):
         return self
 
     @model_validator(mode="after")
+    def _sources_have_a_broker(self) -> Self:
+        for name, source in self.used_sources.items():
+            if source.type == "mqtt" and self.mqtt is None:
+                raise ValueError(f"sources.{name}: a topic needs a broker; add `mqtt:`")
+        return self
+
+    @model_validator(mode="after")
+    def _only_accelerometers_are_powered(self) -> Self:
+        machines = self.machines.values()
+        others = {used for machine in machines for used in inputs(machine).values()}
+        others -= {(p.source, p.channel) for machine in machines for p in machine.points.values()}
+        for name, source in self.sources.items():
+            if source.type == "nidaq":
+                self.sources[name] = source.unpowered({i for at, i in others if at == name})
+        return self
+
+    @model_validator(mode="after")
     def _support_shares_the_sources_unit(self) -> Self:
         """A support file of the same kind as a replayed one comes from the same logger."""
         for machine in self.machines.values():

@@ -41,6 +41,8 @@ def respell(value: Any, annotation: Any, key: str = "") -> Any:
             return [respell(v, args[0], f"{key}[{i}]") for i, v in enumerate(value)]
         if origin is list and isinstance(value, str | dict):
             return [respell(value, args[0], key)]
+        if origin is tuple and isinstance(value, str):
+            return respell(value, args[0], key)
         if origin is Literal and isinstance(value, str) and value.lower() in args:
             return value.lower()
     return value

@@ -6,6 +6,8 @@ from judder.core.errors import JudderError
 
 Tree = dict[Any, Any]
 
+MAX_VALUES = 200_000  # after aliases and templates, which can multiply a small file without end
+
 
 def apply_templates(tree: Tree) -> Tree:
     """Each machine, source or template that says `like: NAME` starts from that template."""
@@ -13,13 +15,24 @@ def apply_templates(tree: Tree) -> Tree:
     templates = _take(rest, "templates") or {}
     if not isinstance(templates, dict) or not all(isinstance(t, dict) for t in templates.values()):
         raise JudderError("templates: write each as a name with `key: value` settings under it")
+    allowance = MAX_VALUES
     for section, blocks in rest.items():
         if str(section).lower() in ("machines", "sources") and isinstance(blocks, dict):
-            rest[section] = {
-                name: _expand(block, templates, f"{section}.{name}", ())
-                for name, block in blocks.items()
-            }
+            rest[section] = expanded = {}
+            for name, block in blocks.items():
+                expanded[name] = _expand(block, templates, f"{section}.{name}", ())
+                allowance = count_values(expanded[name], allowance)
     return rest
+
+
+def count_values(node: object, allowance: int) -> int:
+    """What is left of the allowance."""
+    if allowance <= 0:
+        raise JudderError(f"holds over {MAX_VALUES:,} values, a config's limit; split the site")
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            allowance = count_values(child, allowance)
+    return allowance - 1
 
 
 def _take(block: Tree, key: str) -> Any:

@@ -1,83 +1,52 @@
-"""A thread that reads one source into a bounded backlog, and reopens the source when it fails."""
+"""A thread that reads one source into a backlog, and reopens the source when it fails."""
 
 import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import replace
 
 from judder.core.errors import JudderError
-from judder.edge.config.sources import SourceConfig
-from judder.edge.messages import now_ms
-from judder.edge.sources.base import BLOCK_S, PROMPT_BLOCK_S, Block, SourceError
+from judder.edge.config.site import SiteConfig, inputs
+from judder.edge.config.sources import SnapshotConfig
+from judder.edge.daemon.backlog import ROUND_S, Arrival, Backlog
+from judder.edge.instrument.scale import GravityWatch
+from judder.edge.outputs.mqtt.connection import Endpoint
+from judder.edge.outputs.retrying import FIRST_WAIT_S, keep_trying
+from judder.edge.sources.base import (
+    BLOCK_S,
+    PROMPT_BLOCK_S,
+    BadSnapshotError,
+    Block,
+    Receipt,
+    SilenceError,
+    SourceError,
+)
 from judder.edge.sources.factory import make_source
+from judder.edge.sources.rhythm import Rhythm
+from judder.edge.store import Store
+from judder.edge.store.snapshots import SnapshotLedger
 
-MAX_LAG_S = 30.0  # outlasts a model swap or a slow disk, and keeps an alarm timely
-MAX_BACKLOG_BYTES = 64 << 20
-FILE_BACKLOG_S = 4.0
-ROUND_S = 2.0  # signal taken at a time, so that one source cannot starve the others
-RETRY_S = (0.25, 5.0)
+__all__ = ["Arrival", "Intake"]
+
+LONGEST_WAIT_S = 5.0
+MAX_REFUSALS = 1000  # that wait to be told of
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Arrival:
-    block: Block
-    at_s: float
-    """When its last sample came, on the monotonic clock."""
-    stamps: tuple[tuple[float, int], ...]
-    """Where each of its parts starts in the stream, and the wall time at which that part came."""
-
-    @classmethod
-    def now(cls, block: Block) -> "Arrival":
-        return cls(block, time.monotonic(), ((block.start_s, now_ms()),))
-
-    def ts(self, t_s: float) -> int:
-        """The wall time of the sample that ends at `t_s`."""
-        return next((ts for start_s, ts in self.stamps[::-1] if start_s < t_s), self.stamps[0][1])
-
-    @property
-    def duration_s(self) -> float:
-        return float(self.block.samples.shape[1] / self.block.rate_hz)
-
-
-def _joined(arrivals: list[Arrival]) -> list[Arrival]:
-    """Each unbroken run as one block, since every machine pays for every block."""
-    runs: list[list[Arrival]] = []
-    for arrival in arrivals:
-        new, old = arrival.block, runs[-1][-1].block if runs else None
-        if old is None or old.last or new.gap or _form(old) != _form(new):
-            runs.append([])
-        runs[-1].append(arrival)
-    return [run[0] if len(run) == 1 else _join(run) for run in runs]
-
-
-def _form(block: Block) -> tuple[int, float, str]:
-    return len(block.samples), block.rate_hz, block.concern
-
-
-def _join(run: list[Arrival]) -> Arrival:
-    samples = np.hstack([arrival.block.samples for arrival in run])
-    block = replace(run[0].block, samples=samples, last=run[-1].block.last)
-    return Arrival(block, run[-1].at_s, tuple(stamp for one in run for stamp in one.stamps))
-
-
 class Intake:
     def __init__(
-        self,
-        name: str,
-        config: SourceConfig,
-        wake: threading.Event,
-        known_rate_hz: float | None = None,
+        self, name: str, site: SiteConfig, wake: threading.Event, store: Store | None = None
     ) -> None:
-        """Raises JudderError if it is a file that cannot be read. A device may come later."""
-        self.name, self.config = name, config
-        self._source, self._wake = make_source(config, known_rate_hz), wake
-        self.live = self._source.live
+        """Raises JudderError if it is a file that cannot be read. A device may come later.
+
+        With no store, as for a trial, it knows nothing of earlier runs and leaves no trace.
+        """
+        self.name, self.config = name, site.sources[name]
+        self.snapshots = isinstance(self.config, SnapshotConfig)
         self.failure = ""
         """Why no samples come, until they do again."""
         self.failed_at_s = 0.0
@@ -85,38 +54,52 @@ class Intake:
         self.eager = False
         """An alarm may be a frame away: read short blocks, and wake the analysis for each."""
         self.concern = ""
-        self.rate_hz = known_rate_hz
+        self.scaled = True
+        self.refusals: deque[str] = deque(maxlen=MAX_REFUSALS)
+        """Why snapshots were passed over, until someone has been told."""
+        self.last_refusal = ""
+        """Since the last sound snapshot."""
+        self.rate_hz = store.clocks.rate_hz(self.config) if store else None
         self.gaps = 0
         """How often the source itself has lost samples."""
-        self.shed_s = 0.0
-        """How much was dropped here."""
         self.expected_from_s = 0.0
         """When samples were first due, on the monotonic clock."""
-        self._backlog: deque[Arrival] = deque()
-        self._backlog_s, self._backlog_bytes = 0.0, 0
+        self.channel_count: int | None = None
+        self._ledger = _ledger(name, site, store) if store else None
+        self._rhythm = self._ledger.rhythm() if self._ledger else Rhythm()
+        self._unsettled: list[Receipt] = []
+        self._needs, broker = _needs(name, site)
+        self._source = make_source(self.config, self.rate_hz, self._needs[0], self._ledger, broker)
+        self.live = self._source.live
+        self.replay = not (self.live or self.snapshots)
+        """It reads recordings, and ends with the last."""
+        self._wake, self._backlog, self._gravity = wake, Backlog(self.live), GravityWatch()
         self._latest: Arrival | None = None
-        self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"source {name}", daemon=True)
-        self._after_gap = self._ended = False
-        self.channel_count: int | None = None
-        if not self.live:
+        self._ended = False
+        if self.replay:
             self._source.open()
-            if block := self._source.read(PROMPT_BLOCK_S):
-                self.channel_count = len(block.samples)
-                self._put(Arrival.now(block))
+            with suppress(EOFError):
+                if block := self._source.read(PROMPT_BLOCK_S):
+                    self.channel_count = len(block.samples)
+                    self._put(block)
+
+    def suits(self, site: SiteConfig) -> bool:
+        """Whether it can go on reading under another config."""
+        same = site.sources[self.name] == self.config and not self.fatal
+        return same and _needs(self.name, site)[0] == self._needs
 
     def start(self, replacing: bool = False) -> None:
         """`replacing`: the pipelines hold the end of another stream under this source's name."""
-        self._after_gap = replacing
+        self._backlog.after_gap = replacing
         self.expected_from_s = time.monotonic() + getattr(self.config, "settle_s", 0.0)
         self._thread.start()
 
     def stop(self) -> None:
         """Asks the thread to end; `join` waits for it."""
         self._stopping.set()
-        with self._changed:
-            self._changed.notify()
+        self._backlog.close()
 
     def join(self) -> None:
         self._thread.join(3)
@@ -128,64 +111,96 @@ class Intake:
     @property
     def due(self) -> bool:
         """The backlog should not wait for the next tick."""
-        return not self.empty and (self.eager or self._backlog_s >= ROUND_S / 2 or self._ended)
+        prompt = self.eager or self.snapshots or self._ended
+        return not self.empty and (prompt or self._backlog.duration_s >= ROUND_S / 2)
 
     @property
     def finished(self) -> bool:
         """No block is left, and none will come."""
         return self._ended and self.empty
 
-    def take(self) -> list[Arrival]:
-        taken, taken_s = [], 0.0
-        with self._changed:
-            while self._backlog and taken_s < ROUND_S:
-                taken.append(self._pop())
-                taken_s += taken[-1].duration_s
-            if taken and self._after_gap:
-                self._after_gap = False
-                taken[0] = replace(taken[0], block=replace(taken[0].block, gap=True))
-            self._changed.notify()
-        return _joined(taken)
+    @property
+    def shed_s(self) -> float:
+        """How much was dropped because the analysis fell behind."""
+        return self._backlog.shed_s
 
-    def _pop(self) -> Arrival:
-        arrival = self._backlog.popleft()
-        self._backlog_s -= arrival.duration_s
-        self._backlog_bytes -= arrival.block.samples.nbytes
-        return arrival
+    @property
+    def interval_s(self) -> float | None:
+        """The usual time between snapshots, as the config states it or as it has been learned."""
+        return getattr(self.config, "every_s", None) or self._rhythm.usual_s
+
+    def take(self) -> list[Arrival]:
+        return self._backlog.take()
+
+    def judged(self, arrivals: Iterable[Arrival]) -> None:
+        for arrival in arrivals:
+            if receipt := arrival.block.receipt:
+                self._unsettled.append(receipt)
+                self._rhythm.add(receipt.came_ns / 1e9)
+
+    @property
+    def unsettled(self) -> bool:
+        """Some snapshots have been judged, and their receipts are not yet stored."""
+        return bool(self._unsettled)
+
+    def settle(self) -> None:
+        """Their results are stored. Raises StoreError, and may then be called again."""
+        if self._ledger:
+            self._ledger.keep(self._unsettled, self._rhythm)
+        self._unsettled = []
 
     def _run(self) -> None:
-        wait_s = RETRY_S[0]
-        while not self._stopping.is_set():
-            try:
-                self._source.open()
-                while not self._stopping.is_set():
-                    if block := self._source.read(PROMPT_BLOCK_S if self.eager else BLOCK_S):
-                        self._put(Arrival.now(block))
-                        self.failure, self.concern, wait_s = "", block.concern, RETRY_S[0]
-            except EOFError:
-                break
-            except Exception as error:  # a driver's surprise must end in a retry, not in silence
-                self._fail(error)
-                if self.fatal:
-                    break
-            finally:
-                self._end_run()
-                with suppress(Exception):
-                    self._source.close()
-            self._stopping.wait(wait_s)
-            wait_s = min(2 * wait_s, RETRY_S[1])
+        while not (self._stopping.is_set() or self._ended):
+            keep_trying(self._stream, lambda _: None, self._stopping, LONGEST_WAIT_S)
+            self._wake.set()
+            self._stopping.wait(FIRST_WAIT_S)
         self._ended = True
         self._wake.set()
 
+    def _stream(self) -> None:
+        """From one opening of the source to its failure. Raises if that gave nothing."""
+        before, over = self._latest, False
+        try:
+            self._source.open()
+            if self.snapshots:
+                self.failure = ""
+            while not self._stopping.is_set():
+                self._read()
+        except EOFError:
+            over = True
+        except Exception as error:  # a driver's surprise must end in a retry, not in silence
+            self._fail(error)
+            over = self.fatal
+            if self._latest is before and not over:
+                raise
+        finally:
+            self._end_run()
+            with suppress(Exception):
+                self._source.close()
+            self._ended = over
+
+    def _read(self) -> None:
+        try:
+            block = self._source.read(PROMPT_BLOCK_S if self.eager else BLOCK_S)
+        except BadSnapshotError as error:
+            self.last_refusal = str(error).encode(errors="replace").decode()
+            self.refusals.append(self.last_refusal)
+        except SilenceError as error:
+            self._fail(error)
+            self._end_run()
+        else:
+            if block:
+                self._put(block)
+                self.failure = self.last_refusal = ""
+
     def _end_run(self) -> None:
         """Tell the pipelines that no more follows, so that they judge the unfinished frame."""
-        if self.live and self._latest and not self._latest.block.last:
+        if self._latest and not self._latest.block.last and self.live:
             block = self._latest.block
-            end_s = block.start_s + self._latest.duration_s
-            ending = replace(
-                block, samples=block.samples[:, :0], start_s=end_s, gap=False, last=True
+            end_s = block.start_s + block.duration_s
+            self._put(
+                replace(block, samples=block.samples[:, :0], start_s=end_s, gap=False, last=True)
             )
-            self._put(Arrival.now(ending))
 
     def _fail(self, error: Exception) -> None:
         log.debug("source %s failed", self.name, exc_info=True)
@@ -193,28 +208,30 @@ class Intake:
         if not self.failure:
             self.failed_at_s = time.monotonic()
         self.failure = f"sources.{self.name}: {error if explained else repr(error)}"
-        self.fatal = not self.live or (explained and not isinstance(error, SourceError))
+        self.fatal = self.replay or (explained and not isinstance(error, SourceError))
 
-    def _put(self, arrival: Arrival) -> None:
-        with self._changed:
-            if not self.live:
-                self._changed.wait_for(
-                    lambda: self._backlog_s < FILE_BACKLOG_S or self._stopping.is_set()
-                )
-            self._backlog.append(arrival)
-            self._latest = arrival
-            self.gaps += arrival.block.gap
-            self.rate_hz = arrival.block.rate_hz
-            self._backlog_s += arrival.duration_s
-            self._backlog_bytes += arrival.block.samples.nbytes
-            lag_s = arrival.at_s - self._backlog[0].at_s
-            if self.live and (lag_s > MAX_LAG_S or self._backlog_bytes > MAX_BACKLOG_BYTES):
-                self._shed()
+    def _put(self, block: Block) -> None:
+        block = self._gravity.checked(block)
+        self._latest = arrival = Arrival.now(block)
+        self.gaps += block.gap
+        self.rate_hz, self.concern, self.scaled = block.rate_hz, block.concern, block.scaled
+        self._backlog.put(arrival)
         if self.due:
             self._wake.set()
 
-    def _shed(self) -> None:
-        """Drop the older half at once: what is left is one run, long enough to be analysed."""
-        for _ in range(len(self._backlog) // 2):
-            self.shed_s += self._pop().duration_s
-        self._after_gap = True
+
+def _needs(name: str, site: SiteConfig) -> tuple[tuple[int, object], Endpoint | None]:
+    """What the rest of the config asks of a source: its channels, and its broker's settings."""
+    kind = site.sources[name].type
+    broker = Endpoint(site.mqtt) if site.mqtt and kind == "mqtt" else None
+    used = [i for m in site.machines.values() for at, i in inputs(m).values() if at == name]
+    channels = max(used, default=0) + 1 if kind in ("folder", "mqtt", "audio") else 1
+    return (channels, broker and broker.settings), broker
+
+
+def _ledger(name: str, site: SiteConfig, store: Store) -> SnapshotLedger | None:
+    config = site.sources[name]
+    if config.type != "folder" and config.type != "mqtt":
+        return None
+    place = str(config.path) if config.type == "folder" else config.topic
+    return SnapshotLedger(store.db, name, place, site.sources.keys() - {name})

@@ -102,6 +102,10 @@ class Daemon:
 
         signal_s = max((sum(a.duration_s for a in found) for found in taken.values()), default=0.0)
         self._lanes.run(analyse, monitors, signal_s)
+        for name, arrivals in taken.items():
+            intakes[name].judged(arrivals)
+            if intakes[name].unsettled:
+                self._announcer.keep(intakes[name].settle)
         stirring = {
             s for m in self._plan.monitors.values() if m.tracker.stirring for s in m.sources
         }

@@ -35,12 +35,9 @@ def make_plan(
     if config.page:
         config.page.read_token()
     intakes = {}
-    for name, source in config.used_sources.items():
+    for name in config.used_sources:
         kept = old.intakes.get(name) if old else None
-        unchanged = kept and kept.config == source and not kept.fatal
-        intakes[name] = (
-            kept if kept and unchanged else Intake(name, source, wake, store.clocks.rate_hz(source))
-        )
+        intakes[name] = kept if kept and kept.suits(config) else Intake(name, config, wake, store)
     check_channels(config, {name: intake.channel_count for name, intake in intakes.items()})
     model = Model.load(config.model)
     monitors = {name: Monitor(name, config, model, store, announcer) for name in config.machines}

@@ -6,23 +6,29 @@ from judder.core.dsp.signal import Floats
 from judder.edge.instrument.channel import Channel
 from judder.edge.instrument.health import Health, Status
 from judder.edge.instrument.losses import filled, spliced
-from judder.edge.instrument.sensor import clipping, flat, hum, implausible, ski_slope, stuck
+from judder.edge.instrument.sensor import clipping, flat, hum, implausible, pulses, ski_slope, stuck
 
 MIN_SAMPLES = 32  # fewer give no statistics
 COPY_RESIDUAL = 0.01  # two sensors never agree this well, sample by sample
 
-_CHECKS = (flat, clipping, stuck, ski_slope, implausible, hum, filled, spliced)
+_CHECKS = (flat, pulses, clipping, stuck, ski_slope, implausible, hum, filled, spliced)
 
 
-def inspect(frame: Floats, rate_hz: float, full_scale_g: float | None = None) -> list[Health]:
-    """The health of each channel of `frame`, (channels, n) in g with its offset."""
+def inspect(
+    frame: Floats, rate_hz: float, full_scale_g: float | None = None, scaled: bool = True
+) -> list[Health]:
+    """The health of each channel of `frame`, (channels, n) in g with its offset.
+
+    Samples that nobody has `scaled` are in an unknown unit, so no level of theirs is implausible.
+    """
+    checks = [check for check in _CHECKS if scaled or check is not implausible]
     found = []
     sound: list[Channel] = []
     for row in frame:
         health = _unusable(row)
         if health is None and len(row) >= MIN_SAMPLES:
-            channel = Channel(row, rate_hz, full_scale_g)
-            health = next(filter(None, (check(channel) for check in _CHECKS)), None)
+            channel = Channel(row, rate_hz, full_scale_g if scaled else None)
+            health = next(filter(None, (check(channel) for check in checks)), None)
             health = health or _copy(channel, sound)
             if health is None:
                 sound.append(channel)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from judder.core.dsp.signal import Floats
+from judder.core.recordings.shapes import is_pulse_train, is_ramp, is_straight
 from judder.edge.instrument.channel import LIVELY_QUANTA, Channel, mean_of, parts, quantum_of
 from judder.edge.instrument.health import Health, Status
 
@@ -30,11 +31,22 @@ HUM_SHARE = 0.95
 HUM_MIN_G = 0.003  # a sound sensor on a stopped machine may pick up this much
 HUM_MIN_S = 0.5  # a shorter frame cannot tell the grid from a slipping motor
 
+_OTHER_CHANNEL = "give the point the `channel` that holds the acceleration"
+
 
 def flat(channel: Channel) -> Health | None:
     if channel.high > channel.low and channel.rms > FLAT_RMS_G:
         return None
     return Health(Status.FAILURE, f"flat line at {channel.mean:.3g} g; check sensor and cable")
+
+
+def pulses(channel: Channel) -> Health | None:
+    # One blow that holds a sensor at its rail is no train.
+    if not is_pulse_train(channel.samples) or not all(
+        map(is_pulse_train, parts(channel.samples, 2))
+    ):
+        return None
+    return Health(Status.OUT_OF_SPEC, f"pulses, as from a tacho; {_OTHER_CHANNEL}")
 
 
 def clipping(channel: Channel) -> Health | None:
@@ -112,6 +124,8 @@ def ski_slope(channel: Channel) -> Health | None:
     drift = np.sqrt(means @ means / count)
     if drift < max(DRIFT_G, DRIFT_SHARE * channel.rms):
         return None
+    if is_ramp(channel.samples) and is_straight(channel.samples):
+        return Health(Status.OUT_OF_SPEC, f"counts up, as a clock does; {_OTHER_CHANNEL}")
     return Health(
         Status.OUT_OF_SPEC,
         f"ski-slope: {drift:.2g} g of drift below 2 Hz; let the sensor settle, or check its mount",

@@ -16,6 +16,7 @@ SAMPLE_TYPES = (np.dtype("<i2"), np.dtype("<i4"), np.dtype("<f4"))
 CRC_BYTES = 2
 CRC_START = 0xFFFF
 MAX_FRAME_BYTES = 8192  # on the wire
+FRAME_UNIT = "g"  # what the format defines a frame's scale in, unless the config names another
 COUNTER_WRAP = 1 << 32
 
 Layout = tuple[np.dtype, int, float]  # sample type, channels, scale
@@ -41,7 +42,8 @@ class _Payloads:
         dtype, channels, scale = self.layout
         counts = np.frombuffer(b"".join(self.parts), dtype).reshape(-1, channels).T
         with np.errstate(invalid="ignore"):  # a signalling NaN among float samples
-            return Run(np.multiply(counts, scale, dtype=np.float64, order="C"), self.lost)
+            values = np.multiply(counts, scale, dtype=np.float64, order="C")
+        return Run(values, self.lost, (FRAME_UNIT,) * channels)
 
 
 class FrameDecoder:

@@ -14,6 +14,8 @@ class Run:
     """(channels, n), in the board's unit."""
     lost: int | None = 0
     """How many samples are missing just before these; None if some are, but nothing counts them."""
+    units: tuple[str | None, ...] = ()
+    """Of each channel, as far as the stream itself states them."""
 
     @property
     def count(self) -> int:

@@ -1,20 +1,43 @@
 """From a source's config to its driver."""
 
-from judder.edge.config.sources import FileSourceConfig, SerialSourceConfig, SourceConfig
-from judder.edge.sources.base import Source
+from judder.edge.config.sources import SourceConfig
+from judder.edge.outputs.mqtt.connection import Endpoint
+from judder.edge.sources.audio import AudioSource
+from judder.edge.sources.base import Ledger, Source
 from judder.edge.sources.file import FileSource
+from judder.edge.sources.folder import FolderSource
+from judder.edge.sources.mqtt import MqttSource
 from judder.edge.sources.nidaq import NidaqSource
+from judder.edge.sources.raw import RawSource
 from judder.edge.sources.serial_port import SerialSource
 
 
-def make_source(config: SourceConfig, known_rate_hz: float | None = None) -> Source:
+def make_source(
+    config: SourceConfig,
+    known_rate_hz: float | None = None,
+    channels: int = 1,
+    ledger: Ledger | None = None,
+    broker: Endpoint | None = None,
+) -> Source:
     """The driver, not yet open.
 
-    `known_rate_hz` is the rate of this source's last block in an earlier run. A serial source
-    starts from it, so that a restart does not move every line until the rate is measured again.
+    `known_rate_hz` is the rate of this source's last block in an earlier run. A sensor with its own
+    clock starts from it, so that a restart does not move every line until it is timed again.
+    `channels` is how many the machines need.
     """
-    if isinstance(config, FileSourceConfig):
-        return FileSource(config)
-    if isinstance(config, SerialSourceConfig):
-        return SerialSource(config, known_rate_hz)
-    return NidaqSource(config)
+    match config.type:
+        case "file":
+            return FileSource(config)
+        case "folder":
+            return FolderSource(config, ledger, channels)
+        case "mqtt":
+            assert broker is not None, "the config is refused without one"
+            return MqttSource(config, broker, ledger, channels)
+        case "serial":
+            return SerialSource(config, known_rate_hz)
+        case "raw":
+            return RawSource(config, known_rate_hz)
+        case "audio":
+            return AudioSource(config, channels)
+        case "nidaq":
+            return NidaqSource(config)

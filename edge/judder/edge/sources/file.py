@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
-from judder.core.recordings import ReadOptions, Recording, open_recording
+from judder.core.recordings import Recording, open_recording
 from judder.edge.config.sources import FileSourceConfig
 from judder.edge.sources.base import BLOCK_S, WAIT_S, Block
 
@@ -21,14 +22,7 @@ class FileSource:
     def __init__(self, config: FileSourceConfig) -> None:
         self._config = config
         self._speed = math.inf if config.speed == "max" else config.speed
-        self._options = ReadOptions(
-            rate_hz=config.rate_hz,
-            unit=config.unit,
-            sensitivity_mv_per_g=config.sensitivity_mv_per_g,
-            counts_per_g=config.counts_per_g,
-            channels=config.channels,
-            count=None,
-        )
+        self._options = config.read_options
         self._blocks: Iterator[Block] | None = None
         self._waiting: Block | None = None
         self._origin = 0.0  # the host's time at the stream's time zero
@@ -75,11 +69,21 @@ class FileSource:
             start_s = _end_s(block)
 
 
+def block_of(recording: Recording, samples: Floats, start_s: float) -> Block:
+    return Block(
+        samples,
+        recording.rate_hz,
+        start_s,
+        concern=recording.concern,
+        scaled=recording.scaled,
+        g_per_value=recording.g_per_value,
+    )
+
+
 def _timed(recording: Recording, start_s: float) -> Iterator[Block]:
     done = 0
     for samples in recording.blocks():
-        if samples.size:
-            yield Block(samples, recording.rate_hz, start_s + done / recording.rate_hz)
+        yield block_of(recording, samples, start_s + done / recording.rate_hz)
         done += samples.shape[1]
 
 
@@ -92,4 +96,4 @@ def _split(block: Block, head_s: float) -> tuple[Block, Block | None]:
 
 
 def _end_s(block: Block) -> float:
-    return float(block.start_s + block.samples.shape[1] / block.rate_hz)
+    return block.start_s + block.duration_s

@@ -10,15 +10,21 @@ import numpy as np
 
 from judder.core.errors import JudderError
 from judder.edge.config.sources import NidaqSourceConfig
+from judder.edge.config.sources.nidaq import Wiring
 from judder.edge.sources.base import BLOCK_S, WAIT_S, Block, SourceError
 from judder.edge.sources.timeline import Timeline
 
 BUFFER_S = 10.0  # the default holds 2 s at 51.2 kHz, less than a busy host may stall
 TIMEOUT_S = 3.0  # an Ethernet chassis sends in bursts
 
-OVERRUNS = (-200279, -200361)
+OVERRUNS = (-200279, -200361, -200010, -209829)
 _REMEDIES = {
-    (-200220, -200170): "check the source's channels against `nilsdev` or NI MAX",
+    (
+        -200220,
+        -200170,
+    ): "check the source's channels against `nilsdev`, and add an Ethernet chassis first",
+    (-201388,): "reserve the Ethernet chassis for this computer",
+    (-201420,): "another computer has reserved the chassis; release it there, and reserve it here",
     (-200077,): "check rate_hz, range_v and excitation_ma against the module's data sheet",
     (-50103, -200022): "stop the other program that uses the device",
 }
@@ -30,7 +36,13 @@ class NidaqSource:
     def __init__(self, config: NidaqSourceConfig) -> None:
         self._config = config
         self._timeline = Timeline()
-        self._sensitivity = np.broadcast_to(config.sensitivity_mv_per_g, len(config.channels))
+        self._wirings = [config.wiring(i) for i in range(len(config.channels))]
+        self._g_per_volt = [config.scale(i) for i in range(len(config.channels))]
+        self._zero_v = np.array([[w.zero_v if w.input == "voltage" else 0] for w in self._wirings])
+        # The driver gives an IEPE input in g.
+        self._volts_per_value = np.array(
+            [[w.sensitivity_mv_per_g / 1000 if w.input == "iepe" else 1] for w in self._wirings]
+        )
         self._task: Any = None
         self._reader: Any = None
         self._rate_hz = config.rate_hz
@@ -48,8 +60,8 @@ class NidaqSource:
         config = self._config
         with self._explained():
             self._task = task = nidaqmx.Task()
-            for name, sensitivity in zip(config.channels, self._sensitivity, strict=True):
-                self._add_channel(name, float(sensitivity))
+            for wiring in self._wirings:
+                self._add_channel(wiring)
             task.timing.cfg_samp_clk_timing(
                 config.rate_hz,
                 sample_mode=nidaqmx.constants.AcquisitionType.CONTINUOUS,
@@ -59,7 +71,7 @@ class NidaqSource:
             self._reader.verify_array_shape = False  # it asks the driver anew at every read
             task.start()
             self._rate_hz = float(task.timing.samp_clk_rate)
-        self._unsettled_s = config.settle_s if config.input == "iepe" else 0.0
+        self._unsettled_s = config.settle_s if "iepe" in config.input else 0.0
         self._timeline.interrupt()
 
     def read(self, block_s: float = BLOCK_S) -> Block | None:
@@ -70,7 +82,8 @@ class NidaqSource:
                 if not self._fill(buffer):
                     continue
                 if self._unsettled_s <= 0:
-                    return self._timeline.block(self._in_g(buffer), self._rate_hz)
+                    volts = buffer * self._volts_per_value - self._zero_v
+                    return self._timeline.block(volts, self._rate_hz, self._g_per_volt)
                 self._unsettled_s -= buffer.shape[1] / self._rate_hz
         return None
 
@@ -82,21 +95,34 @@ class NidaqSource:
             with suppress(Error):  # a device that is gone cannot be told to stop
                 task.close()
 
-    def _add_channel(self, name: str, sensitivity_mv_per_g: float) -> None:
+    def _add_channel(self, wiring: Wiring) -> None:
         """Passes every setting, since the defaults are 1,000 mV/g, 5 g and 4 mA."""
-        from nidaqmx.constants import AccelSensitivityUnits, AccelUnits, ExcitationSource
+        from nidaqmx.constants import (
+            AccelSensitivityUnits,
+            AccelUnits,
+            Coupling,
+            ExcitationSource,
+            TerminalConfiguration,
+        )
+        from nidaqmx.errors import DaqError
 
         channels, range_v = self._task.ai_channels, self._config.range_v
-        if self._config.input == "voltage":
-            channels.add_ai_voltage_chan(name, min_val=-range_v, max_val=range_v)
+        terminal = TerminalConfiguration[wiring.terminal.upper().replace("DIFFERENTIAL", "DIFF")]
+        if wiring.input == "voltage":
+            channel = channels.add_ai_voltage_chan(
+                wiring.name, terminal_config=terminal, min_val=-range_v, max_val=range_v
+            )
+            with suppress(DaqError):  # a card that has no choice has no such property
+                channel.ai_coupling = Coupling.DC
             return
-        range_g = 1000 * range_v / sensitivity_mv_per_g
+        range_g = 1000 * range_v / wiring.sensitivity_mv_per_g
         channels.add_ai_accel_chan(
-            name,
+            wiring.name,
+            terminal_config=terminal,
             min_val=-range_g,
             max_val=range_g,
             units=AccelUnits.G,
-            sensitivity=sensitivity_mv_per_g,
+            sensitivity=wiring.sensitivity_mv_per_g,
             sensitivity_units=AccelSensitivityUnits.MILLIVOLTS_PER_G,
             current_excit_source=ExcitationSource.INTERNAL,
             current_excit_val=self._config.excitation_ma / 1000,
@@ -118,11 +144,6 @@ class NidaqSource:
         if count < wanted:
             self._timeline.interrupt()
         return bool(count == wanted)
-
-    def _in_g(self, values: np.ndarray) -> np.ndarray:
-        if self._config.input == "voltage":
-            values = (values - self._config.zero_v) * (1000 / self._sensitivity[:, None])
-        return values.astype(np.float32)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

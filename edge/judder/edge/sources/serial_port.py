@@ -5,10 +5,11 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
-import numpy as np
 import serial
 
+from judder.core.units import Scale
 from judder.edge.config.sources import SerialSourceConfig
 from judder.edge.sources.base import BLOCK_S, WAIT_S, Block, SourceError
 from judder.edge.sources.binary import FrameDecoder
@@ -38,12 +39,20 @@ _REMEDIES: dict[int | None, str] = {
 }
 
 
+@lru_cache(64)
+def _g_per_value(stated: Scale, units: tuple[str | None, ...]) -> list[float] | None:
+    """Where some channels have a unit, the others are no accelerations, and stay as they are."""
+    if stated != Scale():  # the config overrides the stream, for every channel
+        units = (None,) * len(units)
+    factors = [stated.g_per_value(unit) for unit in units]
+    return [factor or 1.0 for factor in factors] if any(factors) else None
+
+
 class SerialSource:
     live = True
 
     def __init__(self, config: SerialSourceConfig, known_rate_hz: float | None = None) -> None:
         self._config = config
-        self._g_per_value = config.scale(0)
         self._finder = PortFinder(config.port)
         self._timeline = Timeline()
         self._meter = RateMeter(config.rate_hz, known_rate_hz)
@@ -139,9 +148,8 @@ class SerialSource:
                 if run.count < SHORTEST_RUN and run is not runs[-1]:
                     self._timeline.skip(run.count / meter.rate_hz)
                     continue
-            with np.errstate(over="ignore"):
-                in_g = ((run.values - config.zero) * self._g_per_value).astype(np.float32, "C")
-            self._blocks.append(self._timeline.block(in_g, meter.rate_hz, concern))
+            values, factors = run.values - config.zero, _g_per_value(config.stated_scale, run.units)
+            self._blocks.append(self._timeline.block(values, meter.rate_hz, factors, concern))
 
     def _why_silent(self) -> str:
         config = self._config

@@ -1,4 +1,4 @@
-"""Text lines as Arduino-style boards print them: one sample a line, in whatever layout.
+"""Text lines as Arduino-style boards print them: a line or a few for each sample.
 
 The layout is learned from the stream. It is what most lines look like with their numbers taken
 out, so `0.1,0.2`, `x:0.1<TAB>y:0.2` and `X = 0.1 m/s^2` need no setting, and banners, headers and
@@ -6,89 +6,21 @@ broken lines are the ones that look different.
 """
 
 import re
-from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from judder.edge.sources.decoder import Run
+from judder.edge.sources.line_layout import JOINT, LineLayout, find_cycle
 
 MAX_LINE_BYTES = 4096
 LEARN_LINES = 128  # more than a banner or a progress count; a quarter of a second at 500 Hz
-LEARN_SHARE = 0.6
 # A sample or two lost now and then shifts no line of a spectrum, whereas a gap costs a whole frame.
 BRIDGED_LINES = 3
 
-_NUMBER = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf|ovf)\b)"
-_VALUE = re.compile(rb"(?<![\w^./])(?<![a-z]/s)" + _NUMBER + rb"(?!\w*+[ \t]*+[:=])")
-_DECIMAL_COMMAS = re.compile(rb"[^.]*\d[;\t] *[-+]?\d+,\d[^.]*")
 _DIGIT = re.compile(rb"\d")
-_VARIABLE = b"0123456789.+- "  # what may differ between two lines of one layout
-_BLANK_LABELS = bytes(byte if byte in _VARIABLE + b"\n" else ord(" ") for byte in range(256))
-
-
-class _Layout:
-    """The fixed text around and between a line's numbers."""
-
-    def __init__(self, literals: tuple[bytes, ...], decimal_commas: bool) -> None:
-        self.columns = len(literals) - 1
-        self._decimal_commas = decimal_commas
-        first, *between, last = (rb"\s*+".join(map(re.escape, t.split())) for t in literals)
-        joints = [rb"\s*+%b\s*+" % text if text else rb"\s++" for text in between]
-        value = b"(%b)" % _NUMBER
-        body = value + b"".join(joint + value for joint in joints)
-        self._pattern = re.compile(rb"\s*+%b\s*+%b\s*+%b\s*+" % (first, body, last))
-        separators = set(literals[1:-1]) or {b""}
-        self._plain = not (first or last) and separators in ({b""}, {b","}, {b";"})
-        self._delimiter = separators.pop().decode("latin-1") or None
-
-    @classmethod
-    def learn(cls, lines: list[bytes]) -> "_Layout | None":
-        commas = sum(bool(_DECIMAL_COMMAS.fullmatch(line[:100])) for line in lines) > len(lines) / 2
-        shapes = Counter(
-            tuple(map(bytes.strip, _VALUE.split(line.replace(b",", b".") if commas else line)))
-            for line in lines
-        )
-        literals, count = shapes.most_common(1)[0]
-        return (
-            cls(literals, commas)
-            if len(literals) > 1 and count >= LEARN_SHARE * len(lines)
-            else None
-        )
-
-    def parse_all(self, lines: list[bytes]) -> np.ndarray | None:
-        """(n, columns) at the speed of C, if all the lines fit and look alike."""
-        text = b"\n".join(lines)
-        if self._decimal_commas:
-            text = text.replace(b",", b".")
-        if self._plain:
-            return _table(text, self._delimiter, (len(lines), self.columns))
-        first = text[: len(lines[0])]
-        match = self._pattern.fullmatch(first)
-        labels = (first + b"\n").translate(None, _VARIABLE)
-        if not match or (text + b"\n").translate(None, _VARIABLE) != labels * len(lines):
-            return None
-        # With the labels blanked, their digits make columns too, as in `a1:0.5 m/s^2`.
-        spans = [word.span() for word in re.finditer(rb"\S+", first.translate(_BLANK_LABELS))]
-        wanted = [spans.index(span) for span in match.regs[1:] if span in spans]
-        rows = _table(text.translate(_BLANK_LABELS), None, (len(lines), len(spans)))
-        return rows[:, wanted] if rows is not None and len(wanted) == self.columns else None
-
-    def parse(self, line: bytes) -> list[float] | None:
-        match = self._pattern.fullmatch(line.replace(b",", b".") if self._decimal_commas else line)
-        # Arduino prints `ovf` for a float that is too large.
-        return match and [float(text.lower().replace(b"ovf", b"nan")) for text in match.groups()]
-
-
-def _table(text: bytes, delimiter: str | None, shape: tuple[int, int]) -> np.ndarray | None:
-    try:
-        lines = text.decode("ascii").split("\n")
-        if not lines[0].strip():  # loadtxt warns of a table with no rows
-            return None
-        rows = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return rows if rows.shape == shape else None
+_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 
 
 class LineDecoder:
@@ -98,8 +30,10 @@ class LineDecoder:
         self._count: float | None = None
         self._tail = b""
         self._started = False
-        self._layout: _Layout | None = None
+        self._layout: LineLayout | None = None
         self._strays: list[bytes] = []  # the lines since the last that fitted
+        self._cycle: list[LineLayout] = []  # of a sample that takes several lines
+        self._begun: list[bytes] = []
         self._broken = False
         self._delivered = False
 
@@ -107,20 +41,35 @@ class LineDecoder:
         data = self._tail + data
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         self._tail = data[end : end + MAX_LINE_BYTES + 1]
-        lines = data[:end].splitlines()
+        lines = _COLOUR.sub(b"", data[:end]).splitlines()
         if lines and not self._started:
             del lines[0]  # the port may have opened within it, and half a number is a number
             self._started = True
         lines = list(filter(bytes.strip, lines))
-        if not lines:
-            return []
+        samples: Iterable[bytes] = self._joined(lines)
         rows = None
-        if self._layout and not self._strays and max(map(len, lines)) <= MAX_LINE_BYTES:
-            rows = self._layout.parse_all(lines)
-        runs = self._line_by_line(lines) if rows is None else self._run(rows)
+        if self._layout and not self._strays:
+            samples = lines = list(samples) if self._cycle else lines
+            if lines and max(map(len, lines)) <= MAX_LINE_BYTES:
+                rows = self._layout.parse_all(lines)
+        runs = self._line_by_line(samples) if rows is None else self._run(rows)
         return [part for run in runs for part in self._by_counter(run)]
 
-    def _line_by_line(self, lines: list[bytes]) -> list[Run]:
+    def _joined(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        """One line for each sample. Lazy, since the cycle may be learned on the way."""
+        for line in lines:
+            if self._cycle and self._cycle[0].parse(line):
+                yield from self._begun
+                self._begun = [line]
+            elif self._begun and self._cycle[len(self._begun)].parse(line):
+                self._begun.append(line)
+                if len(self._begun) == len(self._cycle):
+                    whole, self._begun = JOINT.join(self._begun), []
+                    yield whole
+            else:
+                yield line
+
+    def _line_by_line(self, lines: Iterable[bytes]) -> list[Run]:
         runs: list[Run] = []
         rows: list[list[float]] = []
         for line in lines:
@@ -146,16 +95,22 @@ class LineDecoder:
 
     def _relearn(self) -> list[list[float]]:
         lines, self._strays, self._broken = self._strays, [], True
-        layout = _Layout.learn(lines)
+        lines = [line for sample in lines for line in sample.split(JOINT)]
+        self._cycle, self._begun = [], []
+        if (layout := LineLayout.learn(lines)) is None and (cycle := find_cycle(lines)):
+            self._cycle = cycle
+            lines = list(self._joined(lines))
+            layout = LineLayout.learn(lines)
         if layout is None:
             return []
         self._layout = layout
         return list(filter(None, map(layout.parse, lines)))
 
     def _run(self, rows: np.ndarray | list[list[float]]) -> list[Run]:
-        if len(rows) == 0:
+        if len(rows) == 0 or self._layout is None:
             return []
-        run = Run(np.asarray(rows).T, None if self._broken and self._delivered else 0)
+        lost = None if self._broken and self._delivered else 0
+        run = Run(np.asarray(rows).T, lost, self._layout.units)
         self._broken, self._delivered = False, True
         return [run]
 
@@ -171,6 +126,6 @@ class LineDecoder:
         cuts = sorted({0, *np.flatnonzero(lost).tolist(), len(counts)})
         self.damaged = 0  # the counter accounts for them
         return [
-            Run(run.values[:, start:end], int(lost[start]) if lost[start] >= 0 else None)
+            Run(run.values[:, start:end], int(lost[start]) if lost[start] >= 0 else None, run.units)
             for start, end in pairwise(cuts)
         ]

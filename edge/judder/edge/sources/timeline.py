@@ -1,8 +1,10 @@
 """Where a live source's samples lie in its stream, across gaps and restarts."""
 
 import time
+from collections.abc import Sequence
 
-from judder.core.dsp.signal import Floats
+import numpy as np
+
 from judder.edge.sources.base import Block
 
 
@@ -22,12 +24,29 @@ class Timeline:
         """The stream stopped, so only the host's clock can tell how much is lost."""
         self._interrupted = True
 
-    def block(self, samples: Floats, rate_hz: float, concern: str = "") -> Block:
-        """The next block of the stream, of (channels, n) samples."""
-        now, duration_s = time.monotonic(), samples.shape[1] / rate_hz
+    def block(
+        self,
+        values: np.ndarray,
+        rate_hz: float,
+        g_per_value: Sequence[float] | None,
+        concern: str = "",
+    ) -> Block:
+        """The next block, of (channels, n) raw values. None: nobody has stated their unit."""
+        now, duration_s = time.monotonic(), values.shape[1] / rate_hz
+        factors = tuple(g_per_value or ())
+        with np.errstate(over="ignore", invalid="ignore"):
+            samples = (values * np.array(factors or 1.0).reshape(-1, 1)).astype(np.float32, "C")
         if self._interrupted and self._delivered_at is not None:
             self.skip(max(0.0, now - self._delivered_at - duration_s))
-        block = Block(samples, rate_hz, self._next_s, gap=self._gap, concern=concern)
+        block = Block(
+            samples,
+            rate_hz,
+            self._next_s,
+            gap=self._gap,
+            concern=concern,
+            scaled=bool(factors),
+            g_per_value=factors,
+        )
         self._next_s += duration_s
         self._gap = self._interrupted = False
         self._delivered_at = now

@@ -79,5 +79,9 @@ MIGRATIONS: tuple[str, ...] = (
         machine TEXT, point TEXT, kind TEXT, ts INT, step_s INT, rpm REAL, line_hz REAL,
         top_db REAL, levels BLOB NOT NULL);
     CREATE INDEX spectra_by_point ON spectra (machine, point, kind, ts, step_s);
+
+    CREATE TABLE receipts (
+        source TEXT, place TEXT, name BLOB, digest TEXT, size INT, made_ns INT, came_ns INT,
+        PRIMARY KEY (source, name)) WITHOUT ROWID;
     """,
 )

@@ -23,6 +23,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from judder.core.errors import JudderError
 from judder.edge.config.network import MqttConfig
+from judder.edge.outputs.mqtt.client import BoundedClient
 from judder.edge.outputs.mqtt.pace import Pace
 
 CONNECT_TIMEOUT_S = 5.0
@@ -156,7 +157,7 @@ class Connection:
         self._pace = Pace()
         self._in_flight: dict[int, _InFlight] = {}
         self._subscribing: dict[int | None, str] = {}
-        self._client = client = paho.Client(
+        self._client = client = BoundedClient(
             CallbackAPIVersion.VERSION2,
             client_id,
             protocol=paho.MQTTv5 if v5 else paho.MQTTv311,
@@ -248,6 +249,10 @@ class Connection:
         elif answered:
             answered(Answer.NEVER)
         self._check(info.rc)
+
+    def keep_bytes(self, count: int) -> None:
+        """Hold this much of a message whole. A longer one is cut, somewhere past that."""
+        self._client.kept_bytes = count
 
     def subscribe(self, topics: Iterable[str]) -> None:
         for topic in topics:

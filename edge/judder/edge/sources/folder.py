@@ -1,0 +1,176 @@
+"""A folder in which each new file is a snapshot."""
+
+import fcntl
+import os
+import re
+import signal
+import stat
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BufferedReader
+from pathlib import Path
+from typing import NamedTuple
+
+from judder.core.errors import JudderError
+from judder.core.recordings import open_recording
+from judder.core.recordings.wav import is_cut_short
+from judder.edge.config.sources import FolderSourceConfig
+from judder.edge.sources.base import BLOCK_S, BadSnapshotError, Block, Ledger, Receipt, SourceError
+from judder.edge.sources.snapshots import Snapshots, digest
+
+SCAN_S = 0.5
+MAX_SCAN_SHARE = 0.02  # of the time: a folder that holds very many files is listed less often
+REMEMBERED_DAYS = 7  # a file that is moved away and back within this is known again
+MAX_FILE_MB = 500
+# What programs call a file that they are still copying, and what systems leave about.
+_UNFINISHED = re.compile(
+    r"(\.|~\$).*|thumbs\.db|desktop\.ini"
+    r"|.*(~|\.(tmp|temp|part|partial|filepart|crdownload|tdms_index))",
+    re.IGNORECASE,
+)
+
+Stamp = tuple[int, int]  # size, and modification time in ns
+
+
+class _Seen(NamedTuple):
+    """A file that has not been taken. The times are on the monotonic clock."""
+
+    stamp: Stamp
+    first_s: float
+    changed_s: float
+
+
+class FolderSource:
+    """A file is taken again only if its contents change."""
+
+    live = False
+
+    def __init__(self, config: FolderSourceConfig, ledger: Ledger | None, channels: int) -> None:
+        """With no ledger, as for a trial, the newest file comes first and none is remembered."""
+        self._config, self._ledger = config, ledger
+        self._snapshots = Snapshots(channels)
+        self._taken: dict[bytes, Receipt] = {}
+        self._seen: dict[bytes, _Seen] = {}
+        self._waiting: deque[bytes] = deque()
+        self._scan_at_s = 0.0
+
+    def open(self) -> None:
+        if self._ledger and not self._taken:
+            self._taken = {receipt.name: receipt for receipt in self._ledger.receipts()}
+        self._scan()
+
+    def read(self, block_s: float = BLOCK_S) -> Block | None:
+        if time.monotonic() >= self._scan_at_s:
+            self._scan()
+        while self._waiting:
+            name, now_s, quiet_s = self._waiting[0], time.monotonic(), self._config.quiet_s
+            quiet = now_s - self._seen[name].changed_s >= quiet_s
+            # Those behind it wait too, to keep the order, unless it grows on and on as a log does.
+            if not quiet and now_s - self._seen[name].first_s < 2 * quiet_s:
+                break
+            self._waiting.popleft()
+            if quiet and (block := self._take(name)):
+                return block
+        time.sleep(block_s)
+        return None
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _scan(self) -> None:
+        began_s, seen, gone = time.monotonic(), {}, set(self._taken)
+        for name, stamp in self._listing():
+            gone.discard(name)
+            if (taken := self._taken.get(name)) and (taken.size, taken.made_ns) == stamp:
+                continue
+            now_s = time.monotonic()
+            before = self._seen.get(name) or _Seen(stamp, now_s, now_s)
+            seen[name] = before if before.stamp == stamp else _Seen(stamp, before.first_s, now_s)
+        self._seen, by_time = seen, self._config.order == "time"
+        names = sorted(seen, key=lambda name: (by_time and seen[name].stamp[1], _natural(name)))
+        self._waiting = deque(names if self._ledger else reversed(names))
+        if seen or len(gone) < len(
+            self._taken
+        ):  # an empty folder may be a share that is not mounted
+            self._forget(gone)
+        self._scan_at_s = began_s + max(SCAN_S, (time.monotonic() - began_s) / MAX_SCAN_SHARE)
+
+    def _forget(self, gone: set[bytes]) -> None:
+        before_ns = time.time_ns() - REMEMBERED_DAYS * 86_400 * 10**9
+        if self._ledger and (old := [n for n in gone if self._taken[n].came_ns < before_ns]):
+            self._ledger.forget(old)
+            for name in old:
+                del self._taken[name]
+
+    def _listing(self) -> Iterator[tuple[bytes, Stamp]]:
+        folder = self._config.path
+        try:
+            os.scandir(folder).close()  # glob keeps quiet about a folder that it cannot read
+            for path in folder.glob(self._config.pattern):
+                parts = path.parts[len(folder.parts) :]
+                if not any(map(_UNFINISHED.fullmatch, parts)) and (stamp := _stamp(path)):
+                    yield os.fsencode("/".join(parts)), stamp
+        except OSError as error:
+            raise SourceError(
+                f"{folder}: {error.strerror}; check the folder, its mount and its permissions"
+            ) from error
+
+    def _take(self, name: bytes) -> Block | None:
+        """None for a file that is not ready after all, or that holds nothing new."""
+        path, stamp = self._config.path / os.fsdecode(name), self._seen[name].stamp
+        receipt, problem = Receipt(name, "", *stamp, time.time_ns()), ""
+        try:
+            with path.open("rb") as file:
+                if _stamp(path) != stamp or _has_a_writer(file):
+                    return None
+                if stamp[0] > MAX_FILE_MB * 1e6:
+                    raise JudderError(f"{path}: over {MAX_FILE_MB} MB is too large; split it")
+                came_ns = os.fstat(file.fileno()).st_ctime_ns
+                receipt = replace(receipt, digest=digest(file), came_ns=came_ns)
+            if (taken := self._taken.get(name)) and taken.digest == receipt.digest:
+                self._taken[name] = receipt
+                return None
+            if is_cut_short(path):
+                raise JudderError(f"{path}: is cut short; copy it again")
+            block = self._snapshots.block(open_recording(path, self._config.read_options), receipt)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            problem = f"{path}: {error.strerror}; check its permissions"
+        except JudderError as error:
+            problem = str(error)
+        if _stamp(path) != stamp:
+            return None
+        self._taken[name] = receipt
+        if problem:
+            # With no receipt in the store, it is tried again after the config has been mended.
+            raise BadSnapshotError(problem)
+        return block
+
+
+def _stamp(path: Path) -> Stamp | None:
+    """None for what is gone, or is no plain file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+def _has_a_writer(file: BufferedReader) -> bool:
+    """Linux grants no read lease on a file that is open for writing. Only its owner may ask."""
+    try:
+        # A writer that comes meanwhile breaks the lease, and the default signal would end us.
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except (OSError, AttributeError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _natural(name: bytes) -> bytes:
+    """Sorts `run9` before `run10`."""
+    return re.sub(rb"\d+", lambda digits: digits[0].zfill(20), name)
