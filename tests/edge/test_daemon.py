@@ -21,7 +21,6 @@ from judder.edge.sources.rate import RateMeter
 from judder.edge.web.report.waveforms import alarm_evidence
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, RPM, Sensor, machine, pump
-from tests.readings import store_alarm
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/messages.schema.json").read_text())
 LEARN, FAULT, WELL = pump(24), pump(16, "outer_race", 1), pump(16, seed=2)
@@ -59,14 +58,6 @@ def test_a_restart_keeps_the_baseline_and_the_open_alarm(plant):
     [cleared] = plant.replay(WELL).said("/alarm")
     assert (cleared["event"], cleared["seq"]) == ("cleared", 2)
     assert cleared["alarm_id"] == raised["alarm_id"]
-
-
-def test_a_machine_that_leaves_the_config_leaves_no_open_alarm(plant):
-    with plant.store() as store:
-        store_alarm(store, "scrapped")
-    assert (
-        "left the config" in plant.replay(WELL).said("scrapped/alarm", event="cleared")[0]["note"]
-    )
 
 
 def test_starts_stops_and_a_hammer_blow_raise_nothing(plant):

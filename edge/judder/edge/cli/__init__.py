@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from judder.core.terminal import run_app
-from judder.edge.cli import alarms, diagnose, registers, report, running, setup, simulate, teaching
+from judder.edge.cli import (
+    alarms,
+    diagnose,
+    machines,
+    registers,
+    report,
+    running,
+    setup,
+    simulate,
+    teaching,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +37,8 @@ for command in (
     teaching.lessons,
     teaching.undo,
     teaching.export,
+    machines.rename,
+    machines.retire,
     registers.registers,
     simulate.simulate,
 ):

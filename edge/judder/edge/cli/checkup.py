@@ -1,7 +1,9 @@
 """`judder check`: tries everything that a config names, and leaves its state folder alone."""
 
 import os
+import shutil
 import threading
+from functools import partial
 
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
@@ -10,7 +12,9 @@ from judder.edge.cli.source_check import Report, check_sources
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.intake import Intake
 from judder.edge.outputs.destinations import destinations
+from judder.edge.store import Store
 from judder.edge.store.folder import daemon_running
+from judder.edge.store.machines import unconfigured
 from judder.edge.teaching.support import read_support
 
 
@@ -23,23 +27,39 @@ def check_site(config: SiteConfig, seconds: float) -> Report:
     wake = threading.Event()
     intakes = [Intake(name, config, wake) for name in config.used_sources]
     _check_model(config, report)
-    nearest = next(p for p in (config.state_dir, *config.state_dir.parents) if p.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        report.problems.append(
-            f"state_dir: cannot write in {nearest}; run as its owner, or move it"
-        )
+    _check_state(config, report)
     if not seconds:
         return report
     if daemon_running(config.state_dir):
         report.remarks.append("judder is running and holds the sensors; see `judder status`")
         intakes = [intake for intake in intakes if intake.snapshots or not intake.live]
     check_sources(config, intakes, seconds, wake, report)
-    for output in outputs:
+    checks = [partial(output.check, config) for output in outputs]
+    if config.page:
+        checks.append(partial(config.page.check, "page"))
+    for check in checks:
         try:
-            report.remarks.append(output.check(config, daemon_running(config.state_dir)))
+            report.remarks.append(check(daemon_running(config.state_dir)))
         except JudderError as error:
             report.problems.append(str(error))
     return report
+
+
+def _check_state(config: SiteConfig, report: Report) -> None:
+    nearest = next(p for p in (config.state_dir, *config.state_dir.parents) if p.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        report.problems.append(
+            f"state_dir: cannot write in {nearest}; run as its owner, or move it"
+        )
+        return
+    if (free_mb := shutil.disk_usage(nearest).free / 1e6) < config.storage.min_free_mb:
+        report.remarks.append(f"warning: only {free_mb:.0f} MB are free in {nearest}; make room")
+    with Store(config.state_dir, config.site, read_only=True) as store:
+        store.db.verify()
+        store.alarms.open()  # read, so that any damage shows
+        store.states.read(config.machines)
+        warnings = [*unconfigured(store, config.machines), *sorted(store.db.damage)]
+    report.remarks += [f"warning: {text}" for text in warnings]
 
 
 def _check_model(config: SiteConfig, report: Report) -> None:

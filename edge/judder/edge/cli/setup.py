@@ -52,7 +52,7 @@ def check(
         float, typer.Option(min=0, max=600, help="How long to listen; 0 opens nothing.")
     ] = 3.0,
 ) -> None:
-    """Validate the config, try the sensors and the broker, and show each channel."""
+    """Validate the config, try each source and output, and show each channel."""
     from judder.edge.cli.checkup import check_site
     from judder.edge.config.load import load_config
 

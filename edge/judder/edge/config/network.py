@@ -159,6 +159,16 @@ class ServerConfig(Section):
                 f"a free port above 1023, and {key}.host an address of this computer"
             ) from None
 
+    def check(self, key: str, daemon_runs: bool) -> str:
+        where = f"{self.host} port {self.port}"
+        try:
+            self.listen(key).close()
+        except JudderError:
+            if not daemon_runs:
+                raise
+            return f"{key}: not tried, since the running judder may hold {where}"
+        return f"{key}: can listen on {where}"
+
 
 class ModbusConfig(ServerConfig):
     port: Port = 5020

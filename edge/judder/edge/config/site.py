@@ -23,7 +23,7 @@ from judder.edge.config.sources import SourceConfig
 MAX_NAME_CHARS = 64
 
 
-def _safe_name(name: str) -> str:
+def safe_name(name: str) -> str:
     if not re.fullmatch(r"\w([\w .-]*\w)?", name) or len(name) > MAX_NAME_CHARS:
         raise ValueError(
             f"the name {name[:MAX_NAME_CHARS]!r} cannot stand in an MQTT topic; use up to "
@@ -32,7 +32,7 @@ def _safe_name(name: str) -> str:
     return name
 
 
-Name = Annotated[str, AfterValidator(_safe_name)]
+Name = Annotated[str, AfterValidator(safe_name)]
 
 
 class StorageConfig(Section):
@@ -81,10 +81,10 @@ class SiteConfig(Section):
     def _machines_fit(self) -> Self:
         for name, machine in self.machines.items():
             for point in machine.points:
-                _under(f"machines.{name}.points", _safe_name, point)
+                _under(f"machines.{name}.points", safe_name, point)
             for shaft, described in machine.shafts.items():
                 for part in (shaft, *described.bearings):
-                    _under(f"machines.{name}.shafts", _safe_name, part)
+                    _under(f"machines.{name}.shafts", safe_name, part)
             for key, topic in controller_topics(machine).items():
                 _under(f"machines.{name}.{key}.topic", plain_topic, topic.topic)
                 if self.mqtt is None:

@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from judder.core.errors import JudderError
-from judder.edge.alarms.tracker import AlarmEvent, Event
 from judder.edge.config.load import load_config
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon import systemd
@@ -23,9 +22,10 @@ from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
 from judder.edge.daemon.outputs import Outputs
 from judder.edge.daemon.plan import Plan, make_plan
-from judder.edge.messages import REFRESH_S, now_ms
+from judder.edge.messages import REFRESH_S
 from judder.edge.outputs.base import Context
 from judder.edge.store import Store
+from judder.edge.store.machines import unconfigured
 
 TICK_S = 0.5
 DRAIN_S = 45.0  # half of what systemd allows for a stop
@@ -173,11 +173,8 @@ class Daemon:
         self._announcer.flush()
         self._heartbeat_due()
         self._publish_status()
-        for record in self._store.alarms.open():
-            if record.machine not in plan.monitors:
-                reason = "the machine has left the config"
-                event = AlarmEvent(Event.CLEARED, record.alarm, record.t_s, reason=reason)
-                self._announcer.alarm(record.machine, event, now_ms())
+        for text in unconfigured(self._store, plan.monitors):
+            self._announcer.notice(text, trouble=True)
         for name, monitor in plan.monitors.items():
             monitor.begin(old.monitors.get(name) if old else None)
         if old:

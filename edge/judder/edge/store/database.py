@@ -57,6 +57,12 @@ class Database:
                 "or move it away to start afresh"
             ) from error
 
+    def verify(self) -> None:
+        """Read every page. Raises StoreError if the file's structure is damaged."""
+        with self.reporting():
+            if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+
     def parsed(self, what: str, parse: Callable[[str], T], texts: Iterable[str]) -> list[T]:
         """A damaged record is left out and noted, so that it hides no other."""
         records = []

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Protocol
 
-from judder.core.errors import JudderError
 from judder.edge.config.network import ServerConfig
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import AlarmMessage, Message
@@ -45,14 +44,7 @@ class Port:
         self.name, self.settings, self.make = name, config, make
 
     def check(self, config: SiteConfig, daemon_runs: bool) -> str:
-        where = f"{self.settings.host} port {self.settings.port}"
-        try:
-            self.settings.listen(self.name).close()
-        except JudderError:
-            if not daemon_runs:
-                raise
-            return f"{self.name}: not tried, since the running judder may hold {where}"
-        return f"{self.name}: can listen on {where}"
+        return self.settings.check(self.name, daemon_runs)
 
     def open(self, config: SiteConfig, context: Context) -> "ServerOutput":
         return ServerOutput(self, config, context)
