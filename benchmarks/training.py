@@ -6,7 +6,7 @@ The plain loops get their inputs ready-made; judder's also sample, augment and t
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from judder.trainer.classifier import Classifier
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.episodes import Split
-from judder.trainer.loop import Loss, Run, Stage
+from judder.trainer.loop import Loss, Run, Stage, has_bfloat16
 from judder.trainer.losses import nt_xent
 from judder.trainer.methods import scan_net, ts_ssml
 from judder.trainer.methods.meta import Inner, Rule, meta_loss, meta_train
@@ -30,16 +30,18 @@ _STEPS = 3  # the first warms up and is not counted
 
 
 def run() -> Iterator[Figure]:
-    for name, plain, ours, variant in (
-        ("TS-SSML, 128 pairs", _plain_ts_ssml, _ts_ssml, None),
-        ("CGML++ expert, ResNet1D", _plain_cgml, partial(_cgml, "maml"), "first order"),
-        ("Scan-Net, 16 pairs of 224 pixels", _plain_scan_net, partial(_scan_net, 224), "64 pixels"),
+    for name, plain, ours, cheaper in (
+        ("TS-SSML, 128 pairs", _plain_ts_ssml, _ts_ssml, {}),
+        ("CGML++ expert, ResNet1D", _plain_cgml, _cgml, {"first order": "fomaml"}),
+        ("Scan-Net, 16 pairs of 224 pixels", _plain_scan_net, _scan_net, {"64 pixels": 64}),
     ):
         peer_s = apart(plain)
         yield Figure(f"{name}: a plain step", peer_s, "s")
-        yield Figure(f"{name}: judder's, same mathematics", peer_s / apart(ours), "x", at_least=2)
-        if variant:
-            yield Figure(f"{name}: judder's, {variant}", peer_s / apart(_VARIANTS[variant]), "x")
+        yield Figure(f"{name}: judder's, in float32", peer_s / apart(ours, False), "x", at_least=2)
+        if has_bfloat16():
+            yield Figure(f"{name}: judder's, in bfloat16", peer_s / apart(ours, True), "x")
+        for choice, value in cheaper.items():
+            yield Figure(f"{name}: judder's, {choice}", peer_s / apart(ours, True, value), "x")
 
 
 def _plain(module: nn.Module, loss: Callable[[], Tensor]) -> float:
@@ -75,7 +77,9 @@ def _plain_scan_net() -> float:
 class _Timed(Run):
     """Runs a method's first stage for a few steps."""
 
-    step_s = 0.0
+    def __init__(self, bfloat16: bool) -> None:
+        super().__init__(quiet=True)
+        self.bfloat16, self.step_s = bfloat16, 0.0
 
     def train(self, stage: Stage, module: nn.Module, loss: Loss, stop: object = None) -> None:
         times = []
@@ -84,28 +88,25 @@ class _Timed(Run):
             times.append(time.process_time())
             return loss(rng)
 
-        super().train(Stage(stage.name, _STEPS, stage.learning_rate), module, timed)
+        super().train(replace(stage, steps=_STEPS, bfloat16=self.bfloat16), module, timed)
         self.step_s = statistics.median(np.diff([*times, time.process_time()])[1:])
 
 
-def _ts_ssml() -> float:
-    timed, data = _Timed(quiet=True), noise_windows(512, 1, 1024)
+def _ts_ssml(bfloat16: bool) -> float:
+    timed, data = _Timed(bfloat16), noise_windows(512, 1, 1024)
     ts_ssml.pretrain(WaveformCnn(), waveform_front_end(data), data, Options(), timed)
     return timed.step_s
 
 
-def _cgml(rule: Rule) -> float:
-    timed, split = _Timed(quiet=True), Split.by_time(noise_windows(64, 1, 1024))
+def _cgml(bfloat16: bool, rule: Rule = "maml") -> float:
+    timed, split = _Timed(bfloat16), Split.by_time(noise_windows(64, 1, 1024))
     meta_train(
         Classifier("resnet1d", 1024, split.names), [split], rule, Inner(), Stage("", 1), timed
     )
     return timed.step_s
 
 
-def _scan_net(px: int) -> float:
-    timed = _Timed(quiet=True)
+def _scan_net(bfloat16: bool, px: int = 224) -> float:
+    timed = _Timed(bfloat16)
     scan_net.train_on(noise_windows(40, 2, 2048), None, Options(image_px=px), timed)
     return timed.step_s
-
-
-_VARIANTS = {"first order": partial(_cgml, "fomaml"), "64 pixels": partial(_scan_net, 64)}

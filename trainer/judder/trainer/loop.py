@@ -30,6 +30,11 @@ def cosine(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
 
 
+def has_bfloat16() -> bool:
+    """Without the instructions it is emulated, and slower than float32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 @contextmanager
 def _without_denormals() -> Iterator[None]:
     """Sure answers have gradients so small that the processor slows threefold on them."""
@@ -52,6 +57,8 @@ class Stage:
     decay: Callable[[float], float] | None = None
     """From progress, 0 to 1, to a factor on the learning rate."""
     weight_decay: float = 0.0
+    bfloat16: bool = False
+    """Whether layers compute in bfloat16 on a processor that has it. Weights stay float32."""
 
 
 @dataclass
@@ -165,7 +172,8 @@ class Run:
         if stage.decay:
             optimiser.param_groups[0]["lr"] = stage.learning_rate * stage.decay(at.progress)
         optimiser.zero_grad()
-        value = loss(rng)
+        with torch.autocast("cpu", enabled=stage.bfloat16 and has_bfloat16()):
+            value = loss(rng)
         torch.autograd.backward(value)
         optimiser.step()
         at.losses.append(float(value.detach()))

@@ -22,6 +22,7 @@ from judder.trainer.windows import Windows
 # The paper's two observations, as (MMD, best gamma N): across loads, and across sample rates.
 MILD, SEVERE = (0.151, 0.45), (0.189, 2.75)
 _EXPERT_ITERATIONS = 200  # the paper's table is lost; an expert's loss is flat well before this
+_TRANSFER_EPOCHS = 5
 _TRANSFER_SHARE = 0.6
 
 
@@ -44,12 +45,16 @@ def train_kit(data: Windows, options: Options, run: Run) -> Kit:
     mean of their weights would mean nothing."""
     domains = sub_domains(data)
     backbone, coloured = choose_backbone(options, run), choose_recolouring(options, run)
-    start = fit_classifier(data, backbone, run, share=_TRANSFER_SHARE, coloured=coloured)
+    start = fit_classifier(
+        data, backbone, run, _TRANSFER_EPOCHS, _TRANSFER_SHARE, coloured=coloured
+    )
     rule: Rule = "fomaml" if options.first_order else "maml"
     inner = Inner(options.shots or 1)
     turns = math.ceil(len(domains) / joblib.effective_n_jobs(options.jobs))
     budget_s = None if run.budget_s is None else run.left_s / turns
-    stages = [Stage(f"expert {i + 1}", _EXPERT_ITERATIONS) for i in range(len(domains))]
+    stages = [
+        Stage(f"expert {i + 1}", _EXPERT_ITERATIONS, bfloat16=True) for i in range(len(domains))
+    ]
     jobs = (
         joblib.delayed(_train_expert)(start, domain, rule, inner, stage, run, budget_s)
         for domain, stage in zip(domains, stages, strict=True)

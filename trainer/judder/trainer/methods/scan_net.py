@@ -125,6 +125,6 @@ def supervise(
         stop = EarlyStop(validation_loss, between, round(_PATIENCE_EPOCHS * epoch))
     rate = _LEARNING_RATE if run.budget_s is None else _BUDGET_LEARNING_RATE
     run.choose("learning rate", f"{rate:g}")
-    stage = Stage("supervised", round(_EPOCHS * epoch), rate, decay=cosine)
+    stage = Stage("supervised", round(_EPOCHS * epoch), rate, decay=cosine, bfloat16=True)
     run.train(stage, nn.ModuleList([encoder, heads]), loss, stop)
     return Trained(encoder, front_end, head=heads)

@@ -46,7 +46,7 @@ def fit_classifier(
         return error + _MMD_WEIGHT * mmd(ours, theirs)
 
     steps = epochs * -(-len(data) // _BATCH)
-    run.train(Stage("supervised", steps, share=share, decay=cosine), model, loss)
+    run.train(Stage("supervised", steps, share=share, decay=cosine, bfloat16=True), model, loss)
     return model
 
 

@@ -75,7 +75,7 @@ def pretrain(
         return nt_xent(first, second)
 
     steps = EPOCHS * -(-len(data) // BATCH)
-    stage = Stage("pre-training", steps, share=_PRETRAINING_SHARE, decay=cosine)
+    stage = Stage("pre-training", steps, share=_PRETRAINING_SHARE, decay=cosine, bfloat16=True)
     run.train(stage, nn.ModuleList([encoder, head]), loss)
 
 

@@ -1,5 +1,6 @@
 """What a cell of the study works with: the public sets, a CPU budget, and a folder."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ from judder.trainer.study.results import Result, Score, Trial
 from judder.trainer.trained import Trained
 from judder.trainer.windows import Windows, read_windows
 
+FULL_SCHEDULE = math.inf
 CWRU_RATE_HZ = 12_000.0
 # CWRU's 12 kHz files roll off above 5.3 kHz and its resampled healthy ones do not. A network
 # would read the label there.
@@ -61,7 +63,8 @@ class Bench:
     def run(self, seed: int, cpu_s: float) -> Run:
         """Budgets are in CPU time, so that a busy machine gives the same steps, only later."""
         checkpoints = self.folder / f"{self.result.name}.checkpoints" / str(len(self._runs))
-        self._runs.append(Run(seed, cpu_s * self.scale, checkpoints, time.process_time, quiet=True))
+        budget_s = None if cpu_s == FULL_SCHEDULE else cpu_s * self.scale
+        self._runs.append(Run(seed, budget_s, checkpoints, time.process_time, quiet=True))
         return self._runs[-1]
 
     @property

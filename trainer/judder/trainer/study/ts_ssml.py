@@ -15,7 +15,7 @@ from judder.trainer.methods.ts_ssml import fit_scorer
 from judder.trainer.norms import measure_norms
 from judder.trainer.options import SHOTS, Options
 from judder.trainer.study import fewshot
-from judder.trainer.study.bench import Bench, at, read
+from judder.trainer.study.bench import FULL_SCHEDULE, Bench, at, read
 from judder.trainer.study.fewshot import Embedded
 from judder.trainer.study.results import Trial
 from judder.trainer.trained import Trained, waveform_front_end
@@ -25,7 +25,6 @@ _WINDOW = 1024
 _CONDITIONS = {"cwru": ("3hp", "0hp"), "hit": ("1200rpm", "600rpm")}  # the two farthest apart
 _SHOTS_SWEPT = (1, 2, 3, 5, 10)
 _ADAPTED_EPISODES = 5  # each needs its own gradient steps and its own export
-_SCORER_CPU_S = 2.5
 _META = Inner(SHOTS, steps=1, rate=0.05)  # table 3, at five shots
 _REPTILE = Inner(SHOTS, steps=3, rate=0.05)  # with one step it would be plain training
 _FINE_TUNING = Inner(SHOTS, steps=10, rate=0.01)
@@ -146,7 +145,7 @@ def metric(method: str, name: str, rig: str, seed: int, cpu_s: float, bench: Ben
 
 
 def _both_weightings(bench: Bench, trial: Trial, trained: Trained, task: Task) -> Embedded:
-    run: Run = bench.run(trial.seed, _SCORER_CPU_S)
+    run: Run = bench.run(trial.seed, FULL_SCHEDULE)
     scorer = fit_scorer(trained.encoder, trained.front_end, task.labelled, run)
     stage = bench.trial(trial.protocol, trial.model, run).training
     embedded = Embedded.of(bench.export(replace(trained, scorer=scorer), task.labelled), task.split)
