@@ -16,6 +16,7 @@ from judder.core.errors import JudderError
 from judder.core.files import write_whole
 from judder.core.model.file import CARD_KEY, MAIN_VIEW, Card, Model, View, check_inputs
 from judder.core.model.frontend import FrontEnd
+from judder.core.model.references import References
 from judder.core.model.runtime import open_session
 
 _OUTPUTS = ("embedding", "score", "prototypes", "distance")
@@ -58,6 +59,7 @@ def export_model(
     views: Mapping[str, View],
     samples: Mapping[str, Floats],
     path: Path,
+    references: References | None = None,
     training: Mapping[str, str | int | float | bool] | None = None,
     int8: bool = False,
     attachment: bytes = b"",
@@ -84,6 +86,7 @@ def export_model(
         labels=tuple(labels),
         views=dict(views),
         check=tuple(embedding[0].tolist()),
+        references=references,
         quantised=int8,
         training=dict(training or {}),
     )

@@ -56,6 +56,7 @@ def publish(
         labels=prototypes.labels,
         centres=prototypes.centres,
         views=views,
+        references=data.references,
         samples={"features": front_end.features(data.samples[rows])},
         path=path,
         training=training,

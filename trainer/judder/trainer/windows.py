@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from judder.core.dsp.signal import Floats, Signal, cut_windows, resample
 from judder.core.errors import JudderError
-from judder.core.recordings import ReadOptions, open_recording
+from judder.core.model.references import References
+from judder.core.recordings import ReadOptions, Recording, open_recording
 from judder.core.recordings.manifest import Entry
 from judder.trainer.options import PAPERS_RATE_HZ
 
@@ -29,6 +30,8 @@ class Windows:
     """(N,), into `entries`"""
     span: Floats
     """(N, 2): where each window starts and ends, as fractions of its recording"""
+    references: References | None = None
+    """Of the whole recordings, where they were read to make a model for use."""
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -109,6 +112,15 @@ def add_noise(samples: Floats, snr_db: float | Floats, rng: np.random.Generator)
     return noisy
 
 
+def open_recordings(
+    entries: Sequence[Entry], sensors: int, channels: Sequence[str]
+) -> list[Recording]:
+    return [
+        open_recording(e.path, ReadOptions(e.rate_hz, channels=(*channels,), count=sensors))
+        for e in entries
+    ]
+
+
 def read_windows(
     entries: Sequence[Entry],
     window: int,
@@ -125,10 +137,7 @@ def read_windows(
         raise JudderError("there are no recordings to read; list some")
     if len(channels) > sensors:
         raise JudderError(f"{len(channels)} channels were named and this model takes {sensors}")
-    recordings = [
-        open_recording(e.path, ReadOptions(e.rate_hz, channels=(*channels,), count=sensors))
-        for e in entries
-    ]
+    recordings = open_recordings(entries, sensors, channels)
     sensors = min(len(recording.channels) for recording in recordings)
     rate_hz = rate_hz or min(max_rate_hz, *(recording.rate_hz for recording in recordings))
     quota = max(2, MAX_WINDOWS // len(entries))

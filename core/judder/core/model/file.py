@@ -19,6 +19,7 @@ from judder.core.errors import JudderError
 from judder.core.features.evidence import check_evidence
 from judder.core.model.frontend import FrontEnd
 from judder.core.model.prototypes import Prototypes
+from judder.core.model.references import References
 from judder.core.model.runtime import open_session
 
 CARD_KEY = "judder"
@@ -62,6 +63,8 @@ class Card(BaseModel):
     that sensor alone; a model that takes evidence adds `textbook`."""
     check: tuple[float, ...]
     """The embedding of `check_inputs`."""
+    references: References | None = None
+    """What a trained model's labels sounded like. Without them, its radii alone reject."""
     quantised: bool = False
     training: dict[str, str | int | float | bool] = Field(default_factory=dict)
     """How the model was made; the device does not read it."""

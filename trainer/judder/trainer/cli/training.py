@@ -89,7 +89,7 @@ def fit(
     from judder.trainer.sources import listed
 
     with listed(data, site, machine, rate) as entries:
-        windows = spec.read(entries, model_rate, channels or ())
+        windows = spec.read(entries, model_rate, channels or (), options)
 
     from judder.trainer import fitting
     from judder.trainer.loop import Run
@@ -114,6 +114,7 @@ def adapt(
     """Adapt a CGML++ model, or one of its baselines, to a few examples from a site."""
     began = time.monotonic()
     from judder.trainer import adapting
+    from judder.trainer.fingerprinting import with_references
     from judder.trainer.loop import Run
     from judder.trainer.sources import listed
     from judder.trainer.windows import read_windows
@@ -122,6 +123,7 @@ def adapt(
     with listed(data, site, machine, rate) as entries:
         front_end = start.front_end
         windows = read_windows(entries, front_end.window, 1, front_end.rate_hz, channels or ())
+        windows = with_references(windows, channels or ())
     adapted = adapting.adapt(start, kit, windows, out, Run(seed), gamma_n, steps)
     _announce(out, adapted.card.labels, began)
 

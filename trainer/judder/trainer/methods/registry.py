@@ -27,15 +27,22 @@ class Method:
     takes_pairs: bool = False
     """It uses a second sensor if one is named."""
     max_rate_hz: float = PAPERS_RATE_HZ
+    trains_in_noise: bool = False
 
     def read(
-        self, entries: Sequence["Entry"], rate_hz: float | None = None, channels: Sequence[str] = ()
+        self,
+        entries: Sequence["Entry"],
+        rate_hz: float | None = None,
+        channels: Sequence[str] = (),
+        options: Options = Options(),  # noqa: B008 - frozen
     ) -> "Windows":
         """The recordings as this method takes them."""
+        from judder.trainer.fingerprinting import with_references
         from judder.trainer.windows import read_windows
 
         sensors = 2 if self.takes_pairs and len(channels) > 1 else self.sensors
-        return read_windows(entries, self.window, sensors, rate_hz, channels, self.max_rate_hz)
+        windows = read_windows(entries, self.window, sensors, rate_hz, channels, self.max_rate_hz)
+        return with_references(windows, channels, self.trains_in_noise or bool(options.noise))
 
     def train(self, data: "Windows", options: Options, run: "Run") -> "Trained":
         module, name = self.function.split(".")
@@ -48,7 +55,9 @@ _WIDEBAND_HZ = 51_200.0  # a spectrum gains from every resonance that the sensor
 _meta = partial(Method, options=("backbone", "shots"))
 
 METHODS = {
-    "spectral": Method("spectral.train", takes_pairs=True, max_rate_hz=_WIDEBAND_HZ),
+    "spectral": Method(
+        "spectral.train", takes_pairs=True, max_rate_hz=_WIDEBAND_HZ, trains_in_noise=True
+    ),
     "ts-ssml": Method("ts_ssml.train", ("pairs", "shots", "recolour")),
     "ts-ssml-mswt": Method("ts_ssml.train_compact", ("pairs", "shots", "recolour"), window=2048),
     "cgml": Method(

@@ -1,8 +1,13 @@
 """Each method fitted on a budget at one load, and asked as `judder diagnose` asks it."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from judder.core.model.file import Model
+from judder.core.recordings import write_wav
+from judder.core.recordings.manifest import Entry
 from judder.trainer.field.contenders import Answer, Contender, Judder, Plain
 from judder.trainer.field.plan import Plan, Record, Rig, read_rigs
 from judder.trainer.field.protocols import TAUGHT_S, other_condition
@@ -13,7 +18,6 @@ from judder.trainer.publish import publish
 from judder.trainer.study import int8
 from judder.trainer.study.bench import CWRU_RATE_HZ, Bench
 from judder.trainer.study.results import Score, Trial
-from judder.trainer.windows import Windows
 
 _SOURCE_LOAD, _TARGET_LOAD = "3hp", "0hp"
 _INT8_WINDOWS = 100  # of each label
@@ -67,15 +71,11 @@ def plain(bench: Bench) -> None:
 
 def fitted_on_site(method: str, cpu_s: float, bench: Bench) -> None:
     """The whole "other condition" protocol, with a model fitted on the seconds that are taught."""
-    for rig, records in read_rigs(bench.listing, _PLAN).items():
+    for rig, records in rigs_of(bench, 1).items():
         models = {}
         for condition in dict.fromkeys(record.condition for record in records):
-            names = {record.name for record in records if record.condition == condition}
-            entries = [e for e in bench.entries if e.path.parent.name == rig]
-            data = METHODS[method].read([entry for entry in entries if entry.path.name in names])
-            data = _first(data, TAUGHT_S)
-            trained = METHODS[method].train(data, Options(), bench.run(0, cpu_s))
-            models[condition] = Judder(publish(trained, data, bench.scratch, method))
+            taught = [r.part(0, TAUGHT_S) for r in records if r.condition == condition]
+            models[condition] = Judder(fit_records(method, taught, cpu_s, bench))
         both: dict[str, Contender] = {method: _ByCondition(models), "Spectrum baseline": Plain()}
         for name, contender in both.items():
             noted, trial = _Noted(contender), Trial(protocol="", model=name)
@@ -91,14 +91,26 @@ class _ByCondition:
         return self.contenders[taught[0].condition].answer(taught, query)
 
 
-def _first(data: Windows, seconds: float) -> Windows:
-    start, end = data.span.T
-    return data[end / (end - start) * data.samples.shape[-1] <= seconds * data.rate_hz]
+def fit_records(method: str, records: Sequence[Record], cpu_s: float, bench: Bench) -> Model:
+    """Through files, as `judder-train fit` would."""
+    with tempfile.TemporaryDirectory() as folder:
+        entries = [
+            Entry(Path(folder, f"{i}.wav"), r.label, rpm=r.rpm) for i, r in enumerate(records)
+        ]
+        for entry, record in zip(entries, records, strict=True):
+            write_wav(entry.path, record.signal)
+        data = METHODS[method].read(entries)
+    trained = METHODS[method].train(data, Options(), bench.run(0, cpu_s))
+    return publish(trained, data, bench.scratch, method)
+
+
+def rigs_of(bench: Bench, sensors: int) -> dict[str, list[Record]]:
+    return read_rigs(bench.listing, _PLAN, sensors)
 
 
 def _rigs(bench: Bench, sensors: int) -> tuple[list[Record], dict[str, list[Record]]]:
     """CWRU, less the load that was trained on, and the other rigs."""
-    rigs = read_rigs(bench.listing, _PLAN, sensors)
+    rigs = rigs_of(bench, sensors)
     cwru = rigs.pop(bench.cwru_entries()[0].path.parent.name)
     labels = {entry.label for entry in bench.cwru_entries()}
     return [r for r in cwru if r.condition != _SOURCE_LOAD and r.label in labels], rigs

@@ -15,8 +15,8 @@ from judder.core.recordings.manifest import read_manifest
 from judder.export.exporter import write_atomically
 from judder.trainer.methods.meta import Rule
 from judder.trainer.options import Backbone
-from judder.trainer.study import cgml, device, scan_net, ts_ssml
-from judder.trainer.study.bench import Bench, MissingDataError
+from judder.trainer.study import cgml, device, scan_net, ts_ssml, untaught
+from judder.trainer.study.bench import FULL_SCHEDULE, Bench, MissingDataError
 from judder.trainer.study.results import Result
 
 Cells = Iterator[tuple[str, Callable[[Bench], None]]]
@@ -26,6 +26,7 @@ _PLAIN_CPU_S = 8
 _META_FACTOR = 3  # a step of meta-learning costs several plain ones
 _TEN_SHOT_CPU_S = {"224": 420, "noise": 90, "raw": 15, "single": 25}
 _DEVICE_CPU_S = {"spectral": 15, "ts-ssml": 100, "ts-ssml-mswt": 50, "cgml": 100, "scan-net": 100}
+_UNTAUGHT_CPU_S = {"spectral": 2, "ts-ssml": 5, "ts-ssml-mswt": 4, "cgml": 4, "scan-net": 10}
 _SEEDS = (0, 1, 2)
 _RULES: tuple[Rule, ...] = ("maml", "fomaml", "reptile")
 _ATTENTION_BACKBONES: tuple[Backbone, ...] = ("informer1d", "transformer1d")
@@ -36,6 +37,12 @@ def _device() -> Cells:
         yield f"device.{method}", partial(device.fitted, method, cpu_s)
     yield "device.spectrum", device.plain
     yield "device.on-site", partial(device.fitted_on_site, "spectral", _PLAIN_CPU_S)
+
+
+def _untaught() -> Cells:
+    for method, cpu_s in _UNTAUGHT_CPU_S.items():
+        for name, one_fault in (("one", True), ("most", False)):
+            yield f"untaught.{method}.{name}", partial(untaught.untaught, method, one_fault, cpu_s)
 
 
 def _tasks(rig: str, seed: int, budgets_s: dict[str, float]) -> Cells:
@@ -115,8 +122,16 @@ def _scan_net() -> Cells:
     yield from _ten_shot(["small", "single", *_PLAIN], 0, across_loads=True)
 
 
+def _full_schedules() -> Cells:
+    yield "full.ts-ssml", partial(ts_ssml.two_stage, "paper", "cwru", 0, FULL_SCHEDULE)
+    yield "full.scan-net", partial(scan_net.ten_shot, "224", False, 0, FULL_SCHEDULE)
+    yield "full.cgml", partial(cgml.coarse_grained, "resnet1d", cgml.RATES, 0, FULL_SCHEDULE)
+
+
 def cells() -> Cells:
+    yield from _full_schedules()
     yield from _device()
+    yield from _untaught()
     yield from _ts_ssml()
     yield from _cgml()
     yield from _scan_net()
