@@ -16,8 +16,8 @@ from judder.core.model.file import Model
 from judder.core.model.prototypes import matched
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder
+from judder.trainer.exporting import export_trained
 from judder.trainer.norms import measure_norms
-from judder.trainer.publish import publish
 from judder.trainer.trained import Trained, mswt_front_end, waveform_front_end
 from judder.trainer.windows import Windows
 
@@ -51,7 +51,9 @@ def _exported(trained: Trained, data: Windows) -> list[Model]:
     measure_norms(trained.encoder, torch.from_numpy(trained.front_end.features(data.samples)))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
-        return [publish(trained, data, path, "benchmark", int8=int8) for int8 in (False, True)]
+        return [
+            export_trained(trained, data, path, "benchmark", int8=int8) for int8 in (False, True)
+        ]
 
 
 def _verdict(model: Model, windows: np.ndarray) -> str | None:

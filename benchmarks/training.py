@@ -21,7 +21,7 @@ from judder.trainer.episodes import Split
 from judder.trainer.loop import Loss, Run, Stage, has_bfloat16
 from judder.trainer.losses import nt_xent
 from judder.trainer.methods import scan_net, ts_ssml
-from judder.trainer.methods.meta import Inner, Rule, meta_loss, meta_train
+from judder.trainer.methods.meta import InnerLoop, Rule, meta_loss, meta_train
 from judder.trainer.methods.scan_net import Heads
 from judder.trainer.options import Options
 from judder.trainer.trained import waveform_front_end
@@ -63,7 +63,7 @@ def _plain_ts_ssml() -> float:
 def _plain_cgml() -> float:
     model = plainly(Classifier("resnet1d", 1024, ("a", "b")))
     support, query = ((torch.randn(n, 1, 1024), torch.arange(n) % 2) for n in (2, 16))
-    return _plain(model, lambda: meta_loss(model, support, query, "maml", Inner()))
+    return _plain(model, lambda: meta_loss(model, support, query, "maml", InnerLoop()))
 
 
 def _plain_scan_net() -> float:
@@ -101,7 +101,7 @@ def _ts_ssml(bfloat16: bool) -> float:
 def _cgml(bfloat16: bool, rule: Rule = "maml") -> float:
     timed, split = _Timed(bfloat16), Split.by_time(noise_windows(64, 1, 1024))
     meta_train(
-        Classifier("resnet1d", 1024, split.names), [split], rule, Inner(), Stage("", 1), timed
+        Classifier("resnet1d", 1024, split.names), [split], rule, InnerLoop(), Stage("", 1), timed
     )
     return timed.step_s
 

@@ -80,7 +80,7 @@ def test_fit_reads_what_a_site_was_taught(train, listing, tmp_path):
         ("fit cgml --data LIST --out m.onnx --budget-s nan", "--budget-s"),
         ("adapt --model LIST --data LIST --out m.onnx", "not an ONNX file"),
         ("index cwru .", "no CWRU"),
-        ("evaluate papers --data LIST --only nothing", "no cell matches"),
+        ("evaluate papers --data LIST --only nothing", "no experiment matches"),
     ],
 )
 def test_bad_input_is_one_line(train, listing, command, cause, tmp_path):

@@ -14,16 +14,16 @@ from judder.trainer.classifier import Classifier, descend, loss_at
 from judder.trainer.encoders.attention import Attention, ProbSparseAttention
 from judder.trainer.encoders.convolution import Convolution
 from judder.trainer.encoders.siamese import SiameseEncoder
-from judder.trainer.kit import Kit
+from judder.trainer.initialisation import Initialisation
 from judder.trainer.losses import mmd, nt_xent, prototype_loss, symmetric_kl
 from judder.trainer.methods.cgml import gamma_n_for
-from judder.trainer.methods.meta import Inner, meta_loss
+from judder.trainer.methods.meta import InnerLoop, meta_loss
 from judder.trainer.methods.scan_net import Heads
 from judder.trainer.shift import measure_shift
 from judder.trainer.trained import waveform_front_end
 from judder.trainer.windows import add_noise
 
-INNER = Inner(steps=3, rate=0.5)
+INNER = InnerLoop(steps=3, rate=0.5)
 
 
 def test_nt_xent_on_a_worked_case():
@@ -96,13 +96,13 @@ def test_aggregation_runs_from_the_transfer_model_to_the_experts_mean_and_beyond
     start, mean = (Classifier("lightcnn", 1024, windows.names) for _ in range(2))
     displacement = {n: (p - start.get_parameter(n)).detach() for n, p in mean.named_parameters()}
     front_end = waveform_front_end(windows)
-    kit = Kit.of(start, front_end, windows, displacement)
+    initial = Initialisation.of(start, front_end, windows, displacement)
     for gamma_n, expected in ((0, start), (1, mean)):
-        for name, parameter in kit.aggregate(gamma_n).named_parameters():
+        for name, parameter in initial.aggregate(gamma_n).named_parameters():
             assert torch.allclose(parameter, expected.get_parameter(name), atol=1e-6)
-    far = kit.trained(front_end, windows, gamma_n=4).encoder
+    far = initial.trained(front_end, windows, gamma_n=4).encoder
     assert all((b > 0).all() for name, b in far.named_buffers() if name.endswith("running_var"))
-    restored = Kit.load(kit.dump()).aggregate(1)
+    restored = Initialisation.load(initial.dump()).aggregate(1)
     assert restored.labels == windows.names
     assert torch.allclose(restored.head.weight, mean.head.weight, atol=1e-3)
 

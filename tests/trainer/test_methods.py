@@ -11,7 +11,7 @@ from judder.core.model.file import Model
 from judder.core.model.prototypes import matched
 from judder.core.recordings.manifest import read_manifest
 from judder.trainer import adapting
-from judder.trainer.adapting import adapt, load_kit
+from judder.trainer.adapting import adapt, load_initialisation
 from judder.trainer.fitting import fit
 from judder.trainer.loop import Run
 from judder.trainer.methods import cgml
@@ -84,9 +84,9 @@ def test_experts_in_other_processes_give_the_same_aggregate(windows, monkeypatch
     monkeypatch.setattr(
         cgml,
         "fit_classifier",
-        lambda data, backbone, run, **_: cgml.Classifier(backbone, 1024, data.names),
+        lambda data, backbone, *_, **__: cgml.Classifier(backbone, 1024, data.names),
     )
-    here, there = (cgml.train_kit(data, one, Run(quiet=True)) for one in options)
+    here, there = (cgml.train_experts(data, one, Run(quiet=True)) for one in options)
     assert here.displacement["head.weight"].any()
     assert torch.allclose(
         here.displacement["head.weight"], there.displacement["head.weight"], atol=1e-5
@@ -96,12 +96,12 @@ def test_experts_in_other_processes_give_the_same_aggregate(windows, monkeypatch
 def test_adapting_gives_a_model_with_the_sites_labels(listing, windows, tmp_path, ticking):
     fitted("cgml", listing, tmp_path / "m.onnx", ticking(40))
     site = windows.relabelled(lambda entry: f"site {entry.label}")
-    start, kit = load_kit(tmp_path / "m.onnx")
-    model = adapt(start, kit, site, tmp_path / "site.onnx", Run(quiet=True))
+    start, initial = load_initialisation(tmp_path / "m.onnx")
+    model = adapt(start, initial, site, tmp_path / "site.onnx", Run(quiet=True))
     assert verdicts(model) == tuple(f"site {label}" for label in LABELS)
     assert model.card.check != start.card.check
     assert "MMD" in model.card.training["adapted gamma N"]
-    assert load_kit(tmp_path / "site.onnx")[1].start.labels == LABELS
+    assert load_initialisation(tmp_path / "site.onnx")[1].start.labels == LABELS
 
 
 def test_a_long_step_is_taken_unless_the_sites_examples_show_harm(
@@ -109,9 +109,9 @@ def test_a_long_step_is_taken_unless_the_sites_examples_show_harm(
 ):
     monkeypatch.setattr(adapting, "embedding_mmd", lambda *_: 1.0)
     model = fitted("transfer", listing, tmp_path / "m.onnx", ticking(20))
-    kit, name = load_kit(tmp_path / "m.onnx")[1], "encoder.blocks.2.1.bias"
+    initial, name = load_initialisation(tmp_path / "m.onnx")[1], "encoder.blocks.2.1.bias"
     for bias, chosen in ((0.0, 2.75), (-4.0, 0.45)):  # 2.75 times that silences the last layer
-        moved = replace(kit, displacement={name: torch.full((64,), bias)})
+        moved = replace(initial, displacement={name: torch.full((64,), bias)})
         assert (
             adapting.choose_gamma_n(moved, model.front_end, windows, Run(quiet=True), 1) == chosen
         )
@@ -121,7 +121,7 @@ def test_int8_is_kept_only_if_it_earns_it(listing, tmp_path, ticking, monkeypatc
     for took_s, accuracy, kept in ((0.5, 1, True), (2, 1, False), (0.5, 0.99, False)):
         figures = {False: (1, 1), True: (accuracy, took_s)}
         monkeypatch.setattr(
-            "judder.trainer.publish._trial", lambda m, *_, f=figures: f[m.card.quantised]
+            "judder.trainer.exporting._trial", lambda m, *_, f=figures: f[m.card.quantised]
         )
         model = fitted("transfer", listing, tmp_path / "m.onnx", ticking(1), int8=True)
         assert model.card.quantised == kept

@@ -17,13 +17,16 @@ from judder.trainer.windows import read_windows
 TRIAL = Trial(protocol="p", model="a")
 
 
-def test_macro_f1_agrees_with_scikit_learn_and_unknown_counts_as_wrong():
-    truth, answers = list("aaabbbcc"), ["a", "a", "b", "b", "unknown", "b", "a", "c"]
-    score = Score.of_answers(TRIAL, truth, answers, "windows")
-    assert score.macro_f1 == pytest.approx(
-        f1_score(truth, answers, labels=[*"abc"], average="macro")
-    )
-    assert sum(score.accuracy) == 5
+def test_unknown_counts_as_wrong_and_is_no_label_of_its_own():
+    score = Score.of_answers(TRIAL, list("aabb"), ["a", "a", "b", "unknown"], "windows")
+    assert score.macro_f1 == pytest.approx((1 + 2 / 3) / 2)
+    assert (sum(score.accuracy), score.confusion) == (3, [[2, 0, 0], [0, 1, 1]])
+
+
+def test_macro_f1_over_episodes_is_the_mean_of_their_own():
+    answers = np.random.default_rng(0).integers(3, size=(9, 3, 4))
+    each = [f1_score(np.arange(3).repeat(4), a.ravel(), average="macro") for a in answers]
+    assert Score.of_episodes(TRIAL, "xyz", answers).macro_f1 == pytest.approx(np.mean(each))
 
 
 def test_intervals_and_paired_tests_agree_with_scipy():

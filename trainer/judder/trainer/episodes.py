@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
 from judder.trainer.windows import Indices, Windows
 
@@ -58,6 +59,12 @@ class Split:
         if paths or (ours & theirs) - {""}:
             return True
         return None if "" in ours | theirs else False
+
+
+def nearest(centres: Floats, queries: Floats) -> Indices:
+    """The row of the (N, D) centres that is nearest to each of the (Q, D) queries, however far."""
+    rows: Indices = np.linalg.norm(queries[:, None] - centres, axis=-1).argmin(1)
+    return rows
 
 
 def refuse_overlap(first: Windows, second: Windows) -> None:

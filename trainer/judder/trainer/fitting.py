@@ -7,10 +7,10 @@ from pathlib import Path
 
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
+from judder.trainer.exporting import export_trained, try_int8
 from judder.trainer.loop import Run
 from judder.trainer.methods.registry import method_named
 from judder.trainer.options import Options
-from judder.trainer.publish import publish, try_int8
 from judder.trainer.windows import Windows
 
 # Of a budget. The rest is for the prototypes, the export and its check, and for trying int8.
@@ -32,7 +32,7 @@ def fit(
     run.choose("data", data.summary())
     try:
         trained = method_named(name).train(data, options, run)
-        model = publish(trained, data, out, name, {"seed": run.seed, **run.choices})
+        model = export_trained(trained, data, out, name, {"seed": run.seed, **run.choices})
     except JudderError:
         shutil.rmtree(run.checkpoints or folder, ignore_errors=True)  # it would fail the same way
         if not any(folder.iterdir()):

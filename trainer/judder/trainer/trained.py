@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from judder.core.dsp.mswt import MswtParams
 from judder.core.model.frontend import SPECTRUM_TOP, FrontEnd
-from judder.trainer.augment import bury, recolour
+from judder.trainer.augment import add_random_noise, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.scorer import AttentionScorer
 from judder.trainer.loop import Run
@@ -26,7 +26,7 @@ class Trained:
     """None weighs all support windows alike."""
     head: nn.Module | None = None
     """The paper's own way from embeddings to labels, where that is not by prototypes."""
-    kit: bytes = b""
+    attachment: bytes = b""
     """What `judder-train adapt` needs, to be carried in the model file."""
 
 
@@ -68,7 +68,7 @@ class Inputs:
         batch = [fresh[row] if row in fresh else self._cache[row] for row in wanted]
         return torch.stack(batch).to(self._run.device)
 
-    def varied(
+    def augmented(
         self, rows: Indices, rng: np.random.Generator, coloured: bool, noisy: bool = False
     ) -> Tensor:
         """The rows through random filters, and with half of them buried in noise, as asked."""
@@ -77,7 +77,7 @@ class Inputs:
         windows = self.windows.samples[rows.ravel()]
         windows = recolour(windows, rng) if coloured else windows
         if noisy:
-            windows[::2] = bury(windows[::2], rng)
+            windows[::2] = add_random_noise(windows[::2], rng)
         return self._run.tensor(self._front_end.features(windows))
 
     def targets(self, rows: Indices, names: tuple[str, ...] = ()) -> Tensor:

@@ -85,7 +85,7 @@ class Fingerprint:
         return cls(floor_db, coupling, rhythm, sum(counts))
 
     def to_bytes(self) -> bytes:
-        parts = [self.floor_db, self.coupling, self.rhythm, [np.log(self.samples)]]
+        parts = [self.floor_db, self.coupling, self.rhythm, np.log([self.samples])]
         return np.concatenate(parts).astype("<f2").tobytes()
 
     @classmethod

@@ -31,8 +31,8 @@ def model(
     out: Report = Path("report.html"),
 ) -> None:
     """Few-shot accuracy of a model on your recordings, beside the spectrum baseline."""
-    from judder.trainer.study.own import evaluate_model
     from judder.trainer.study.report import present
+    from judder.trainer.study.user_model import evaluate_model
 
     result = evaluate_model(model, data, support, rate, channels or (), shots, episodes, seed)
     present([result], out)
@@ -41,16 +41,17 @@ def model(
 @app.command()
 def papers(
     data: Annotated[Path, typer.Option(metavar="CSV", help="CWRU, as `index cwru` lists it.")],
-    folder: Annotated[Path, typer.Option(help="Keeps finished cells, to resume.")] = Path("study"),
+    folder: Annotated[Path, typer.Option(help="Keeps the results, to resume.")] = Path("study"),
     only: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Cells to run, such as 'cgml*'.")
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="To run, such as 'cgml*'."),
     ] = None,
     scale: Annotated[
         float, typer.Option(min=0.001, callback=finite, help="Multiplies every training budget.")
     ] = 1.0,
     out: Report = Path("report.html"),
 ) -> None:
-    """The three papers' protocols, baselines and ablations. It takes two hours of one core."""
+    """The three papers' protocols, baselines and ablations. It takes three hours of one core."""
     from judder.trainer.study.papers import run_study
     from judder.trainer.study.report import present
 

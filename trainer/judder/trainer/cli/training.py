@@ -119,12 +119,12 @@ def adapt(
     from judder.trainer.sources import listed
     from judder.trainer.windows import read_windows
 
-    start, kit = adapting.load_kit(model)
+    start, initial = adapting.load_initialisation(model)
     with listed(data, site, machine, rate) as entries:
         front_end = start.front_end
         windows = read_windows(entries, front_end.window, 1, front_end.rate_hz, channels or ())
         windows = with_references(windows, channels or ())
-    adapted = adapting.adapt(start, kit, windows, out, Run(seed), gamma_n, steps)
+    adapted = adapting.adapt(start, initial, windows, out, Run(seed), gamma_n, steps)
     _announce(out, adapted.card.labels, began)
 
 

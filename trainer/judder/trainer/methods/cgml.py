@@ -11,9 +11,9 @@ import torch
 from judder.trainer.arrays import Tensors
 from judder.trainer.classifier import Classifier, choose_backbone
 from judder.trainer.episodes import Split
-from judder.trainer.kit import Kit
+from judder.trainer.initialisation import Initialisation
 from judder.trainer.loop import Run, Stage
-from judder.trainer.methods.meta import Inner, Rule, meta_train, sub_domains
+from judder.trainer.methods.meta import InnerLoop, Rule, meta_train, sub_domains
 from judder.trainer.methods.supervised import fit_classifier
 from judder.trainer.options import Options
 from judder.trainer.trained import Trained, choose_recolouring, waveform_front_end
@@ -34,13 +34,13 @@ def gamma_n_for(mmd: float) -> float:
 def train(data: Windows, options: Options, run: Run) -> Trained:
     """With no target in sight yet, the model is aggregated for a mild shift."""
     data = data.labelled()
-    kit = train_kit(data, options, run)
+    initial = train_experts(data, options, run)
     gamma_n = MILD[1] if options.gamma_n is None else options.gamma_n
     run.choose("gamma N", f"{gamma_n:g}")
-    return kit.trained(waveform_front_end(data), data, gamma_n)
+    return initial.trained(waveform_front_end(data), data, gamma_n)
 
 
-def train_kit(data: Windows, options: Options, run: Run) -> Kit:
+def train_experts(data: Windows, options: Options, run: Run) -> Initialisation:
     """The transfer model, and one expert for each sub-domain. All start from that model, or the
     mean of their weights would mean nothing."""
     domains = sub_domains(data)
@@ -49,7 +49,7 @@ def train_kit(data: Windows, options: Options, run: Run) -> Kit:
         data, backbone, run, _TRANSFER_EPOCHS, _TRANSFER_SHARE, coloured=coloured
     )
     rule: Rule = "fomaml" if options.first_order else "maml"
-    inner = Inner(options.shots or 1)
+    inner = InnerLoop(options.shots or 1)
     turns = math.ceil(len(domains) / joblib.effective_n_jobs(options.jobs))
     budget_s = None if run.budget_s is None else run.left_s / turns
     stages = [
@@ -70,14 +70,14 @@ def train_kit(data: Windows, options: Options, run: Run) -> Kit:
         "experts",
         f"{len(domains)} by {rule}, each for {np.mean(steps):.0f} of {_EXPERT_ITERATIONS} steps",
     )
-    return Kit.of(start, waveform_front_end(data), data, displacement)
+    return Initialisation.of(start, waveform_front_end(data), data, displacement)
 
 
 def _train_expert(
     start: Classifier,
     domain: Split,
     rule: Rule,
-    inner: Inner,
+    inner: InnerLoop,
     stage: Stage,
     run: Run,
     budget_s: float | None,

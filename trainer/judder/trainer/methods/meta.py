@@ -35,7 +35,7 @@ _ITERATIONS = 1000
 
 
 @dataclass(frozen=True)
-class Inner:
+class InnerLoop:
     """One task's adaptation. The defaults are CGML++'s."""
 
     shots: int = 1
@@ -43,7 +43,9 @@ class Inner:
     rate: float = INNER_RATE
 
 
-def meta_loss(model: nn.Module, support: Batch, query: Batch, rule: Rule, inner: Inner) -> Tensor:
+def meta_loss(
+    model: nn.Module, support: Batch, query: Batch, rule: Rule, inner: InnerLoop
+) -> Tensor:
     """A loss whose gradient at the model's weights is the rule's meta-gradient."""
     adapted = descend(model, support, inner.steps, inner.rate, second_order=rule == "maml")
     if rule != "reptile":
@@ -55,7 +57,12 @@ def meta_loss(model: nn.Module, support: Batch, query: Batch, rule: Rule, inner:
 
 
 def meta_train(
-    model: Classifier, domains: Sequence[Split], rule: Rule, inner: Inner, stage: Stage, run: Run
+    model: Classifier,
+    domains: Sequence[Split],
+    rule: Rule,
+    inner: InnerLoop,
+    stage: Stage,
+    run: Run,
 ) -> None:
     """Each step is one task from one of the domains."""
     front_end = waveform_front_end(domains[0].support)
@@ -95,7 +102,7 @@ def _train(rule: Rule, data: Windows, options: Options, run: Run) -> Trained:
     data = data.labelled()
     model = Classifier(choose_backbone(options, run), data.samples.shape[-1], data.names)
     stage = Stage(rule, _ITERATIONS)
-    meta_train(model, sub_domains(data), rule, Inner(options.shots or 1), stage, run)
+    meta_train(model, sub_domains(data), rule, InnerLoop(options.shots or 1), stage, run)
     return as_trained(model, data)
 
 

@@ -7,8 +7,8 @@ from torch.nn import functional
 
 from judder.core.model.frontend import FrontEnd
 from judder.trainer.encoders.base import Encoder
-from judder.trainer.encoders.beside import BesideSpectra
 from judder.trainer.encoders.siamese import SiameseEncoder
+from judder.trainer.encoders.with_spectra import WithSpectra
 from judder.trainer.episodes import refuse_overlap
 from judder.trainer.loop import EarlyStop, Run, Stage, cosine
 from judder.trainer.losses import symmetric_kl
@@ -75,7 +75,7 @@ def train(data: Windows, options: Options, run: Run) -> Trained:
     front_end = trained.front_end
     assert front_end.mswt
     sample = run.tensor(front_end.features(data.thinned(_BALANCING_WINDOWS).samples))
-    return Trained(BesideSpectra(trained.encoder, front_end.mswt, sample), front_end)
+    return Trained(WithSpectra(trained.encoder, front_end.mswt, sample), front_end)
 
 
 def train_on(data: Windows, validation: Windows | None, options: Options, run: Run) -> Trained:
@@ -106,7 +106,7 @@ def supervise(
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = inputs.balanced(BATCH, rng)
-        features = inputs.varied(rows, rng, bool(options.recolour), bool(options.noise))
+        features = inputs.augmented(rows, rng, bool(options.recolour), bool(options.noise))
         return heads.loss(encoder(features), inputs.targets(rows), mutual)
 
     stop = None

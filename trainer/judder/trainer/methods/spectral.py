@@ -8,7 +8,7 @@ from torch import Tensor
 
 from judder.core.dsp.signal import Floats
 from judder.core.model.frontend import SPECTRUM_BANDS, FrontEnd
-from judder.trainer.augment import bury, recolour
+from judder.trainer.augment import add_random_noise, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.spectral import SpectralEncoder
 from judder.trainer.loop import Run, Stage, cosine
@@ -35,7 +35,9 @@ def train(data: Windows, options: Options, run: Run) -> Trained:
     def loss(rng: np.random.Generator) -> Tensor:
         windows = data.samples[rng.integers(len(data), size=_BATCH)]
         clean, other = described(windows), described(recolour(windows, rng, _COLOUR_KNOTS))
-        found = encoder.correct(torch.cat([described(bury(windows, rng)), clean, other]))
+        found = encoder.correct(
+            torch.cat([described(add_random_noise(windows, rng)), clean, other])
+        )
         # Unsquared, so that a small change to a clean spectrum still costs enough to be dropped.
         return torch.dist(found, torch.cat([clean, clean, other]), 1) / found.numel()
 

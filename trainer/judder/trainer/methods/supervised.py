@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from judder.trainer.classifier import Classifier, choose_backbone
-from judder.trainer.kit import Kit
+from judder.trainer.initialisation import Initialisation
 from judder.trainer.loop import Run, Stage, cosine
 from judder.trainer.losses import mmd
 from judder.trainer.options import Backbone, Options
@@ -37,7 +37,7 @@ def fit_classifier(
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = source.balanced(_BATCH, rng)
-        features = source.varied(rows, rng, coloured)
+        features = source.augmented(rows, rng, coloured)
         if target is None:
             return functional.cross_entropy(model(features), source.targets(rows))
         others = front_end.features(target.samples[rng.integers(len(target), size=_BATCH)])
@@ -52,7 +52,7 @@ def fit_classifier(
 
 def as_trained(model: Classifier, data: Windows) -> Trained:
     front_end = waveform_front_end(data)
-    return Kit.of(model, front_end, data, {}).trained(front_end, data)
+    return Initialisation.of(model, front_end, data, {}).trained(front_end, data)
 
 
 def train_transfer(data: Windows, options: Options, run: Run) -> Trained:

@@ -9,12 +9,12 @@ from judder.core.recordings.manifest import Entry
 from judder.trainer.classifier import Classifier
 from judder.trainer.episodes import Episode, Split, refuse_overlap
 from judder.trainer.loop import Stage
-from judder.trainer.methods.cgml import MILD, SEVERE, gamma_n_for, train_kit
-from judder.trainer.methods.meta import Inner, Rule, meta_train, sub_domains
+from judder.trainer.methods.cgml import MILD, SEVERE, gamma_n_for, train_experts
+from judder.trainer.methods.meta import InnerLoop, Rule, meta_train, sub_domains
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.options import Backbone, Options
 from judder.trainer.shift import measure_shift
-from judder.trainer.study.bench import CWRU_RATE_HZ, Bench, at, band_limited, read
+from judder.trainer.study.experiment import CWRU_RATE_HZ, Experiment, at, band_limited, read
 from judder.trainer.study.fewshot import Embedded, device_enrolment
 from judder.trainer.study.results import Score
 from judder.trainer.trained import waveform_front_end
@@ -56,14 +56,14 @@ def _binary(windows: Windows) -> Windows:
     return replace(windows, entries=tuple(map(relabel, windows.entries)))
 
 
-def _domains(bench: Bench, shift: str) -> tuple[Windows, list[Target]]:
+def _domains(experiment: Experiment, shift: str) -> tuple[Windows, list[Target]]:
     """`shift` is RATES, or the load that is held out."""
-    data = _binary(bench.cwru(_WINDOW))
+    data = _binary(experiment.cwru(_WINDOW))
     if shift != RATES:
         source = data.where(lambda entry: entry.condition != shift)
         return source, [Target(f"Across loads, to {shift}", at(data, shift), MILD[1])]
-    loads = {e.condition for e in bench.rig("cwru", _fast_fault)}
-    fast = bench.rig("cwru", lambda e: e.rate_hz == _HIGH_RATE_HZ and e.condition in loads)
+    loads = {e.condition for e in experiment.rig("cwru", _fast_fault)}
+    fast = experiment.rig("cwru", lambda e: e.rate_hz == _HIGH_RATE_HZ and e.condition in loads)
     # The healthy record is the same at both rates, so each side gets half of it, and of the rest.
     shared = np.isin(data.column("condition"), list(map(str, loads)))
     source = data[~shared | (data.span[:, 1] <= 0.5)]
@@ -94,60 +94,68 @@ def _runs(backbone: Backbone) -> int:
     return _RUNS if backbone == "lightcnn" else _SLOW_RUNS
 
 
-def coarse_grained(backbone: Backbone, shift: str, seed: int, cpu_s: float, bench: Bench) -> None:
+def coarse_grained(
+    backbone: Backbone, shift: str, seed: int, cpu_s: float, experiment: Experiment
+) -> None:
     """CGML++ at the paper's gamma and at the measured shift's, and the transfer model under it."""
-    source, targets = _domains(bench, shift)
-    run, front_end = bench.run(seed, cpu_s), waveform_front_end(source)
-    kit = train_kit(source, Options(backbone=backbone, recolour=False), run)
+    source, targets = _domains(experiment, shift)
+    run, front_end = experiment.run(seed, cpu_s), waveform_front_end(source)
+    initial = train_experts(source, Options(backbone=backbone, recolour=False), run)
     for target in targets:
         sides = (source.thinned(_SHIFT_WINDOWS), target.windows.thinned(_SHIFT_WINDOWS))
-        ours, theirs = (kit.start.encoder.embed(front_end, side.samples) for side in sides)
+        ours, theirs = (initial.start.encoder.embed(front_end, side.samples) for side in sides)
         shifted = measure_shift(*sides, ours, theirs)
         chosen = gamma_n_for(shifted.mmd)
-        bench.result.notes.append(
+        experiment.result.notes.append(
             f"{target.protocol}, {backbone}: MMD {shifted.mmd:.3f}, proxy A-distance "
             f"{shifted.a_distance:.2f}, spectral distance {shifted.spectral:.2f}; "
             f"gamma N from the MMD {chosen:.2f}"
         )
         episodes = target.episodes(_runs(backbone), seed)
-        trial = bench.trial(target.protocol, backbone, run)
+        trial = experiment.trial(target.protocol, backbone, run)
         gammas = {"CGML++": target.gamma_n, "Transfer": 0.0}
         if chosen != target.gamma_n:
             gammas["CGML++ with gamma from the MMD"] = chosen
         for name, gamma_n in gammas.items():
             named = trial.but(model=f"{name}, {backbone}")
-            bench.adapt_each(named, kit.aggregate(gamma_n), front_end, episodes, Inner())
+            experiment.adapt_each(
+                named, initial.aggregate(gamma_n), front_end, episodes, InnerLoop()
+            )
         if target is targets[0] and backbone == "lightcnn" and shift in (RATES, "3hp"):
             few = target.episodes(_SLOW_RUNS, seed)
             for gamma_n in _GAMMA_N_SWEPT:
                 point = trial.but(protocol=f"{target.protocol}, against gamma N", x=gamma_n)
-                bench.adapt_each(point, kit.aggregate(gamma_n), front_end, few, Inner())
+                experiment.adapt_each(
+                    point, initial.aggregate(gamma_n), front_end, few, InnerLoop()
+                )
 
 
-def initialisation(
-    rule: Rule, backbone: Backbone, shift: str, seed: int, cpu_s: float, bench: Bench
+def meta_learned(
+    rule: Rule, backbone: Backbone, shift: str, seed: int, cpu_s: float, experiment: Experiment
 ) -> None:
     """On the paper's own target only."""
-    source, (target, *_) = _domains(bench, shift)
-    run = bench.run(seed, cpu_s)
+    source, (target, *_) = _domains(experiment, shift)
+    run = experiment.run(seed, cpu_s)
     model = Classifier(backbone, _WINDOW, source.names)
-    meta_train(model, sub_domains(source), rule, Inner(), Stage(rule, 1000), run)
-    trial = bench.trial(target.protocol, f"{_NAMES[rule]}, {backbone}", run)
+    meta_train(model, sub_domains(source), rule, InnerLoop(), Stage(rule, 1000), run)
+    trial = experiment.trial(target.protocol, f"{_NAMES[rule]}, {backbone}", run)
     episodes = target.episodes(_runs(backbone), seed)
-    bench.adapt_each(trial, model, waveform_front_end(source), episodes, Inner())
+    experiment.adapt_each(trial, model, waveform_front_end(source), episodes, InnerLoop())
 
 
 def without_gradients(
-    method: str, name: str, shift: str, seed: int, cpu_s: float, bench: Bench
+    method: str, name: str, shift: str, seed: int, cpu_s: float, experiment: Experiment
 ) -> None:
     """judder's recipe or the spectrum baseline: the two examples are the prototypes."""
-    source, targets = _domains(bench, shift)
-    run = bench.run(seed, cpu_s)
-    model = bench.export(METHODS[method].train(source, Options(), run), source)
+    source, targets = _domains(experiment, shift)
+    run = experiment.run(seed, cpu_s)
+    model = experiment.export(METHODS[method].train(source, Options(), run), source)
     for target in targets:
         episodes = target.episodes(_RUNS, seed)
         embedded = {split: Embedded.of(model, split) for split in {split for split, _ in episodes}}
         answers = [embedded[split].answer(episode, device_enrolment) for split, episode in episodes]
         split = episodes[0][0]
-        trial = bench.trial(target.protocol, name, run).but(shares_bearings=split.shares_bearings)
-        bench.add(Score.of_episodes(trial, split.names, answers))
+        trial = experiment.trial(target.protocol, name, run).but(
+            shares_bearings=split.shares_bearings
+        )
+        experiment.add(Score.of_episodes(trial, split.names, answers))

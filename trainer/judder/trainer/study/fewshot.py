@@ -11,7 +11,7 @@ from torch import nn
 from judder.core.dsp.signal import Floats
 from judder.core.model.file import MAIN_VIEW, Model
 from judder.core.model.prototypes import enrol, weighted_centre
-from judder.trainer.episodes import Episode, Split
+from judder.trainer.episodes import Episode, Split, nearest
 from judder.trainer.study.results import Picture, Score, Trial
 from judder.trainer.windows import Indices, evenly
 
@@ -19,30 +19,25 @@ EPISODES = 600
 QUERIES = 15
 _TSNE_POINTS = 300
 
-Rule = Callable[[Floats, Floats, Floats], Indices]
+Decision = Callable[[Floats, Floats, Floats], Indices]
 """(labels, K, D) support, its (labels, K) scores and (Q, D) queries, to (Q,) answers."""
 
 
-def _nearest(centres: Floats, queries: Floats) -> Indices:
-    answers: Indices = np.linalg.norm(queries[:, None] - centres, axis=-1).argmin(1)
-    return answers
-
-
 def equal_weights(support: Floats, scores: Floats, queries: Floats) -> Indices:
-    return _nearest(support.mean(1), queries)
+    return nearest(support.mean(1), queries)
 
 
 def attention_weights(support: Floats, scores: Floats, queries: Floats) -> Indices:
-    return _nearest(np.stack(list(map(weighted_centre, support, scores))), queries)
+    return nearest(np.stack(list(map(weighted_centre, support, scores))), queries)
 
 
 def device_enrolment(support: Floats, scores: Floats, queries: Floats) -> Indices:
     """Attention weights, less the examples that seem mislabelled. No query reads `unknown`."""
     labels = [str(label) for label in range(len(support)) for _ in support[label]]
-    return _nearest(enrol(np.concatenate(support), scores.ravel(), labels, 0).centres, queries)
+    return nearest(enrol(np.concatenate(support), scores.ravel(), labels, 0).centres, queries)
 
 
-def by_head(head: nn.Module, with_support: bool = False) -> Rule:
+def by_head(head: nn.Module, with_support: bool = False) -> Decision:
     """The paper's own classifier, on the exported embeddings."""
 
     def rule(support: Floats, scores: Floats, queries: Floats) -> Indices:
@@ -69,14 +64,14 @@ class Embedded:
         support, scores = model.embed(split.support.samples)
         return cls(split, support[:, part], scores, model.embed(split.query.samples)[0][:, part])
 
-    def answer(self, episode: Episode, rule: Rule) -> Indices:
+    def answer(self, episode: Episode, rule: Decision) -> Indices:
         rows, queries = episode.support, self.query[episode.query.ravel()]
         return rule(self.support[rows], self.scores[rows], queries).reshape(episode.query.shape)
 
     def score(
         self,
         trial: Trial,
-        rule: Rule,
+        rule: Decision,
         shots: int,
         episodes: int = EPISODES,
         mislabel: bool = False,

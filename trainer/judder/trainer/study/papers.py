@@ -1,4 +1,4 @@
-"""The study: every cell, its budget in CPU seconds, and the loop that runs those not yet done."""
+"""The study: each experiment with its budget in CPU seconds, and the loop that runs them."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,10 +16,10 @@ from judder.export.exporter import write_atomically
 from judder.trainer.methods.meta import Rule
 from judder.trainer.options import Backbone
 from judder.trainer.study import cgml, device, scan_net, ts_ssml, untaught
-from judder.trainer.study.bench import FULL_SCHEDULE, Bench, MissingDataError
+from judder.trainer.study.experiment import FULL_SCHEDULE, Experiment, MissingDataError
 from judder.trainer.study.results import Result
 
-Cells = Iterator[tuple[str, Callable[[Bench], None]]]
+Experiments = Iterator[tuple[str, Callable[[Experiment], None]]]
 
 _PLAIN = {"spectrum": "Spectrum baseline", "spectral": "judder's spectral"}
 _PLAIN_CPU_S = 8
@@ -32,64 +32,64 @@ _RULES: tuple[Rule, ...] = ("maml", "fomaml", "reptile")
 _ATTENTION_BACKBONES: tuple[Backbone, ...] = ("informer1d", "transformer1d")
 
 
-def _device() -> Cells:
+def _device() -> Experiments:
     for method, cpu_s in _DEVICE_CPU_S.items():
         yield f"device.{method}", partial(device.fitted, method, cpu_s)
     yield "device.spectrum", device.plain
     yield "device.on-site", partial(device.fitted_on_site, "spectral", _PLAIN_CPU_S)
 
 
-def _untaught() -> Cells:
+def _untaught() -> Experiments:
     for method, cpu_s in _UNTAUGHT_CPU_S.items():
         for name, one_fault in (("one", True), ("most", False)):
             yield f"untaught.{method}.{name}", partial(untaught.untaught, method, one_fault, cpu_s)
 
 
-def _tasks(rig: str, seed: int, budgets_s: dict[str, float]) -> Cells:
+def _tasks(rig: str, seed: int, budgets_s: dict[str, float]) -> Experiments:
     for variant, cpu_s in budgets_s.items():
-        cell = partial(ts_ssml.two_stage, variant, rig, seed, cpu_s)
-        yield f"ts-ssml.{rig}.{variant}.{seed}", cell
+        job = partial(ts_ssml.two_stage, variant, rig, seed, cpu_s)
+        yield f"ts-ssml.{rig}.{variant}.{seed}", job
     for method, name in _PLAIN.items():
-        cell = partial(ts_ssml.metric, method, name, rig, seed, _PLAIN_CPU_S)
-        yield f"ts-ssml.{rig}.{method}.{seed}", cell
+        job = partial(ts_ssml.metric, method, name, rig, seed, _PLAIN_CPU_S)
+        yield f"ts-ssml.{rig}.{method}.{seed}", job
 
 
-def _task_baselines(rig: str, cpu_s: float) -> Cells:
+def _task_baselines(rig: str, cpu_s: float) -> Experiments:
     given = (rig, 0, cpu_s)
-    cells = {
+    jobs = {
         "untrained": partial(ts_ssml.untrained, rig, 0),
         "supervised": partial(ts_ssml.supervised, *given),
         "protonet": partial(ts_ssml.metric, "protonet", "ProtoNet", *given),
         "relationnet": partial(ts_ssml.metric, "relationnet", "RelationNet", *given),
         "cnn-mmd": partial(ts_ssml.cnn_mmd, *given),
-        "maml": partial(ts_ssml.initialisation, "maml", rig, 0, _META_FACTOR * cpu_s),
-        "reptile": partial(ts_ssml.initialisation, "reptile", rig, 0, _META_FACTOR * cpu_s),
+        "maml": partial(ts_ssml.meta_learned, "maml", rig, 0, _META_FACTOR * cpu_s),
+        "reptile": partial(ts_ssml.meta_learned, "reptile", rig, 0, _META_FACTOR * cpu_s),
     }
-    return ((f"ts-ssml.{rig}.{name}.0", cell) for name, cell in cells.items())
+    return ((f"ts-ssml.{rig}.{name}.0", job) for name, job in jobs.items())
 
 
-def _shift(backbone: Backbone, shift: str, cpu_s: float, seed: int = 0) -> Cells:
-    cell = partial(cgml.coarse_grained, backbone, shift, seed, cpu_s)
-    yield f"cgml.{shift}.{backbone}.{seed}", cell
+def _shift(backbone: Backbone, shift: str, cpu_s: float, seed: int = 0) -> Experiments:
+    job = partial(cgml.coarse_grained, backbone, shift, seed, cpu_s)
+    yield f"cgml.{shift}.{backbone}.{seed}", job
     for method, name in _PLAIN.items():
-        cell = partial(cgml.without_gradients, method, name, shift, seed, _PLAIN_CPU_S)
-        yield f"cgml.{shift}.{method}.{seed}", cell
+        job = partial(cgml.without_gradients, method, name, shift, seed, _PLAIN_CPU_S)
+        yield f"cgml.{shift}.{method}.{seed}", job
 
 
-def _shift_baselines(backbone: Backbone, shift: str, cpu_s: float) -> Cells:
+def _shift_baselines(backbone: Backbone, shift: str, cpu_s: float) -> Experiments:
     for rule in _RULES:
-        cell = partial(cgml.initialisation, rule, backbone, shift, 0, cpu_s)
-        yield f"cgml.{shift}.{backbone}-{rule}.0", cell
+        job = partial(cgml.meta_learned, rule, backbone, shift, 0, cpu_s)
+        yield f"cgml.{shift}.{backbone}-{rule}.0", job
 
 
-def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) -> Cells:
+def _ten_shot(variants: Sequence[str], seed: int, across_loads: bool = False) -> Experiments:
     for variant in variants:
         cpu_s = _PLAIN_CPU_S if variant in _PLAIN else _TEN_SHOT_CPU_S.get(variant, 45)
-        cell = partial(scan_net.ten_shot, variant, across_loads, seed, cpu_s)
-        yield f"scan-net.{'loads' if across_loads else 'pooled'}.{variant}.{seed}", cell
+        job = partial(scan_net.ten_shot, variant, across_loads, seed, cpu_s)
+        yield f"scan-net.{'loads' if across_loads else 'pooled'}.{variant}.{seed}", job
 
 
-def _ts_ssml() -> Cells:
+def _ts_ssml() -> Experiments:
     for seed in _SEEDS:
         yield from _tasks("cwru", seed, {"paper": 100, "recording": 50})
     yield from _tasks("cwru", 0, {"recoloured": 50, "mswt": 50})
@@ -98,7 +98,7 @@ def _ts_ssml() -> Cells:
     yield from _task_baselines("hit", 10)
 
 
-def _cgml() -> Cells:
+def _cgml() -> Experiments:
     for seed in _SEEDS:
         yield from _shift("lightcnn", cgml.RATES, 60, seed)
     for load in ("3hp", "0hp", "1hp", "2hp"):
@@ -114,7 +114,7 @@ def _cgml() -> Cells:
     yield from _shift_baselines("resnet1d", cgml.RATES, 50)
 
 
-def _scan_net() -> Cells:
+def _scan_net() -> Experiments:
     ablation = ["raw", "single", "late", "concat", "no-cbam", "no-kl"]
     for seed in _SEEDS:
         yield from _ten_shot(["small", "noise", *ablation, *_PLAIN], seed)
@@ -122,13 +122,13 @@ def _scan_net() -> Cells:
     yield from _ten_shot(["small", "single", *_PLAIN], 0, across_loads=True)
 
 
-def _full_schedules() -> Cells:
+def _full_schedules() -> Experiments:
     yield "full.ts-ssml", partial(ts_ssml.two_stage, "paper", "cwru", 0, FULL_SCHEDULE)
     yield "full.scan-net", partial(scan_net.ten_shot, "224", False, 0, FULL_SCHEDULE)
     yield "full.cgml", partial(cgml.coarse_grained, "resnet1d", cgml.RATES, 0, FULL_SCHEDULE)
 
 
-def cells() -> Cells:
+def experiments() -> Experiments:
     yield from _full_schedules()
     yield from _device()
     yield from _untaught()
@@ -138,14 +138,14 @@ def cells() -> Cells:
 
 
 def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -> list[Result]:
-    """Run the cells that match and are not in `folder` yet. Returns all that are there.
+    """Run the experiments that match and are not in `folder` yet. Returns all that are there.
 
-    A cell's trained weights stay too, so removing its JSON measures it again without training.
+    Trained weights stay too, so removing an experiment's JSON measures it again without training.
     """
-    entries, plan = tuple(read_manifest(data, labelled=True)), dict(cells())
+    entries, plan = tuple(read_manifest(data, labelled=True)), dict(experiments())
     if not (chosen := [name for name in plan if any(fnmatch(name, p) for p in patterns)]):
         raise JudderError(
-            f"no cell matches {patterns[0]!r}; try 'ts-ssml*', 'cgml*' or 'scan-net*'"
+            f"no experiment matches {patterns[0]!r}; try 'ts-ssml*', 'cgml*' or 'scan-net*'"
         )
     torch.set_num_threads(1)  # or CPU time would count the threads' waiting
     folder = folder / f"scale-{scale:g}"
@@ -153,15 +153,16 @@ def run_study(data: Path, folder: Path, patterns: Sequence[str], scale: float) -
     for name in chosen:
         if (path := folder / f"{name}.json").exists():
             continue
-        bench, began = Bench(data, entries, folder, scale, Result(name=name)), time.process_time()
+        experiment = Experiment(data, entries, folder, scale, Result(name=name))
+        began = time.process_time()
         try:
-            plan[name](bench)
+            plan[name](experiment)
         except MissingDataError as error:
             console.print(f"{name}: skipped, since {error}")
             continue
-        bench.result.cpu_s = time.process_time() - began
-        write_atomically(path, bench.result.model_dump_json().encode())
-        console.print(f"{name}: {bench.result.cpu_s:.0f} s")
+        experiment.result.cpu_s = time.process_time() - began
+        write_atomically(path, experiment.result.model_dump_json().encode())
+        console.print(f"{name}: {experiment.result.cpu_s:.0f} s")
     paths = [path for name in plan if (path := folder / f"{name}.json").exists()]
     if not paths:
         raise JudderError(f"{data} has none of the study's recordings; see `judder-train index`")
@@ -172,4 +173,6 @@ def _stored(path: Path) -> Result:
     try:
         return Result.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise JudderError(f"{path} is damaged or newer; remove it to run its cell again") from error
+        raise JudderError(
+            f"{path} is damaged or newer; remove it to run its experiment again"
+        ) from error

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
+from sklearn.metrics import confusion_matrix, f1_score
 
 from judder.trainer.windows import Indices
 
@@ -37,14 +38,17 @@ class Score(BaseModel):
     @classmethod
     def of_episodes(cls, trial: Trial, labels: Sequence[str], answers: Iterable[Indices]) -> Self:
         """Each episode's answers are (labels, queries), so its accuracy is a balanced one."""
-        matrices = [_confusion(len(labels), np.indices(a.shape)[0], a) for a in answers]
+        given = np.stack(list(answers))
+        truth = np.indices(given.shape)[1]
+        # With each episode's labels apart, one macro F1 is the mean of the episodes' own.
+        offsets = len(labels) * np.arange(len(given))[:, None, None]
         return cls(
             trial=trial,
             labels=tuple(labels),
             unit="episodes",
-            accuracy=[matrix.trace() / matrix.sum() for matrix in matrices],
-            macro_f1=float(np.mean([macro_f1(matrix) for matrix in matrices])),
-            confusion=np.sum(matrices, 0).tolist(),
+            accuracy=(given == truth).mean(axis=(1, 2)).tolist(),
+            macro_f1=_macro_f1(truth + offsets, given + offsets),
+            confusion=_confusion(len(labels), truth, given),
         )
 
     @classmethod
@@ -57,14 +61,14 @@ class Score(BaseModel):
     ) -> Self:
         labels = sorted(set(truth))
         found = np.array([labels.index(a) if a in labels else len(labels) for a in answers])
-        matrix = _confusion(len(labels), np.searchsorted(labels, truth), found)
+        right = np.searchsorted(labels, truth)
         return cls(
             trial=trial,
             labels=tuple(labels),
             unit=unit,
             accuracy=[float(t == a) for t, a in zip(truth, answers, strict=True)],
-            macro_f1=macro_f1(matrix),
-            confusion=matrix.tolist(),
+            macro_f1=_macro_f1(right, found),
+            confusion=_confusion(len(labels), right, found),
         )
 
 
@@ -78,7 +82,7 @@ class Picture(BaseModel):
 
 
 class Result(BaseModel):
-    """One cell of a study."""
+    """One experiment of a study."""
 
     format_version: Literal[1] = 1
     name: str
@@ -89,12 +93,10 @@ class Result(BaseModel):
     notes: list[str] = Field(default_factory=list)
 
 
-def _confusion(count: int, truth: Indices, answers: Indices) -> Indices:
-    matrix = np.zeros((count, count + 1), np.intp)
-    np.add.at(matrix, (truth, answers), 1)
-    return matrix
+def _confusion(count: int, truth: Indices, answers: Indices) -> list[list[int]]:
+    matrix = confusion_matrix(truth.ravel(), answers.ravel(), labels=range(count + 1))
+    return list(matrix[:count].tolist())
 
 
-def macro_f1(confusion: Indices) -> float:
-    asked, given = confusion.sum(1), confusion.sum(0)[: len(confusion)]
-    return float(np.mean(2 * confusion.diagonal() / (asked + given)))
+def _macro_f1(truth: Indices, answers: Indices) -> float:
+    return float(f1_score(truth.ravel(), answers.ravel(), labels=np.unique(truth), average="macro"))

@@ -16,7 +16,7 @@ from judder.trainer.methods.registry import METHODS
 from judder.trainer.methods.scan_net import Heads, supervise, train_on
 from judder.trainer.options import Options
 from judder.trainer.study import int8
-from judder.trainer.study.bench import Bench, at
+from judder.trainer.study.experiment import Experiment, at
 from judder.trainer.study.fewshot import Embedded, by_head
 from judder.trainer.study.results import Picture, Score, Trial
 from judder.trainer.trained import Trained, waveform_front_end
@@ -51,9 +51,11 @@ class _Sets:
     """The shots, and the test windows."""
 
 
-def _sets(bench: Bench, sensors: int, across_loads: bool, seed: int) -> _Sets:
+def _sets(experiment: Experiment, sensors: int, across_loads: bool, seed: int) -> _Sets:
     """The paper's 70, 15 and 15 %, by time. It names no defect size: this is the smallest."""
-    data = bench.cwru(_WINDOW, 2).where(lambda e: e.label == HEALTHY or e.label.endswith("007"))
+    data = experiment.cwru(_WINDOW, 2).where(
+        lambda e: e.label == HEALTHY or e.label.endswith("007")
+    )
     data = replace(data, samples=data.samples[:, :sensors])
     source = at(data, _SOURCE_LOAD) if across_loads else data
     target = data.where(lambda entry: entry.condition != _SOURCE_LOAD) if across_loads else data
@@ -76,11 +78,13 @@ def _train(recipe: Options | str, sets: _Sets, run: Run) -> Trained:
     )
 
 
-def ten_shot(variant: str, across_loads: bool, seed: int, cpu_s: float, bench: Bench) -> None:
+def ten_shot(
+    variant: str, across_loads: bool, seed: int, cpu_s: float, experiment: Experiment
+) -> None:
     name, sensors, recipe = VARIANTS[variant]
-    sets, run = _sets(bench, sensors, across_loads, seed), bench.run(seed, cpu_s)
+    sets, run = _sets(experiment, sensors, across_loads, seed), experiment.run(seed, cpu_s)
     trained, shots, test = _train(recipe, sets, run), sets.split.support, sets.split.query
-    model = bench.export(trained, shots)
+    model = experiment.export(trained, shots)
     part = model.card.views[MAIN_VIEW].part
     support, scores = model.embed(shots.samples)
     prototypes = enrol(support[:, part], scores, shots.labels.tolist(), 1.0)
@@ -90,20 +94,20 @@ def ten_shot(variant: str, across_loads: bool, seed: int, cpu_s: float, bench: B
         nearest = [prototypes.neighbours(embedding[part])[0].label for embedding in embeddings]
         if trained.head:
             answers = [shots.names[i] for i in by_head(trained.head)(support, scores, embeddings)]
-            bench.add(Score.of_answers(trial, truth, answers, "windows"))
+            experiment.add(Score.of_answers(trial, truth, answers, "windows"))
             trial = trial.but(model=f"{name}, prototypes")
-        bench.add(Score.of_answers(trial, truth, nearest, "windows"))
+        experiment.add(Score.of_answers(trial, truth, nearest, "windows"))
         return Embedded(sets.split, support[:, part], scores, embeddings[:, part])
 
     protocol = f"Ten shots, {_SOURCE_LOAD} to the other loads" if across_loads else "Ten shots"
-    trial = bench.trial(protocol, name, run).but(shares_bearings=sets.split.shares_bearings)
+    trial = experiment.trial(protocol, name, run).but(shares_bearings=sets.split.shares_bearings)
     embedded = ask(trial, test)
     for snr_db in () if across_loads else _SNRS_DB:
         noisy = test.noised(snr_db, np.random.default_rng(seed))
         ask(trial.but(protocol="Ten shots, against the queries' SNR in dB", x=snr_db), noisy)
     if variant == "224":
-        bench.result.pictures += [embedded.tsne(name), *cross_attention(trained, test)]
-        int8.compare(bench, trial, trained, shots, test)
+        experiment.result.pictures += [embedded.tsne(name), *cross_attention(trained, test)]
+        int8.compare(experiment, trial, trained, shots, test)
 
 
 def cross_attention(trained: Trained, test: Windows) -> list[Picture]:

@@ -22,7 +22,7 @@ _SOURCE_WINDOWS = 96  # enough for normalisation statistics and for an MMD withi
 
 
 @dataclass(frozen=True)
-class Kit:
+class Initialisation:
     start: Classifier
     source: Tensor
     """(N, D): `start`'s embeddings of training windows, from which a shift is measured."""
@@ -45,11 +45,11 @@ class Kit:
         return model
 
     def trained(self, front_end: FrontEnd, data: Windows, gamma_n: float = 0.0) -> Trained:
-        """The model before any adaptation, carrying this kit."""
+        """The model before any adaptation, carrying these weights."""
         model = self.aggregate(gamma_n)
         features = torch.from_numpy(front_end.features(_sample(data).samples))
         measure_norms(model, features.to(self.source.device))
-        return Trained(model.encoder, front_end, head=model.head, kit=self.dump())
+        return Trained(model.encoder, front_end, head=model.head, attachment=self.dump())
 
     def dump(self) -> bytes:
         shape = _SHAPE.dump_json((self.start.backbone, self.start.window, self.start.labels))

@@ -10,7 +10,7 @@ from judder.trainer.encoders.base import Encoder
 _NETWORK_SHARE = 0.3
 
 
-class BesideSpectra(Encoder):
+class WithSpectra(Encoder):
     """A classifier keeps only what parts its labels at the loads that it saw, perhaps one tone.
     A prototype must also hold at other loads and for new labels, and the whole spectrum does.
 

@@ -11,9 +11,9 @@ from judder.core.dsp.signal import Floats
 from judder.core.model.file import MAIN_VIEW, Model, View
 from judder.core.model.prototypes import enrol
 from judder.export.exporter import ParityError, export_model, write_atomically
-from judder.trainer.calibration import calibrate
 from judder.trainer.encoders.scorer import AttentionScorer
 from judder.trainer.loop import Run
+from judder.trainer.radii import choose_radii
 from judder.trainer.trained import Trained
 from judder.trainer.windows import Windows, evenly
 
@@ -24,7 +24,7 @@ _INT8_MAX_LOSS = 0.005
 _INT8_WINDOWS = 400  # so that half a point is two windows
 
 
-def publish(
+def export_trained(
     trained: Trained,
     data: Windows,
     path: Path,
@@ -45,7 +45,7 @@ def publish(
     prototypes = enrol(points[named], scores[named], data.labels[named].tolist(), 0.0)
     views = {}
     for name, part in encoder.views.items():
-        reach, radii = calibrate(points[:, part], data, prototypes.labels)
+        reach, radii = choose_radii(points[:, part], data, prototypes.labels)
         views[name] = View(start=part.start, stop=part.stop, reach=reach, radii=radii)
     rows = evenly(np.arange(len(data)), _SAMPLES if int8 else _SAMPLES // 8)
     return export_model(
@@ -61,7 +61,7 @@ def publish(
         path=path,
         training=training,
         int8=int8,
-        attachment=trained.kit,
+        attachment=trained.attachment,
     )
 
 
@@ -72,7 +72,9 @@ def try_int8(trained: Trained, data: Windows, path: Path, exact: Model, run: Run
         return exact
     trial = path.with_name(f".{path.name}.int8")
     try:
-        small = publish(trained, data, trial, exact.card.method, exact.card.training, int8=True)
+        small = export_trained(
+            trained, data, trial, exact.card.method, exact.card.training, int8=True
+        )
         check = data.labelled().thinned(_INT8_WINDOWS // len(data.names))
         features = trained.front_end.features(check.samples)
         (before, before_s), (after, after_s) = (_trial(m, features, check) for m in (exact, small))

@@ -13,7 +13,7 @@ _REACH_PER_SPACING = 0.8
 _RADIUS_PER_SPREAD = 1.5  # a new recording may lie somewhat beyond the farthest one seen
 
 
-def calibrate(
+def choose_radii(
     embeddings: Floats, data: Windows, labels: Sequence[str]
 ) -> tuple[float, tuple[float, ...]]:
     """A view's reach and its labels' radii, from the (N, D) embeddings of `data`.

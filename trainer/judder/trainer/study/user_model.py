@@ -8,10 +8,10 @@ from pathlib import Path
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
 from judder.trainer.episodes import Split
+from judder.trainer.exporting import export_trained
 from judder.trainer.loop import Run
 from judder.trainer.methods.spectral import spectrum_baseline
 from judder.trainer.options import Options
-from judder.trainer.publish import publish
 from judder.trainer.sources import read_list
 from judder.trainer.study.fewshot import Embedded, device_enrolment
 from judder.trainer.study.results import Result, Trial
@@ -50,7 +50,7 @@ def evaluate_model(
     )
     with tempfile.TemporaryDirectory() as scratch:
         plain = spectrum_baseline(split.support, Options(), Run(seed))
-        baseline = publish(plain, split.support, Path(scratch, "spectrum.onnx"), "spectrum")
+        baseline = export_trained(plain, split.support, Path(scratch, "spectrum.onnx"), "spectrum")
     ours, theirs = Embedded.of(model, split), Embedded.of(baseline, split)
     trial = Trial(protocol=f"{len(split.names)} labels, {shots} shots", model=path.name, seed=seed)
     result = Result(

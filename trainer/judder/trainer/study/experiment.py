@@ -1,4 +1,4 @@
-"""What a cell of the study works with: the public sets, a CPU budget, and a folder."""
+"""What an experiment of the study works with: the public sets, a CPU budget, and a folder."""
 
 import math
 import time
@@ -17,9 +17,9 @@ from judder.core.recordings.manifest import Entry
 from judder.trainer.adapting import adapted
 from judder.trainer.classifier import Classifier
 from judder.trainer.episodes import Episode, Split
+from judder.trainer.exporting import export_trained
 from judder.trainer.loop import Run
-from judder.trainer.methods.meta import Inner
-from judder.trainer.publish import publish
+from judder.trainer.methods.meta import InnerLoop
 from judder.trainer.study.fewshot import Embedded, by_head, device_enrolment
 from judder.trainer.study.results import Result, Score, Trial
 from judder.trainer.trained import Trained
@@ -33,11 +33,11 @@ _CWRU_TOP_HZ = 5_000.0
 
 
 class MissingDataError(JudderError):
-    """The list has none of the recordings that a cell needs."""
+    """The list has none of the recordings that an experiment needs."""
 
 
 @dataclass
-class Bench:
+class Experiment:
     listing: Path
     entries: tuple[Entry, ...]
     folder: Path
@@ -74,7 +74,9 @@ class Bench:
 
     def export(self, trained: Trained, data: Windows) -> Model:
         """Episodes bring their own prototypes, so the file's own get two windows each."""
-        return publish(replace(trained, kit=b""), data, self.scratch, "study", per_label=2)
+        return export_trained(
+            replace(trained, attachment=b""), data, self.scratch, "study", per_label=2
+        )
 
     def trial(self, protocol: str, model: str, run: Run) -> Trial:
         """It also keeps the run's training curves."""
@@ -92,7 +94,7 @@ class Bench:
         start: Classifier,
         front_end: FrontEnd,
         tasks: Sequence[tuple[Split, Episode]],
-        inner: Inner,
+        inner: InnerLoop,
     ) -> None:
         """Adapt and export once for each episode. The paper's linear head answers, and so do the
         prototypes that the device would use."""
