@@ -3,8 +3,9 @@
 from contextlib import contextmanager
 
 from judder.edge.config.network import MqttConfig
-from judder.edge.outputs.mqtt.connection import Endpoint, Packet
+from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.outputs.mqtt.link import Link
+from judder.edge.outputs.mqtt.packets import Packet
 
 
 @contextmanager

@@ -12,7 +12,8 @@ import pytest
 
 from judder.edge.config.network import MqttConfig
 from judder.edge.outputs.mqtt import connection, delivery, link, pace
-from judder.edge.outputs.mqtt.connection import Answer, Endpoint
+from judder.edge.outputs.mqtt.connection import Endpoint
+from judder.edge.outputs.mqtt.packets import Answer
 from tests.mosquitto import Broker, wait_for
 from tests.mqtt_link import link_to
 from tests.plant import judder, pump

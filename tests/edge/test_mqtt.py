@@ -10,7 +10,8 @@ import pytest
 from judder.edge.cli.demo import embedded_broker
 from judder.edge.config.network import MqttConfig
 from judder.edge.daemon import loop
-from judder.edge.outputs.mqtt.connection import Endpoint, LinkError
+from judder.edge.outputs.mqtt.connection import Endpoint
+from judder.edge.outputs.mqtt.packets import LinkError
 from tests.mosquitto import Broker, wait_for
 from tests.mqtt_link import link_to
 from tests.plant import judder, machine, pump

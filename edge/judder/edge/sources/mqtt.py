@@ -10,7 +10,8 @@ from collections import deque
 
 from judder.core.errors import JudderError
 from judder.edge.config.sources import MqttSourceConfig
-from judder.edge.outputs.mqtt.connection import Connection, Endpoint, LinkError
+from judder.edge.outputs.mqtt.connection import Connection, Endpoint
+from judder.edge.outputs.mqtt.packets import LinkError
 from judder.edge.sources.base import BLOCK_S, BadSnapshotError, Block, Ledger, Receipt, SourceError
 from judder.edge.sources.message import read_message
 from judder.edge.sources.snapshots import Snapshots, digest

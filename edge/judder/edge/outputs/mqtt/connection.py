@@ -10,8 +10,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import replace
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -21,54 +20,25 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from judder.core.errors import JudderError
 from judder.edge.config.network import MqttConfig
 from judder.edge.outputs.mqtt.client import BoundedClient
 from judder.edge.outputs.mqtt.pace import Pace
+from judder.edge.outputs.mqtt.packets import (
+    NO_QOS,
+    NO_RETAIN,
+    UNSUPPORTED_VERSION,
+    Answer,
+    HangUpError,
+    LinkError,
+    Packet,
+    explained,
+)
+from judder.edge.outputs.mqtt.tls import tls_context
 
 CONNECT_TIMEOUT_S = 5.0
 MAX_IN_FLIGHT = 20  # Mosquitto's own default
 ANSWER_TIMEOUT_S = 10.0  # ample on a mobile link, and giving up too soon costs only a copy
 _HEADER_BYTES = 16
-# MQTT 5's reason codes. paho gives 3.1.1's return codes as these too.
-_UNSUPPORTED_VERSION, _TAKEN_OVER, _NO_RETAIN, _NO_QOS = 0x84, 0x8E, 0x9A, 0x9B
-_REMEDIES = {
-    _UNSUPPORTED_VERSION: "check mqtt.protocol",
-    0x85: "set mqtt.client_id to one that it allows",
-    0x86: "check the credentials",
-    0x87: "check the credentials, and the broker's access rules",
-    _TAKEN_OVER: "another client has the same id, as a copy of this judder would; give each its "
-    "own `site`, or its own mqtt.client_id",
-}
-SHARED_ID = _REMEDIES[_TAKEN_OVER]
-
-
-class LinkError(JudderError):
-    """The broker cannot be reached, refused us, or has gone."""
-
-
-class HangUpError(LinkError):
-    """The connection has ended, and the broker gave no reason."""
-
-
-class Answer(Enum):
-    """The broker's, to a packet of QoS 1."""
-
-    ACCEPTED = auto()
-    REFUSED = auto()
-    NONE = auto()
-    """Not in time."""
-    NEVER = auto()
-    """It takes only QoS 0, and so acknowledges nothing."""
-
-
-@dataclass(frozen=True)
-class Packet:
-    topic: str
-    payload: str
-    qos: int = 1
-    retain: bool = False
-    expiry_s: int = 0
 
 
 class Endpoint:
@@ -77,33 +47,13 @@ class Endpoint:
     def __init__(self, config: MqttConfig) -> None:
         self.config = config
         self.password = config.read_password()
-        self.tls = self._tls_context()
+        self.tls = tls_context(config.tls) if config.tls else None
         files = config.tls.model_dump().values() if config.tls else ()
         self.settings = (config, self.password, [file.read_bytes() for file in files if file])
         """Differs when a reload must connect afresh, as after a renewed certificate."""
 
     def __str__(self) -> str:
         return "{}:{}".format(*self.config.address)
-
-    def _tls_context(self) -> ssl.SSLContext | None:
-        if (tls := self.config.tls) is None:
-            return None
-        key = "ca_file"
-        try:
-            context = ssl.create_default_context(cafile=tls.ca_file)
-            # Python 3.13 turns this on, and it refuses what mosquitto-tls(7)'s recipe makes. The
-            # chain and the name are checked all the same.
-            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-            if tls.cert_file:
-                key = "cert_file"
-                context.load_cert_chain(tls.cert_file, tls.key_file, password="")
-        except OSError as error:
-            cause = "not PEM" if isinstance(error, ssl.SSLError) else error.strerror
-            raise JudderError(
-                f"mqtt.tls.{key}: cannot be loaded ({cause}); give PEM files, and a key that "
-                "matches its certificate and has no passphrase"
-            ) from None
-        return context
 
     def connect(self, client_id: str, will: Packet | None = None) -> "Connection":
         """Asks for less, if that is all that the broker offers."""
@@ -114,10 +64,10 @@ class Endpoint:
                 return connection.open()
             except LinkError as error:
                 hung_up, refusal = isinstance(error, HangUpError), connection.refusal
-                too_new = hung_up or refusal == _UNSUPPORTED_VERSION
-                if will and will.retain and refusal == _NO_RETAIN:
+                too_new = hung_up or refusal == UNSUPPORTED_VERSION
+                if will and will.retain and refusal == NO_RETAIN:
                     will = replace(will, retain=False)
-                elif will and will.qos and refusal == _NO_QOS:
+                elif will and will.qos and refusal == NO_QOS:
                     will = replace(will, qos=0)
                 elif v5 and too_new and self.config.protocol == "auto":
                     v5 = False
@@ -201,7 +151,7 @@ class Connection:
                 "does not answer; check mqtt.port, mqtt.tls and the broker's log", problem
             )
         self.refusal = self._connack.value
-        raise self._error(f"refused us {_explained(self._connack)}")
+        raise self._error(f"refused us {explained(self._connack)}")
 
     @property
     def version(self) -> str:
@@ -312,7 +262,7 @@ class Connection:
     def _gone(self) -> LinkError:
         if self._farewell is None:
             return self._error("has gone", HangUpError)
-        return self._error(f"has disconnected us {_explained(self._farewell)}")
+        return self._error(f"has disconnected us {explained(self._farewell)}")
 
     def _error(self, problem: str, kind: type[LinkError] = LinkError) -> LinkError:
         return kind(f"the broker at {self._endpoint} {problem}")
@@ -349,7 +299,3 @@ class Connection:
 
     def _received(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
         self.on_message(message.topic, bytes(message.payload), message.retain)
-
-
-def _explained(reason: ReasonCode) -> str:
-    return f"({reason}); {_REMEDIES.get(reason.value, 'its log says why')}"

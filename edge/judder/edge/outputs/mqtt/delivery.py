@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import partial
 
 from judder.edge.messages import AlarmMessage
-from judder.edge.outputs.mqtt.connection import Answer, Connection, Packet
+from judder.edge.outputs.mqtt.connection import Connection
+from judder.edge.outputs.mqtt.packets import Answer, Packet
 from judder.edge.store import StoreError
 from judder.edge.store.outbox import Cursor
 

@@ -17,9 +17,10 @@ from judder.edge.messages import (
     now_ms,
 )
 from judder.edge.outputs.base import Context
-from judder.edge.outputs.mqtt.connection import Endpoint, Packet
+from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.outputs.mqtt.homeassistant import discovery
 from judder.edge.outputs.mqtt.link import Link
+from judder.edge.outputs.mqtt.packets import Packet
 from judder.edge.store.outbox import MQTT
 
 
