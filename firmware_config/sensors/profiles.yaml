@@ -60,3 +60,32 @@ templates:
     rate_hz: 3200
     counts_per_g: 256
     full_scale_g: 16
+
+  # Digiducer 333D01, which states its own calibration. With several, add `device`: a serial number.
+  digiducer:
+    type: audio
+    device: "333D01"
+    rate_hz: 48000
+
+  # ADXL345 at full resolution, through Linux's IIO driver. Add `path`.
+  adxl345_iio:
+    type: raw
+    sample: "le:s13/16>>0"
+    channels: 3
+    rate_hz: 3200
+    counts_per_g: 256
+    full_scale_g: 16
+
+  # NCD's Smart Vibration Sensor V4 in raw mode, as its Node-RED library decodes it. Add `topic`.
+  # Channel 3 is the temperature.
+  ncd_v4:
+    type: mqtt
+    where: {mode: 1, fft_confidence: "100.00%"}
+    channels: [data.x, data.y, data.z, temperature]
+    unit: g
+
+  # CTC's WS300 behind an ACCESS360 gateway. Add `topic`, and `where: {Reading.Serial: NUMBER}`.
+  ctc_ws300:
+    type: mqtt
+    channels: [Reading.X, Reading.Y, Reading.Z]
+    unit: g

@@ -83,7 +83,7 @@ class Facts:
             return replace(self, rpm=value)
         if _STEP.fullmatch(key):
             rate_hz = rate_from_step(value * SECONDS_PER.get(unit, 1)) or 0
-            sure = key not in _BARE_WORDS or rate_hz >= _MIN_BARE_RATE_HZ
+            sure = rate_hz >= _MIN_BARE_RATE_HZ or not (key in _BARE_WORDS or self.rate_hz)
             return replace(self, rate_hz=rate_hz or None) if sure else self
         rate_hz = value * HZ_PER.get(unit, 1)
         if _RATE.fullmatch(key) and (key not in _BARE_WORDS or rate_hz >= _MIN_BARE_RATE_HZ):

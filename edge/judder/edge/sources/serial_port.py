@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import serial
 
-from judder.core.units import Scale
+from judder.core.units import Scale, g_per_unit
 from judder.edge.config.sources import SerialSourceConfig
 from judder.edge.sources.base import BLOCK_S, WAIT_S, Block, SourceError
 from judder.edge.sources.binary import FrameDecoder
@@ -46,6 +46,14 @@ def _g_per_value(stated: Scale, units: tuple[str | None, ...]) -> list[float] | 
         units = (None,) * len(units)
     factors = [stated.g_per_value(unit) for unit in units]
     return [factor or 1.0 for factor in factors] if any(factors) else None
+
+
+def _contradiction(config: SerialSourceConfig, units: tuple[str | None, ...]) -> str:
+    """`unit: g` is what examples show, so it is too easily left in to outrank the board's word."""
+    if config.unit != "g" or config.counts_per_g:
+        return ""
+    other = next((unit for unit in units if unit and g_per_unit(unit) != 1), None)
+    return f"the lines say {other}, but the config says `unit: g`; remove that" if other else ""
 
 
 class SerialSource:
@@ -141,7 +149,7 @@ class SerialSource:
         self._unread_bytes = self._decoder.damaged = 0
         self._heard_at = self._polled_at
 
-        concern = self._link.concern or meter.concern
+        concern = self._link.concern or meter.concern or _contradiction(config, runs[-1].units)
         for run in runs:
             if run.lost != 0:
                 self._timeline.skip((run.lost or 0) / meter.rate_hz)
