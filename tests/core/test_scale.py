@@ -90,7 +90,7 @@ def test_a_uff_file_may_state_its_units_apart(tmp_path, per_m, quantity):
     "tree",
     [
         {"interval_ms": 0.125, "sensors": [{"units": "m/s2"}] * 3, "values": (AXES.T * G).tolist()},
-        {"meta": {"fs": 8000}, "data": {"unit": "g", "x": X.tolist(), "tags": ["a"] * 100}},
+        {"meta": {"fs": "8000"}, "data": {"unit": "g", "x": X.tolist(), "tags": ["a"] * 100}},
         [{"time": i / 8000, "acc_mg": 1000 * x, "note": "ok"} for i, x in enumerate(X)],
     ],
     ids=["matrix", "arrays", "records"],
@@ -98,6 +98,11 @@ def test_a_uff_file_may_state_its_units_apart(tmp_path, per_m, quantity):
 def test_json(tmp_path, tree):
     (tmp_path / "a.json").write_text(json.dumps(tree))
     assert assert_reads(tmp_path / "a.json", X).rate_hz == 8000
+
+
+def test_text_among_samples_in_json_is_a_missing_sample(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"x": ["n/a", *X[1:]], "y": AXES[1].tolist()}))
+    assert_reads(tmp_path / "a.json", [np.nan, *X[1:]], scaled=False, rate_hz=8000)
 
 
 def test_a_list_of_named_structs(tmp_path):

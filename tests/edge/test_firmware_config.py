@@ -38,7 +38,8 @@ OWN_KEYS = {
 def from_profile(folder, name, own):
     (folder / "site.yaml").write_text(
         f"{PROFILES.read_text()}site: s\nmqtt: {{host: 127.0.0.1}}\n"
-        f"sources:\n  a: {{like: {name}, {own}}}\nmachines:\n  m: {{points: {{p: {{source: a}}}}}}\n"
+        f"sources:\n  a: {{like: {name}, {own}}}\n"
+        "machines:\n  m: {points: {p: {source: a}}}\n"
     )
     return load_config(folder / "site.yaml").sources["a"]
 
