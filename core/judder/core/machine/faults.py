@@ -2,11 +2,13 @@
 
 HEALTHY = "healthy"
 UNKNOWN = "unknown"
+BEARING = "bearing"
+"""A family of lines that is no multiple of any shaft, with the element unknown."""
 
 DIAGNOSES = (
     *(HEALTHY, UNKNOWN),
     *("outer_race", "inner_race", "ball", "cage", "unbalance", "misalignment", "looseness"),
-    *("bearing", "gear_tooth", "gear_wear", "belt", "vane_pass", "cavitation", "electrical"),
+    *(BEARING, "gear_tooth", "gear_wear", "belt", "vane_pass", "cavitation", "electrical"),
 )
 """By code. A released code keeps its number."""
 
@@ -24,7 +26,7 @@ ACTIONS = {
     "unbalance": "Look for build-up, erosion or a lost part on the rotor; then balance it",
     "misalignment": "Check the coupling, soft foot and pipe strain; then align the shafts",
     "looseness": "Check the hold-down bolts, the base and the bearing fits",
-    "bearing": _INSPECT_BEARING,
+    BEARING: _INSPECT_BEARING,
     "gear_tooth": "Inspect this gear for a cracked or broken tooth, and the oil for chips",
     "gear_wear": "Inspect the tooth flanks, the backlash and the oil",
     "belt": "Inspect the belts and pulleys, and check the tension",

@@ -7,14 +7,22 @@ failing = simulator.run(10, rpm=1797, fault=reference_fault("outer_race"))
 
 from judder.core.simulator.faults import Fault, random_fault, reference_fault
 from judder.core.simulator.machine import Machine, random_machine, reference_machine
+from judder.core.simulator.plant import Plant, PlantFault, PlantSimulator, simulated_plant
+from judder.core.simulator.plant_faults import plant_fault, possible_faults
 from judder.core.simulator.synthesis import Simulator
 
 __all__ = [
     "Fault",
     "Machine",
+    "Plant",
+    "PlantFault",
+    "PlantSimulator",
     "Simulator",
+    "plant_fault",
+    "possible_faults",
     "random_fault",
     "random_machine",
     "reference_fault",
     "reference_machine",
+    "simulated_plant",
 ]

@@ -39,13 +39,13 @@ def random_fault(rng: Generator, machine: Machine, label: str, severity: float) 
     raise ValueError(f"cannot simulate {label!r}")
 
 
-def _level_g(machine: Machine, severity: float) -> float:
+def fault_level_g(machine: Machine, severity: float) -> float:
     return float(np.hypot(machine.background_g, machine.sensor.noise_g)) * gain(-14 + 40 * severity)
 
 
 def _bearing(rng: Generator, machine: Machine, label: str, severity: float) -> Sources:
     """The defect's blows, and the side effects that blur them on real machines."""
-    level_g = _level_g(machine, severity)
+    level_g = fault_level_g(machine, severity)
     path = machine.path.elsewhere(rng, 0.8)
     muffled = rng.random() < 0.12  # the ringing lies beyond what the sensor or its mount passes
     ringing_g = level_g * (gain(rng.uniform(-25, -8)) if muffled else 1)
@@ -96,7 +96,7 @@ def _shaft(rng: Generator, machine: Machine, label: str, severity: float) -> Sou
         mix_db = {float(k): rng.normal(-decay_db * np.log10(k), 4) for k in range(1, 13)}
         if rng.random() < 0.5:
             mix_db |= {k + 0.5: mix_db[k + 1] - rng.uniform(4, 18) for k in range(8)}
-        rattle_g = _level_g(machine, severity * rng.uniform(0.1, 0.7))
+        rattle_g = fault_level_g(machine, severity * rng.uniform(0.1, 0.7))
         order = float(rng.choice([1, 2]))
         impacts = (Impacts(rattle_g, machine.path.elsewhere(rng, 0.8), order, scatter=0.5),)
     lines = np.zeros(HALF_ORDERS, complex)
@@ -113,7 +113,7 @@ def _shaft(rng: Generator, machine: Machine, label: str, severity: float) -> Sou
 
 def _other(rng: Generator, machine: Machine, severity: float) -> Sources:
     """Changes that must not get a textbook name."""
-    level_g = _level_g(machine, severity)
+    level_g = fault_level_g(machine, severity)
     path = machine.path.elsewhere(rng, 1.0)
     turning = (
         Swell(1, log_uniform(rng, 0.02, 1.5)),

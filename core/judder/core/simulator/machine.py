@@ -9,6 +9,7 @@ from judder.core.dsp.signal import STANDARD_GRAVITY_M_S2
 from judder.core.machine.bearings import CATALOGUE, Orders
 from judder.core.simulator.defects import DEFECTS, defect_impacts, waviness
 from judder.core.simulator.parts import (
+    Comb,
     Impacts,
     Noise,
     Path,
@@ -60,11 +61,13 @@ def reference_machine() -> Machine:
     return Machine(1797.0, CATALOGUE["6205"], path, 0.05, sources, Sensor(), 0.0003, 1.2)
 
 
-def random_machine(rng: Generator, rate_hz: float) -> Machine:
+def random_machine(
+    rng: Generator, rate_hz: float, rpm: float | None = None, orders: Orders | None = None
+) -> Machine:
     """A machine of a kind that might be watched at this sample rate."""
-    orders = _random_bearing(rng)
+    orders = orders or random_bearing(rng)
     # Nobody would watch a bearing whose defect lines the sensor cannot hear.
-    rpm = log_uniform(rng, 400, float(np.clip(60 * rate_hz / (10 * orders.bpfi), 900, 4000)))
+    rpm = rpm or log_uniform(rng, 400, float(np.clip(60 * rate_hz / (10 * orders.bpfi), 900, 4000)))
     path = Path.random(rng, min(rate_hz / 2, log_uniform(rng, 4000, 20000)))
     level_g = log_uniform(rng, 0.008, 0.4)
     sources = Sources(
@@ -99,10 +102,14 @@ def reassembled(machine: Machine, rng: Generator, spread: float) -> Machine:
         tones=tuple(replace(t, rms_g=t.rms_g * drift(4)) for t in old.tones),
         half_orders_g=old.half_orders_g * 10 ** (rng.normal(0, 3 * spread, count) / 20),
     )
-    return replace(machine, sources=sources)
+    combs = tuple(
+        Comb(c.order, c.half_orders_g * 10 ** (rng.normal(0, 3 * spread, HALF_ORDERS) / 20))
+        for c in old.combs
+    )
+    return replace(machine, sources=replace(sources, combs=combs))
 
 
-def _random_bearing(rng: Generator) -> Orders:
+def random_bearing(rng: Generator) -> Orders:
     if rng.random() < 0.25:  # small deep-groove bearings, whose lines crowd the shaft's harmonics
         return Orders.from_geometry(int(rng.integers(7, 10)), rng.uniform(0.19, 0.25), 1.0)
     rollers = int(log_uniform(rng, 7, 22))

@@ -3,7 +3,7 @@
 Levels are RMS in g at the machine's rated speed. A rhythm is in multiples of shaft speed.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -104,9 +104,51 @@ class Tone:
 
 
 @dataclass(frozen=True, eq=False)
+class Comb:
+    """The lines of another shaft, which turns at `order` times the speed."""
+
+    order: float
+    half_orders_g: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Sources:
     impacts: tuple[Impacts, ...] = ()
     noises: tuple[Noise, ...] = ()
     tones: tuple[Tone, ...] = ()
     half_orders_g: np.ndarray = field(default_factory=lambda: np.zeros(0, complex))
     """Complex RMS of the lines at 0, 0.5, 1, 1.5, ... times shaft speed."""
+    combs: tuple[Comb, ...] = ()
+
+    @property
+    def every_comb(self) -> tuple[Comb, ...]:
+        own = (Comb(1.0, self.half_orders_g),) if len(self.half_orders_g) else ()
+        return own + self.combs
+
+    def __add__(self, other: "Sources") -> "Sources":
+        return Sources(
+            self.impacts + other.impacts,
+            self.noises + other.noises,
+            self.tones + other.tones,
+            combs=self.every_comb + other.every_comb,
+        )
+
+    def geared(self, order: float, level: float, line_levels: Floats | float) -> "Sources":
+        """As those of a shaft that turns at `order` times the speed, heard from elsewhere."""
+
+        def faster(swells: tuple[Swell, ...]) -> tuple[Swell, ...]:
+            return tuple(replace(swell, order=swell.order * order) for swell in swells)
+
+        return Sources(
+            tuple(
+                replace(i, rms_g=i.rms_g * level, order=i.order * order, swells=faster(i.swells))
+                for i in self.impacts
+            ),
+            tuple(Noise(n.rms_g * level, n.path, faster(n.swells)) for n in self.noises),
+            tuple(
+                Tone(t.rms_g * level, t.order * order, t.hz, faster(t.swells)) for t in self.tones
+            ),
+            combs=tuple(
+                Comb(c.order * order, c.half_orders_g * line_levels) for c in self.every_comb
+            ),
+        )

@@ -46,8 +46,20 @@ class Simulator:
         """
         n = round(seconds * self.rate_hz)
         shaft_hz = np.linspace(rpm, rpm if to_rpm is None else to_rpm, n) / 60
+        return self.follow(shaft_hz, fault=fault, strength=strength, knocks_s=knocks_s)
+
+    def follow(
+        self,
+        shaft_hz: Floats,
+        *,
+        fault: Fault | None = None,
+        strength: float = 1.0,
+        knocks_s: Sequence[float] = (),
+    ) -> Floats:
+        """As `run`, but with the speed given for each sample."""
+        n = len(shaft_hz)
         knocks = (np.asarray(knocks_s) * self.rate_hz).astype(int)
-        edges = np.linspace(0, n, int(np.ceil(seconds / _CHUNK_S)) + 1).astype(int)
+        edges = np.linspace(0, n, int(np.ceil((n - 0.5) / self.rate_hz / _CHUNK_S)) + 1).astype(int)
         return np.concatenate(
             [
                 self._chunk(
@@ -122,11 +134,11 @@ class Simulator:
 
     def _lines(self, sources: Sources, turns: Floats, time_s: Floats, shaft_hz: float) -> Floats:
         total = np.zeros(len(turns), np.float32)
-        if len(sources.half_orders_g):
-            hz = np.arange(len(sources.half_orders_g)) / 2 * shaft_hz
-            heard = sources.half_orders_g * self._audible(hz) * (_TABLE / np.sqrt(2))
+        for comb in sources.every_comb:
+            hz = np.arange(len(comb.half_orders_g)) / 2 * comb.order * shaft_hz
+            heard = comb.half_orders_g * self._audible(hz) * (_TABLE / np.sqrt(2))
             table = fft.irfft(heard.astype(np.complex64), _TABLE)
-            total += table[(turns * (_TABLE / 2)).astype(int) % _TABLE]
+            total += table[(turns * (comb.order * _TABLE / 2)).astype(int) % _TABLE]
         for tone in sources.tones:
             total += self._tone(tone, turns, time_s, shaft_hz)
         return total
