@@ -9,6 +9,7 @@ from judder.core.dsp.levels import iso_zone
 from judder.core.errors import JudderError
 from judder.core.machine.bearings import CATALOGUE, Orders, catalogue_orders
 from judder.edge.config.load import load_config
+from tests.plant import judder
 
 CONVEYOR = """
 site: plant
@@ -105,3 +106,30 @@ def test_a_designation_is_known_by_its_size_alone():
 def test_a_wrong_description_is_refused_with_its_key(machine, old, new, words):
     with pytest.raises(JudderError, match=words):
         machine(CONVEYOR.replace(old, new))
+
+
+def table(tmp_path, text):
+    (tmp_path / "site.yaml").write_text(text)
+    code, out, err = judder("check", "-c", tmp_path / "site.yaml", "--seconds", 0)
+    assert code == 0, err
+    return {" ".join(line.split()[:2]): line for line in out.splitlines()}, out
+
+
+def test_check_gives_each_frequency_and_says_which_are_alike_or_out_of_reach(tmp_path):
+    rows, out = table(tmp_path, CONVEYOR)
+    assert rows["mid mesh"].split() == ["mid", "mesh", "23", "563.5"]
+    assert "1x of pump" in rows["motor 1x"]
+    assert "too slow" in rows["fan belt"]
+    assert "the geometry of motor/de is not known" in out and "SKF's" in out
+    rows, out = table(tmp_path, CONVEYOR.replace("1470", "2985").replace("12800", "1600"))
+    assert "cannot be told from 2x of motor" in rows["motor 2x"]
+    assert "beyond the sensor" in rows["mid mesh"]
+    assert "a 4-pole motor on 50 Hz turns just under 1500 rpm" in out
+
+
+@pytest.mark.parametrize("kind", ["pump", "fan", "gearbox"])
+def test_init_describes_a_train_that_checks(tmp_path, kind):
+    assert judder("init", tmp_path / "new.yaml", "--machine", kind)[0] == 0
+    rows, out = table(tmp_path, (tmp_path / "new.yaml").read_text())
+    assert {"pump": "pump vane", "fan": "fan belt", "gearbox": "output mesh"}[kind] in rows
+    assert "check rpm" not in out

@@ -15,6 +15,12 @@ DIAGNOSES = (
 ELEMENTS = ("outer_race", "inner_race", "ball", "cage")
 """Of a rolling bearing."""
 ROTOR_FAULTS = ("unbalance", "misalignment", "looseness")
+PARTS = {
+    **dict.fromkeys((*ELEMENTS, BEARING), "bearing"),
+    **dict.fromkeys(ROTOR_FAULTS, "rotor"),
+    **dict.fromkeys(("gear_tooth", "gear_wear"), "gear"),
+}
+"""Faults of one part of one component are one fault, whose name may change as it develops."""
 
 _INSPECT_BEARING = "Check the lubrication, and plan to replace the bearing"
 ACTIONS = {

@@ -165,6 +165,12 @@ class Train:
                 found += _of_bearing(component, shaft, bearing.orders)
         return tuple(found)
 
+    def elements(self, point: str) -> Iterator[tuple[Forcing, ...]]:
+        """For each bearing of known geometry that a point hears, the forcings of its ELEMENTS."""
+        for component, shaft, bearing in self.bearings(point):
+            if bearing.orders:
+                yield tuple(_of_bearing(component, shaft, bearing.orders))
+
     @property
     def motor(self) -> Shaft:
         """The shaft that the supply drives."""

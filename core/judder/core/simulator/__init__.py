@@ -7,8 +7,14 @@ failing = simulator.run(10, rpm=1797, fault=reference_fault("outer_race"))
 
 from judder.core.simulator.faults import Fault, random_fault, reference_fault
 from judder.core.simulator.machine import Machine, random_machine, reference_machine
-from judder.core.simulator.plant import Plant, PlantFault, PlantSimulator, simulated_plant
-from judder.core.simulator.plant_faults import plant_fault, possible_faults
+from judder.core.simulator.plant import (
+    Plant,
+    PlantFault,
+    PlantSimulator,
+    random_plant,
+    reference_plant,
+)
+from judder.core.simulator.plant_faults import plant_fault, possible_faults, reference_plant_fault
 from judder.core.simulator.synthesis import Simulator
 
 __all__ = [
@@ -22,7 +28,9 @@ __all__ = [
     "possible_faults",
     "random_fault",
     "random_machine",
+    "random_plant",
     "reference_fault",
     "reference_machine",
-    "simulated_plant",
+    "reference_plant",
+    "reference_plant_fault",
 ]

@@ -11,7 +11,7 @@ from judder.core.simulator.machine import HALF_ORDERS, Machine, reference_machin
 from judder.core.simulator.parts import Impacts, Noise, Sources, Swell, Tone, gain, log_uniform
 
 SHAFT_FAULTS = ("unbalance", "misalignment", "looseness")
-_REFERENCE_SEED = 3
+REFERENCE_SEED, REFERENCE_SEVERITY = 3, 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,8 @@ class Fault:
 
 def reference_fault(label: str) -> Fault:
     """A plain, well-developed fault of the reference machine."""
-    return random_fault(np.random.default_rng(_REFERENCE_SEED), reference_machine(), label, 0.65)
+    rng = np.random.default_rng(REFERENCE_SEED)
+    return random_fault(rng, reference_machine(), label, REFERENCE_SEVERITY)
 
 
 def random_fault(rng: Generator, machine: Machine, label: str, severity: float) -> Fault:
@@ -94,6 +95,7 @@ def _shaft(rng: Generator, machine: Machine, label: str, severity: float) -> Sou
     else:
         decay_db = rng.uniform(8, 20)
         mix_db = {float(k): rng.normal(-decay_db * np.log10(k), 4) for k in range(1, 13)}
+        mix_db[1.0] = min(mix_db[1.0], max(mix_db[2.0], mix_db[3.0]) + 3)  # or it were unbalance
         if rng.random() < 0.5:
             mix_db |= {k + 0.5: mix_db[k + 1] - rng.uniform(4, 18) for k in range(8)}
         rattle_g = fault_level_g(machine, severity * rng.uniform(0.1, 0.7))

@@ -1,7 +1,8 @@
 """A whole train, as its sensors hear it: each shaft is a machine, and each point hears them all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +17,7 @@ from judder.core.simulator.machine import (
     random_bearing,
     random_machine,
     reassembled,
+    reference_machine,
     velocity_to_g,
 )
 from judder.core.simulator.parts import Sources, Tone, gain, log_uniform
@@ -75,22 +77,45 @@ class PlantFault:
     """By point."""
 
 
-def simulated_plant(rng: Generator, train: Train, rpm: float, rate_hz: float) -> Plant:
+def reference_plant(train: Train, rpm: float) -> Plant:
+    """A well-behaved machine of this description, for demonstrations and tests."""
+    machine = reference_machine()
+
+    def shaft(rpm: float, orders: Orders | None) -> Machine:
+        lines = machine.sources.half_orders_g * (np.arange(HALF_ORDERS) < 10) * rpm / machine.rpm
+        sources = replace(machine.sources, half_orders_g=lines)
+        return replace(machine, rpm=rpm, orders=orders or machine.orders, sources=sources)
+
+    return _plant(np.random.default_rng(0), train, rpm, machine.background_g, shaft)
+
+
+def random_plant(rng: Generator, train: Train, rpm: float, rate_hz: float) -> Plant:
     """A healthy machine of this description, with all else about it drawn at random."""
+    return _plant(
+        rng, train, rpm, log_uniform(rng, 0.02, 0.25), partial(random_machine, rng, rate_hz)
+    )
+
+
+def _plant(
+    rng: Generator,
+    train: Train,
+    rpm: float,
+    level_g: float,
+    shaft_at: Callable[[float, Orders | None], Machine],
+) -> Plant:
     bearings = {
         component: (shaft.name, bearing.orders or random_bearing(rng))
         for component, shaft, bearing in train.bearings()
     }
     orders: dict[str, float] = {}
     shafts: dict[str, Machine] = {}
-    level_g = log_uniform(rng, 0.02, 0.25)
     for shaft in train.shafts:
         slip = rng.uniform(0.002, 0.02) if shaft.drive == "belt" else 0.0
         driver = train.shaft(shaft.driven_by) if shaft.driven_by is not None else None
         lag = orders[driver.name] / driver.order if driver else 1.0
         orders[shaft.name] = shaft.order * lag * (1 - slip)
         own = next((o for on, o in bearings.values() if on == shaft.name), None)
-        machine = random_machine(rng, rate_hz, rpm * orders[shaft.name], own)
+        machine = shaft_at(rpm * orders[shaft.name], own)
         shafts[shaft.name] = _described(
             rng, machine, train, shaft, level_g * gain(rng.normal(0, 2))
         )
@@ -117,7 +142,7 @@ def add_lines(lines: np.ndarray, rng: Generator, harmonics_g: Mapping[int, float
 def _described(
     rng: Generator, machine: Machine, train: Train, shaft: Shaft, level_g: float
 ) -> Machine:
-    """At the train's own level of noise, and with the lines of the parts that it is said to have."""
+    """At the train's own level of noise, and with the lines of its described parts."""
     level, shaft_hz = level_g / machine.background_g, machine.rpm / 60
     levels = np.where(np.arange(HALF_ORDERS) < _LOW_LINES, min(level, 1), level)
     sources = machine.sources.geared(1.0, level, levels)

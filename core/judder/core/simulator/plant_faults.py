@@ -8,7 +8,12 @@ from numpy.random import Generator
 
 from judder.core.machine.faults import ELEMENTS, ROTOR_FAULTS, UNKNOWN
 from judder.core.machine.train import Shaft, Train
-from judder.core.simulator.faults import fault_level_g, random_fault
+from judder.core.simulator.faults import (
+    REFERENCE_SEED,
+    REFERENCE_SEVERITY,
+    fault_level_g,
+    random_fault,
+)
 from judder.core.simulator.machine import HALF_ORDERS, Machine, velocity_to_g
 from judder.core.simulator.parts import Impacts, Noise, Path, Sources, Swell, Tone, gain
 from judder.core.simulator.plant import Plant, PlantFault, add_lines, mesh_teeth
@@ -29,6 +34,13 @@ def possible_faults(train: Train) -> dict[str, list[str]]:
         "electrical": [train.motor.name] if train.line_hz else [],
     }
     return {label: components for label, components in places.items() if components}
+
+
+def reference_plant_fault(plant: Plant, label: str, component: str) -> PlantFault:
+    """A plain, well-developed one."""
+    return plant_fault(
+        np.random.default_rng(REFERENCE_SEED), plant, label, component, REFERENCE_SEVERITY
+    )
 
 
 def plant_fault(

@@ -69,8 +69,4 @@ def _check_model(config: SiteConfig, report: Report) -> None:
             Pipeline(machine, model).teach(read_support(machine))
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
-        if machine.rpm is None or not any(p.defect_orders() for p in machine.points.values()):
-            report.remarks.append(
-                f"{name}: add its rpm and bearing, and judder can name faults too"
-            )
     report.remarks.append(f"model {config.model or 'built in'}: {model.digest}")

@@ -1,15 +1,14 @@
 """`init` and `check`."""
 
 import json
-from importlib import resources
 from pathlib import Path
-from string import Template
 from typing import Annotated
 
 import typer
 
 from judder.core.errors import JudderError
 from judder.edge.cli.site import DEFAULT_CONFIG, ConfigOption, print_table
+from judder.edge.config.starters import Starter
 
 
 def init(
@@ -19,6 +18,9 @@ def init(
     file: Annotated[
         list[Path] | None, typer.Option(help="A recording to replay in place of a sensor.")
     ] = None,
+    machine: Annotated[
+        Starter, typer.Option(help="The kind of machine to start from.")
+    ] = Starter.PLAIN,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
     """Write a commented site config."""
@@ -35,10 +37,9 @@ def init(
             "    rate_hz: 12800            # nominal: the true rate is measured\n"
             "    unit: g"
         )
-    template = (resources.files("judder.edge.config") / "starter.yaml").read_text("utf-8")
     try:
         with path.open("w" if force else "x", encoding="utf-8") as out:
-            out.write(Template(template).substitute(source=source))
+            out.write(machine.site(source))
     except FileExistsError:
         raise JudderError(f"{path} exists already; name another file, or add --force") from None
     except OSError as error:
@@ -52,16 +53,27 @@ def check(
         float, typer.Option(min=0, max=600, help="How long to listen; 0 opens nothing.")
     ] = 3.0,
 ) -> None:
-    """Validate the config, try each source and output, and show each channel."""
+    """Validate the config, try each source and output, and show channels and frequencies."""
     from judder.edge.cli.checkup import check_site
+    from judder.edge.cli.frequencies import COLUMNS, frequency_table
     from judder.edge.config.load import load_config
 
-    report = check_site(load_config(config), seconds)
+    site = load_config(config)
+    report = check_site(site, seconds)
     if report.channels:
         print_table(
             ("source", "channel", "point", "rate Hz", "RMS g", "peak g", "mm/s", "instrument"),
             report.channels,
         )
+    stated_hz = {
+        name: hz for name, s in site.sources.items() if (hz := getattr(s, "rate_hz", None))
+    }
+    for name, machine in site.machines.items():
+        table = frequency_table(name, machine, stated_hz | report.rates_hz)
+        if len(table.rows) > 1:
+            typer.echo(f"\n{table.title}")
+            print_table(COLUMNS, table.rows)
+        report.remarks += table.remarks
     for line in report.remarks:
         typer.echo(line)
     for problem in report.problems[:-1]:

@@ -30,6 +30,8 @@ class Report:
     channels: list[tuple[str, ...]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    rates_hz: dict[str, float] = field(default_factory=dict)
+    """Of each source that was heard."""
 
 
 def check_sources(
@@ -41,6 +43,7 @@ def check_sources(
             report.problems.append(intake.failure or refusal)
         elif heard:
             report.remarks += [f"warning: {refusal}"] if refusal else []
+            report.rates_hz[intake.name] = heard[-1].block.rate_hz
             _check_signal(config, intake, heard, report)
         elif intake.snapshots:
             report.remarks.append(

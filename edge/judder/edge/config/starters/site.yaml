@@ -23,16 +23,9 @@ sources:
   # rec: {type: file, paths: [monday.wav, tuesday.wav], speed: max}
 
 machines:
-  pump1:
-    # Speed and bearing let judder name a fault. Without them it still sees a change.
-    # rpm: 1797               # or {min: 600, max: 1800}, {topic: plc/pump1/rpm}, or a tacho
-    points:
-      de:                     # the drive end
-        source: sensor
-        channel: 0
-        # bearing: "6205"     # or the maker's orders: [BPFO, BPFI, BSF, FTF]
+$machine
     learn_s: 86400            # seconds of steady, healthy running to learn from
-    # limits: {zones: medium_flexible}
+    # limits: {zones: medium_rigid}
     # capture:                # a quick start: record this once, and judge from then on
     #   - {label: healthy, seconds: 60}
     # support:                # recordings of known conditions
