@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-import yaml
+from ruamel.yaml import YAML
 
 from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
@@ -56,7 +56,7 @@ class PracticeTrain:
     """The machine that `judder init --machine` describes. Its faults add up until a repair."""
 
     def __init__(self, starter: Starter) -> None:
-        (described,) = yaml.safe_load(starter.machine).values()
+        (described,) = YAML(typ="safe").load(starter.machine).values()
         self._plant = reference_plant(
             MachineConfig.model_validate(described).train(), described["rpm"]
         )
