@@ -1,25 +1,57 @@
-"""The whole daemon, as a process with a real broker: its CPU per channel, memory and idle cost."""
+"""The whole daemon, as a process with a real broker: its CPU per channel, memory and idle cost.
+
+With JUDDER_PEER set to a checkout of release 0.1, the two take turns on the same signal.
+"""
 
 import os
+import re
+import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from benchmarks.harness import Figure
-from benchmarks.papers_stack import cpu_s_per_channel_second
 from judder.core.simulator import Simulator, reference_machine
 from tests.mosquitto import Broker, wait_for
 from tests.plant import RPM, Plant, machine
 
-WARM_S = 20  # the gate settles and the baseline is learned; only judging is timed
-CHANNEL_SECONDS = 480
+WARM_S = 22  # the gate settles and the baseline is learned; only judging is timed
+CHANNEL_SECONDS = 1280
+LEAST_S, MOST_S = 16, 240  # of signal that is timed
+ROUNDS = 3
 IDLE_S = 30
+_PACKAGES = ("core", "edge", "export", "trainer")
+_TRAIN = {
+    "motor": {"kind": "motor", "poles": 4, "bearings": {"de": "6205", "nde": "6207"}},
+    "mid": {"driven_by": "motor", "teeth": [23, 71], "bearings": {"inboard": "6309"}},
+    "fan": {
+        "driven_by": "mid",
+        "kind": "fan",
+        "pulleys_mm": [124, 200],
+        "belt_mm": 1800,
+        "vanes": 8,
+    },
+}
+_SEED = int.from_bytes(os.urandom(2))
+
+
+@dataclass(frozen=True)
+class Case:
+    """One machine for each channel, on default settings but for a short `learn_s`."""
+
+    channels: int
+    rate_hz: int = 12_800
+    cores: int = 1
+    train: bool = False
+    checkout: str = ""
+    """Of another judder."""
 
 
 @dataclass(frozen=True)
@@ -30,49 +62,94 @@ class Cost:
     analysed: float
     """The share of the signal that the model saw."""
     peak_mb: float
+    """The sum of each process's own peak, so shared libraries count in each."""
 
 
 def run() -> Iterator[Figure]:
-    papers_ms = 1e3 * cpu_s_per_channel_second()
-    yield Figure("the papers' stack, per channel-second", papers_ms, "ms")
-    costs = {channels: measure(channels, 12_800) for channels in (1, 8, 64, 128)}
+    from benchmarks.papers_stack import cpu_s_per_channel_second
+
+    usual, peer = Case(64), os.environ.get("JUDDER_PEER", "")
+    others = [replace(usual, cores=2), replace(usual, train=True)]
+    one, two, train, *released = in_turns(usual, *others, *[Case(64, checkout=peer)] * bool(peer))
+    costs = {1: measure(Case(1)), 8: measure(Case(8)), 64: one, 128: measure(Case(128))}
     for channels, cost in costs.items():
         yield Figure(f"{channels} x 12.8 kHz, per channel-second", cost.cpu_ms, "ms")
-    yield Figure("share of the signal analysed", costs[64].analysed, at_least=0.99)
-    yield Figure("against the papers' stack", papers_ms / costs[64].cpu_ms, "x", at_least=40)
-    yield Figure("channels in real time on one core", 1e3 / costs[64].cpu_ms, at_least=64)
+    yield Figure("64 three-shaft trains, per channel-second", train.cpu_ms, "ms")
+    for old in released:
+        yield Figure("release 0.1 at 64 channels, per channel-second", old.cpu_ms, "ms")
+        yield Figure("a plain machine against it", one.cpu_ms / old.cpu_ms, "x", at_most=0.5)
+        yield Figure("a three-shaft train against it", train.cpu_ms / old.cpu_ms, "x", at_most=1)
+    yield Figure("share of the signal analysed", one.analysed, at_least=0.99)
+    papers_ms = 1e3 * cpu_s_per_channel_second()
+    yield Figure("the papers' stack, per channel-second", papers_ms, "ms")
+    yield Figure("against that far larger model", papers_ms / one.cpu_ms, "x", at_least=40)
+    yield Figure("channels in real time on one core", 1e3 / one.cpu_ms, at_least=64)
     growth = costs[128].cpu_ms / costs[8].cpu_ms
     yield Figure("cost of a channel, 128 against 8", growth, "x", at_most=1.25)
+    speed_up = one.wall_ms / two.wall_ms
+    yield Figure("two cores against one (needs both free)", speed_up, "x", at_least=1.8)
+    yield Figure("CPU on two cores against one", two.cpu_ms / one.cpu_ms, "x")
     yield Figure("peak memory at 8 channels", costs[8].peak_mb, "MB", at_most=250)
-    yield Figure("peak memory at 128 channels", costs[128].peak_mb, "MB")
+    yield Figure("peak memory at 128 channels", costs[128].peak_mb, "MB", at_most=500)
+    yield Figure("the same on two cores", measure(Case(128, cores=2)).peak_mb, "MB", at_most=500)
     for rate_hz in (25_600, 51_200):
         name = f"8 x {rate_hz / 1e3:g} kHz, per channel-second"
-        yield Figure(name, measure(8, rate_hz).cpu_ms, "ms")
-    speed_up = costs[64].wall_ms / measure(64, 12_800, cores=2).wall_ms
-    yield Figure("throughput on two cores against one (needs both free)", speed_up, "x")
+        yield Figure(name, measure(Case(8, rate_hz)).cpu_ms, "ms")
     yield Figure("8 stopped channels in real time", idle_percent(8), "% of a core", at_most=1)
+
+
+def in_turns(*cases: Case, rounds: int = ROUNDS) -> list[Cost]:
+    """Each one's medians. They take turns, so that a slow spell of the computer slows all."""
+    turns = [[astuple(measure(case)) for case in cases] for _ in range(rounds)]
+    by_case = zip(*turns, strict=True)
+    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in by_case]
+
+
+def measure(case: Case) -> Cost:
+    end_s = WARM_S + int(np.clip(CHANNEL_SECONDS // case.channels, LEAST_S, MOST_S))
+    with _daemon(case, end_s + 6, RPM, "max") as (plant, process):
+        start = _mark(plant, process, case.channels, WARM_S)
+        cpu_s, wall_s, signal_s, analysed_s = _mark(plant, process, case.channels, end_s) - start
+        peak_mb = sum(map(_peak_mb, _family(process)))
+        healthy = {state["machine"] for state in plant.said("/state", condition="healthy")}
+        assert len(healthy) == case.channels
+    return Cost(1e3 * cpu_s / signal_s, 1e3 * wall_s / signal_s, analysed_s / signal_s, peak_mb)
+
+
+def idle_percent(channels: int) -> float:
+    with _daemon(Case(channels), IDLE_S + 16, 0, 1) as (plant, process):
+        start = _mark(plant, process, channels, 4)
+        cpu_s, wall_s, *_ = _mark(plant, process, channels, IDLE_S + 4) - start
+        assert {frame["op_state"] for frame in plant.said("/telemetry")} == {"stopped"}
+    return float(100 * cpu_s / wall_s)
+
+
+@cache
+def _signal(index: int, rate_hz: int, seconds: int, rpm: float) -> np.ndarray:
+    return Simulator(reference_machine(), rate_hz, _SEED + index).run(seconds, rpm)
 
 
 @contextmanager
 def _daemon(
-    channels: int, rate_hz: int, seconds: int, rpm: float, speed: object, cores: int
+    case: Case, seconds: int, rpm: float, speed: object
 ) -> Iterator[tuple[Plant, psutil.Process]]:
-    """One machine for each channel, on default settings but for a short `learn_s`."""
-    seed = int.from_bytes(os.urandom(2))
-    rows = [
-        Simulator(reference_machine(), rate_hz, seed + i).run(seconds, rpm)
-        for i in range(min(channels, 8))
-    ]
+    rows = [_signal(i % 8, case.rate_hz, seconds, rpm) for i in range(case.channels)]
+    machines = {f"m{i}": machine(channel=i, alarm={}) for i in range(case.channels)}
+    for i, settings in enumerate(machines.values() if case.train else ()):
+        settings |= {"shafts": _TRAIN, "points": {"de": {"source": "s", "channel": i}}}
+    env = dict(os.environ)
+    if case.checkout:
+        env["PYTHONPATH"] = os.pathsep.join(str(Path(case.checkout, p)) for p in _PACKAGES)
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "broker")) as broker:
         plant = Plant(folder)
-        path = plant.wav("s.wav", np.tile(rows, (channels // len(rows), 1)), rate_hz=rate_hz)
+        path = plant.wav("s.wav", np.stack(rows), rate_hz=case.rate_hz)
         plant.configure(
             mqtt={"port": broker.port},
-            sources={"s": {"type": "file", "paths": [path, path], "speed": speed}},
-            machines={f"m{i}": machine(channel=i, alarm={}) for i in range(channels)},
+            sources={"s": {"type": "file", "paths": [path, path], "speed": speed, "unit": "g"}},
+            machines=machines,
         )
-        allowed = sorted(os.sched_getaffinity(0))[-cores:]
-        with plant.process(preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process:
+        allowed = sorted(os.sched_getaffinity(0))[-case.cores :]
+        with plant.process(env=env, preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process:
             yield plant, psutil.Process(process.pid)
 
 
@@ -84,29 +161,17 @@ def _mark(plant: Plant, process: psutil.Process, channels: int, t_s: float) -> n
         return any(payload.get("t_s", 0) >= t_s for _, payload in plant.messages[-channels:])
 
     wait_for(reached, f"second {t_s}", timeout_s=1200)
-    count, cpu_s, wall_s = len(plant.messages), sum(process.cpu_times()[:2]), time.monotonic()
+    count, wall_s = len(plant.messages), time.monotonic()
+    cpu_s = sum(sum(member.cpu_times()[:2]) for member in _family(process))
     latest = {t: p for t, p in plant.messages[:count] if t.endswith("/telemetry")}.values()
     totals = [sum(payload[key] for payload in latest) for key in ("t_s", "analysed_s")]
     return np.array([cpu_s, wall_s, *totals])
 
 
-def measure(channels: int, rate_hz: int, cores: int = 1) -> Cost:
-    end_s = WARM_S + 2 + max(8, CHANNEL_SECONDS // channels)
-    with _daemon(channels, rate_hz, end_s + 2, RPM, "max", cores) as (plant, process):
-        start = _mark(plant, process, channels, WARM_S + 2)
-        cpu_s, wall_s, signal_s, analysed_s = _mark(plant, process, channels, end_s) - start
-        status = Path(f"/proc/{process.pid}/status").read_text().split()
-        assert (
-            len({state["machine"] for state in plant.said("/state", condition="healthy")})
-            == channels
-        )
-    peak_mb = int(status[status.index("VmHWM:") + 1]) * 1024 / 1e6
-    return Cost(1e3 * cpu_s / signal_s, 1e3 * wall_s / signal_s, analysed_s / signal_s, peak_mb)
+def _family(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
 
 
-def idle_percent(channels: int) -> float:
-    with _daemon(channels, 12_800, IDLE_S + 6, 0, 1, 1) as (plant, process):
-        start = _mark(plant, process, channels, 4)
-        cpu_s, wall_s, *_ = _mark(plant, process, channels, IDLE_S + 4) - start
-        assert {frame["op_state"] for frame in plant.said("/telemetry")} == {"stopped"}
-    return float(100 * cpu_s / wall_s)
+def _peak_mb(process: psutil.Process) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
