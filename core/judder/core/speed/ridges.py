@@ -31,7 +31,7 @@ _PADDED = 2880  # cells: a column, and room for it to slide
 _WINDOW = 2 * _SAMPLES // (COLUMNS + 1)
 _RIDGE, _RIDGE_CAP = 4.0, 4.0  # a ridge is so far over the floor; the log of its height is capped
 # A low line covers many cells, and would outweigh the high ones, which place the speed better.
-_CELL_WEIGHTS = np.sqrt(np.minimum(CELLS_BIN / 800, 1)).astype(np.float32)
+CELL_WEIGHTS = np.sqrt(np.minimum(CELLS_BIN / 800, 1)).astype(np.float32)
 # Legendre terms of the log of speed. A start or a stop is steeper: over 14 % in a frame.
 _SLOPES, _BENDS = np.linspace(-0.07, 0.07, 71), np.linspace(-0.016, 0.016, 17)
 
@@ -52,7 +52,7 @@ def spectrogram(samples: Floats) -> Floats:
     at = CELLS_BIN * (_WINDOW / _SAMPLES)
     whole = at.astype(int)
     below, above = heights.take(whole, 1), heights.take(whole + 1, 1)
-    return np.asarray((below + (above - below) * (at - whole).astype(np.float32)) * _CELL_WEIGHTS)
+    return np.asarray((below + (above - below) * (at - whole).astype(np.float32)) * CELL_WEIGHTS)
 
 
 def follow_ridges(samples: Floats, picture: Picture = spectrogram) -> Track | None:
