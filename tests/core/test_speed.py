@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from judder.core.features.observation import Frame
+from judder.core.features.observation import Frame, heard_together
 from judder.core.simulator import Simulator, reference_fault, reference_machine
-from judder.core.speed.harmonics import likelier_speed, refine_speed, search_speed
+from judder.core.speed.harmonics import Gearing, likelier_speed, refine_speed, search_speed
 
 RATE_HZ = 12_800
 RPM = 1797
@@ -41,3 +41,16 @@ def test_a_wrong_stated_speed_gets_a_hint(stated, hinted):
     spectra = heard("inner_race", 0.3)
     hint = likelier_speed(*spectra, refine_speed(*spectra, stated))
     assert (hint.rpm if hint else 0) == pytest.approx(hinted, rel=0.002)
+
+
+def test_another_shafts_comb_bears_out_the_speed_of_a_geared_one():
+    t = np.arange(2 * RATE_HZ) / RATE_HZ
+    driven = 23 / 24.1  # so close that its harmonics pass for those of the first shaft
+    comb = sum(np.sin(2 * np.pi * k * driven * RPM / 60 * t) for k in range(1, 9))
+    frame = Frame((comb + np.random.default_rng(0).normal(size=len(t))).astype("f4"), RATE_HZ)
+    spectra = heard_together(
+        [frame, Frame(np.sin(2 * np.pi * RPM / 60 * t) + frame.samples, RATE_HZ)]
+    )
+    assert refine_speed(*spectra, RPM).rpm == pytest.approx(driven * RPM, rel=0.001)
+    found = refine_speed(*spectra, RPM, gearing=Gearing(shafts=(1, driven)))
+    assert found.rpm == pytest.approx(RPM, rel=0.001)

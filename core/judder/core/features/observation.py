@@ -140,6 +140,17 @@ class Pool:
         )
 
 
+def heard_together(parts: Sequence[Frame | Pool]) -> tuple[Spectrum, Envelopes]:
+    """The lines of several synchronous channels at once, each over its own floor."""
+    spectrum, envelopes = parts[0].spectrum, parts[0].envelopes
+    if len(parts) == 1:
+        return spectrum, envelopes
+    return (
+        replace(spectrum, power=_mean([part.spectrum.prominence for part in parts])),
+        replace(envelopes, ratio=_mean([part.envelopes.ratio for part in parts])),
+    )
+
+
 def _lower_median(values: Sequence[Floats]) -> Floats:
     """So that a knock in one frame of two does not count."""
     return np.asarray(np.sort(values, axis=0)[(len(values) - 1) // 2])

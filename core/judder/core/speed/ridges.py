@@ -15,6 +15,7 @@ from numpy.polynomial import legendre
 from judder.core.dsp.angular import Resampler
 from judder.core.dsp.signal import Floats, cut_windows
 from judder.core.dsp.spectra import TINY, amplitudes, over_floor, taper
+from judder.core.speed.peaks import local_maxima
 from judder.core.speed.track import MIDDLES, Track
 
 _BINS, _SAMPLES = 2048, 5120  # to 1 kHz in 2 s: higher lines sweep too fast to draw a ridge
@@ -80,8 +81,7 @@ def _prominence(samples: Floats, bins: int) -> Floats:
 
 
 def _peaks(ratio: Floats) -> np.ndarray:
-    inner = ratio[1:-1]
-    at = np.flatnonzero((inner > _LINE) & (inner > ratio[:-2]) & (inner >= ratio[2:])) + 1
+    at = local_maxima(ratio, _LINE)
     return np.asarray(at[(at >= _LOWEST_BIN) & (at < len(ratio) - _INSTANTS)])
 
 
