@@ -31,6 +31,8 @@ class Options:
     """Whether training windows pass through random filters, which none of the papers does."""
     noise: bool | None = None
     """Whether Scan-Net meets half of its training windows in white noise; the paper's does not."""
+    log_images: bool | None = None
+    """Whether Scan-Net's images show the log of the magnitude in place of the energy."""
     fusion: Fusion = "attention"
     cbam: bool = True
     mutual: bool = True

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from judder.core.dsp.mswt import MswtParams
-from judder.core.model.frontend import SPECTRUM_TOP, FrontEnd
+from judder.core.model.frontend import SPECTRUM_TOP, FrontEnd, Pixels
 from judder.trainer.augment import add_random_noise, recolour
 from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.scorer import AttentionScorer
@@ -34,10 +34,12 @@ def waveform_front_end(data: Windows) -> FrontEnd:
     return FrontEnd(kind="waveform", rate_hz=data.rate_hz, window=data.samples.shape[-1])
 
 
-def mswt_front_end(data: Windows, rows: int, columns: int) -> FrontEnd:
+def mswt_front_end(data: Windows, rows: int, columns: int, pixels: Pixels = "log") -> FrontEnd:
     _, sensors, window = data.samples.shape
     mswt = MswtParams(rows=rows, columns=columns, scales=rows, high=SPECTRUM_TOP)
-    return FrontEnd(kind="mswt", rate_hz=data.rate_hz, window=window, sensors=sensors, mswt=mswt)
+    return FrontEnd(
+        kind="mswt", rate_hz=data.rate_hz, window=window, sensors=sensors, mswt=mswt, pixels=pixels
+    )
 
 
 def choose_recolouring(options: Options, run: Run) -> bool:

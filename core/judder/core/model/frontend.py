@@ -13,6 +13,9 @@ SPECTRUM_TOP = 0.4  # of the sample rate: above it, anti-alias filters differ be
 _IMAGE_KNEE = 0.05  # of an image's mean: weaker pixels stay near zero, stronger ones go by log
 _TINY = 1e-12
 
+Pixels = Literal["log", "energy"]
+"""An MSWT image's scale. The log shows weak bands; energy hides them, and added noise with them."""
+
 
 class FrontEnd(BaseModel):
     """The front end's parameters. They travel in the model file."""
@@ -24,6 +27,7 @@ class FrontEnd(BaseModel):
     window: int = Field(ge=128)
     sensors: Literal[1, 2] = 1
     mswt: MswtParams | None = None
+    pixels: Pixels = "log"
     evidence: bool = False
     """The model also takes the defect evidence of the whole frame, and names textbook faults."""
 
@@ -50,13 +54,21 @@ class FrontEnd(BaseModel):
         unit = (centred / (centred.std(axis=-1, keepdims=True) + _TINY)).astype(np.float32)
         if self.mswt is not None:
             images = mswt(unit.reshape(-1, self.window), self.mswt)
-            images /= _IMAGE_KNEE * images.mean(axis=(1, 2, 3), keepdims=True) + _TINY
-            images += 1  # and then log, which is a third faster than numpy's log1p
-            return np.log(images, out=images).reshape(*windows.shape[:2], *images.shape[1:])
+            return _scaled(images, self.pixels).reshape(*windows.shape[:2], *images.shape[1:])
         if self.kind == "spectrum":
             log_power = np.log(equal_band_power(unit) + _TINY)
             return np.asarray(log_power - log_power.mean(axis=-1, keepdims=True), np.float32)
         return np.asarray(unit)
+
+
+def _scaled(images: Floats, pixels: Pixels) -> Floats:
+    """(B, 3, rows, columns) magnitudes, in place."""
+    if pixels == "energy":
+        images /= images.max(axis=(1, 2, 3), keepdims=True) + _TINY
+        return np.square(images, out=images)
+    images /= _IMAGE_KNEE * images.mean(axis=(1, 2, 3), keepdims=True) + _TINY
+    images += 1  # and then log, which is a third faster than numpy's log1p
+    return np.log(images, out=images)
 
 
 def equal_band_power(samples: Floats) -> Floats:

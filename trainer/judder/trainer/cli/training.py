@@ -69,6 +69,9 @@ def fit(
     noise: Annotated[
         bool | None, typer.Option("--noise", help="Scan-Net: also train in white noise.")
     ] = None,
+    log_images: Annotated[
+        bool | None, typer.Option(help="Scan-Net: log magnitudes in place of energy.")
+    ] = None,
 ) -> None:
     """Train a model and write it as one ONNX file. If interrupted, run it again to resume."""
     began = time.monotonic()
@@ -82,7 +85,9 @@ def fit(
         fit_builtin(out, budget_s, seed)
         return
     spec = method_named(method)
-    options = Options(shots, pairs, backbone, gamma_n, first_order, jobs, image_px, recolour, noise)
+    options = Options(
+        shots, pairs, backbone, gamma_n, first_order, jobs, image_px, recolour, noise, log_images
+    )
     if unused := [n for n in options.given() if n not in spec.options]:
         raise JudderError(f"{method} has no use for --{unused[0].replace('_', '-')}; leave it out")
 

@@ -3,11 +3,13 @@
 import torch
 from torch import Tensor
 
-from judder.core.dsp.mswt import MswtParams, row_frequencies
+from judder.core.dsp.mswt import row_frequencies
+from judder.core.model.frontend import FrontEnd
 from judder.trainer.encoders.base import Encoder
 
 # The network's spread as a share of the spectra's. At 1, it costs names at other loads.
 _NETWORK_SHARE = 0.3
+_ENERGY_FLOOR = 1e-6  # 60 dB under the brightest pixel
 
 
 class WithSpectra(Encoder):
@@ -21,10 +23,11 @@ class WithSpectra(Encoder):
     gains: Tensor
     weights: Tensor
 
-    def __init__(self, network: Encoder, params: MswtParams, sample: Tensor) -> None:
+    def __init__(self, network: Encoder, front_end: FrontEnd, sample: Tensor) -> None:
         """`sample` holds features of every label, on which the parts are balanced."""
         super().__init__()
-        self.network = network.eval()
+        self.network, self._pixels, params = network.eval(), front_end.pixels, front_end.mswt
+        assert params
         # Each hertz counts alike, or the narrow low rows, full of tones that move, would decide.
         widths = torch.tensor(row_frequencies(params) / params.high).to(sample)
         self.register_buffer("weights", widths.sqrt())
@@ -58,6 +61,8 @@ class WithSpectra(Encoder):
     def _spectra(self, features: Tensor) -> Tensor:
         """(B, sensors, 3, rows, columns) to (B, sensors, 3 * rows)."""
         rows = features.mean(-1)
+        if self._pixels == "energy":
+            rows = (rows + _ENERGY_FLOOR).log() / 2
         level = (rows * self.weights).sum(-1, keepdim=True) / self.weights.sum()
         return ((rows - level) * self.weights).flatten(2)
 

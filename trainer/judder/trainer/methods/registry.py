@@ -63,7 +63,9 @@ METHODS = {
     "cgml": Method(
         "cgml.train", ("backbone", "shots", "gamma_n", "first_order", "jobs", "recolour")
     ),
-    "scan-net": Method("scan_net.train", ("image_px", "recolour", "noise"), 2048, sensors=2),
+    "scan-net": Method(
+        "scan_net.train", ("image_px", "recolour", "noise", "log_images"), 2048, sensors=2
+    ),
     "spectrum": Method("spectral.spectrum_baseline", max_rate_hz=_WIDEBAND_HZ),
     "cnn": Method("supervised.train_cnn", ("backbone",)),
     "cnn-ft": Method("supervised.train_cnn", ("backbone",)),

@@ -73,17 +73,18 @@ def train(data: Windows, options: Options, run: Run) -> Trained:
     spared = training.names == validation.names == data.names
     trained = train_on(training if spared else data, validation if spared else None, options, run)
     front_end = trained.front_end
-    assert front_end.mswt
     sample = run.tensor(front_end.features(data.thinned(_BALANCING_WINDOWS).samples))
-    return Trained(WithSpectra(trained.encoder, front_end.mswt, sample), front_end)
+    return Trained(WithSpectra(trained.encoder, front_end, sample), front_end)
 
 
 def train_on(data: Windows, validation: Windows | None, options: Options, run: Run) -> Trained:
     rows, columns = next(shape for shape, s in _BUDGET_S_BY_SHAPE.items() if run.affords(s))
     if options.image_px:
         rows = columns = options.image_px
-    run.choose("image", f"{rows} x {columns} pixels")
-    front_end = mswt_front_end(data, rows, columns)
+    # The log holds better among many labels and at other loads, and a run on a budget is for use.
+    log = run.budget_s is not None if options.log_images is None else options.log_images
+    front_end = mswt_front_end(data, rows, columns, "log" if log else "energy")
+    run.choose("image", f"{rows} x {columns} pixels of {front_end.pixels}")
     if front_end.sensors == 1:
         run.choose("sensors", "one, since a recording has no second channel")
     encoder = SiameseEncoder(front_end.sensors, options.fusion, options.cbam)

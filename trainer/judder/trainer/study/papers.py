@@ -24,7 +24,7 @@ Experiments = Iterator[tuple[str, Callable[[Experiment], None]]]
 _PLAIN = {"spectrum": "Spectrum baseline", "spectral": "judder's spectral"}
 _PLAIN_CPU_S = 8
 _META_FACTOR = 3  # a step of meta-learning costs several plain ones
-_TEN_SHOT_CPU_S = {"224": 420, "noise": 90, "raw": 15, "single": 25}
+_TEN_SHOT_CPU_S = {"noise": 90, "raw": 15, "single": 25}
 _DEVICE_CPU_S = {"spectral": 15, "ts-ssml": 100, "ts-ssml-mswt": 50, "cgml": 100, "scan-net": 100}
 _UNTAUGHT_CPU_S = {"spectral": 2, "ts-ssml": 5, "ts-ssml-mswt": 4, "cgml": 4, "scan-net": 10}
 _SEEDS = (0, 1, 2)
@@ -117,14 +117,14 @@ def _cgml() -> Experiments:
 def _scan_net() -> Experiments:
     ablation = ["raw", "single", "late", "concat", "no-cbam", "no-kl"]
     for seed in _SEEDS:
-        yield from _ten_shot(["small", "noise", *ablation, *_PLAIN], seed)
-    yield from _ten_shot(["224"], 0)
+        yield from _ten_shot(["small", "log", "noise", *ablation, *_PLAIN], seed)
     yield from _ten_shot(["small", "single", *_PLAIN], 0, across_loads=True)
 
 
 def _full_schedules() -> Experiments:
     yield "full.ts-ssml", partial(ts_ssml.two_stage, "paper", "cwru", 0, FULL_SCHEDULE)
     yield "full.scan-net", partial(scan_net.ten_shot, "224", False, 0, FULL_SCHEDULE)
+    yield "full.scan-net-log", partial(scan_net.ten_shot, "224-log", False, 0, FULL_SCHEDULE)
     yield "full.cgml", partial(cgml.coarse_grained, "resnet1d", cgml.RATES, 0, FULL_SCHEDULE)
 
 

@@ -27,12 +27,14 @@ _TEST_WINDOWS = 24  # of each label
 _SNRS_DB = (-4, 0, 4, 8)
 _SOURCE_LOAD = "3hp"
 
-_SMALL = Options(image_px=64)
+_SMALL = Options(image_px=64, log_images=False)
 # Name in the tables, sensors, and the network or method.
 VARIANTS: dict[str, tuple[str, int, Options | str]] = {
     "224": ("Scan-Net, 224 pixels", 2, replace(_SMALL, image_px=224)),
     "small": ("Scan-Net", 2, _SMALL),
-    "noise": ("Scan-Net, trained in noise", 2, replace(_SMALL, noise=True)),
+    "224-log": ("Scan-Net, 224 pixels of log", 2, Options(image_px=224, log_images=True)),
+    "log": ("Scan-Net on log images", 2, replace(_SMALL, log_images=True)),
+    "noise": ("Scan-Net, trained in noise", 2, replace(_SMALL, noise=True, log_images=True)),
     "raw": ("Raw 1D, drive end", 1, "raw"),
     "single": ("MSWT, drive end", 1, _SMALL),
     "concat": ("Concatenation", 2, replace(_SMALL, fusion="concat")),
