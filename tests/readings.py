@@ -1,10 +1,13 @@
 """Readings made to order, for testing what follows the pipeline."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from judder.core.dsp.levels import Levels
 from judder.core.dsp.signal import Signal
-from judder.edge.alarms.tracker import Alarm, AlarmEvent, Event, Kind
+from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
+from judder.edge.analysis.findings import Finding, Priority
 from judder.edge.analysis.readings import Condition, OpState, Reading, Verdict
 from judder.edge.instrument import Health
 from judder.edge.store.journal import new_event_id
@@ -25,6 +28,12 @@ def reading(point="de", t_s=2.0, condition="healthy", diagnosis="unknown", **fie
         "learned": 1.0,
         "provisional": False,
     }
+    if condition in ("warning", "alarm"):
+        priority = Priority.PLAN if condition == "alarm" else Priority.WATCH
+        finding = Finding(
+            point, point, diagnosis, priority=priority, fleeting=diagnosis == "unknown"
+        )
+        defaults["findings"] = (replace(finding, **fields.pop("finding", {})),)
     op_state = OpState(fields.pop("op_state", "steady"))
     return Reading(point=point, t_s=t_s, op_state=op_state, **(defaults | fields))
 
@@ -33,5 +42,8 @@ def store_alarm(store, machine="pump", severity="warning", evidence="a line grew
     """Raise an alarm straight into the store, and return its id."""
     point = ("de", frozenset({"de"}))
     alarm = Alarm(new_event_id()[:12], Kind.MACHINE, Condition(severity), "ball", evidence, *point)
+    priority = Priority.PLAN if severity == "alarm" else Priority.WATCH
+    finding = Finding("de", "de", "ball", priority=priority)
+    alarm = replace(alarm, component="de", priority=priority, finding=finding)
     store.alarms.record(machine, AlarmEvent(Event.RAISED, alarm, 8.0), new_event_id(), ts)
     return alarm.alarm_id

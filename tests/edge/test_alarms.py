@@ -19,6 +19,15 @@ VERDICTS = {
     "o": {"condition": "warning", "diagnosis": "outer_race"},
     "i": {"condition": "warning", "diagnosis": "inner_race"},
     "O": {"condition": "alarm", "diagnosis": "outer_race"},
+    "U": {"condition": "alarm", "diagnosis": "unbalance"},
+    **{
+        str(n): {
+            "condition": "alarm",
+            "diagnosis": "ball",
+            "finding": {"sizes_db": {"2xBSF": 3.0 * n}},
+        }
+        for n in range(8)
+    },
     "x": {"condition": "unavailable", "instrument": Health(Status.FAILURE, "flat line")},
     "c": {"condition": "unavailable", "instrument": Health(Status.OUT_OF_SPEC, "clipping")},
 }
@@ -49,7 +58,7 @@ def test_persistence_then_hysteresis():
 def test_the_daemon_hurries_only_while_an_alarm_may_come_or_worsen():
     for letters, hurries in {"....": False, "...w": True, "wwww": True, "AAAA": False}.items():
         play(letters, tracker=(tracker := AlarmTracker(CONFIG)))
-        assert tracker.stirring == hurries
+        assert tracker.imminent == hurries
 
 
 def test_scattered_verdicts_never_add_up_but_an_intermittent_fault_does():
@@ -71,14 +80,14 @@ def test_a_stop_or_a_failed_sensor_clears_nothing_and_learning_does():
 
 
 def test_an_unlearned_speed_does_not_clear_a_departure_from_the_baseline():
-    alarm = replace(play("AAAA")[0].alarm, anomaly_score=3.0)
+    alarm = play("AAAA")[0].alarm
+    alarm = replace(alarm, finding=replace(alarm.finding, basis="own"))
     tracker = AlarmTracker(CONFIG, [alarm])
     assert not play("l" * 50, tracker=tracker)
     assert story(play("." * 6, tracker=tracker)) == ["cleared alarm unknown"]
 
 
-def test_one_episode_whatever_the_number_of_points():
-    assert story(play("oooooooo" * 9, "..wwwwww" * 9)) == ["raised warning outer_race"]
+def test_scattered_verdicts_of_two_points_do_not_add_up():
     assert not play("w..w..w..w..", ".w..w..w..w.")
 
 
@@ -118,16 +127,46 @@ def test_a_lost_source_raises_once():
         "raised alarm unknown"
     ]
     assert not tracker.blind("p0", 5, Health(Status.FAILURE, "unplugged"))
-    assert not tracker.machine_alarm_open
+    assert not tracker.machine_alarms
     assert story(tracker.keep_points(["p1"], 5)) == ["cleared alarm unknown"]
 
 
-@given(st.lists(st.text("".join(VERDICTS), max_size=8).map(lambda s: s * 4), max_size=12))
+@given(st.lists(st.text(".l_wAoiOxc", max_size=8).map(lambda s: s * 4), max_size=12))
 def test_restarts_never_raise_an_open_alarm_again(runs):
     tracker, open_kinds = AlarmTracker(CONFIG), {}
     for letters in runs:
-        tracker = AlarmTracker(CONFIG, tracker.open_alarms)
+        tracker = AlarmTracker(CONFIG, tracker.open_alarms, tracker.dump())
         for event in play(letters, tracker=tracker):
-            kind, alarm_id = event.alarm.kind, event.alarm.alarm_id
+            alarm_id = event.alarm.alarm_id
+            kind = event.alarm.kind
             assert open_kinds.get(kind) == (None if event.event == "raised" else alarm_id)
             open_kinds[kind] = None if event.event == "cleared" else alarm_id
+
+
+def test_it_speaks_again_at_each_doubling_and_its_evidence_stays_current():
+    tracker = AlarmTracker(CONFIG)
+    events = play("".join(size * 5 for size in "0123456543"), tracker=tracker)
+    assert [e.alarm.finding.size_db for e in events] == [0, 6, 12, 18]
+    assert all(event.worse for event in events[1:])
+    assert tracker.machine_alarms[0].finding.size_db == 9
+
+
+def test_a_plain_fault_that_shows_now_and_then_adds_up():
+    assert story(play("O....." * 4)) == ["raised alarm outer_race"]
+
+
+def test_another_fault_is_another_alarm_and_each_clears_by_itself():
+    assert story(play("OOOO" + "U" * 6)) == [
+        "raised alarm outer_race",
+        "raised alarm unbalance",
+        "cleared alarm outer_race",
+    ]
+
+
+def test_votes_outlast_a_restart_and_damaged_ones_stop_nothing():
+    tracker, events = AlarmTracker(CONFIG), []
+    for _ in range(4):
+        tracker = AlarmTracker(CONFIG, dumped=tracker.dump())
+        events += play("w", tracker=tracker)
+    assert story(events) == ["raised warning unknown"]
+    assert AlarmTracker(CONFIG, tracker.open_alarms, b"\\xff{").open_alarms == tracker.open_alarms

@@ -36,7 +36,7 @@ def test_every_action_works_on_a_phone_and_what_people_type_stays_text(plant, al
 
         tab.goto(address(plant, "/machines/pump"))
         tab.get_by_label("Its condition").fill("cavitation")
-        press(tab, "Confirm", "Confirmed")
+        press(tab, "Confirm", "nothing to confirm")
         press(tab, "Relearn", "new baseline")
         expect(tab.locator("#alarms")).to_contain_text("cleared")
         press(tab, "Undo", "the relearn")

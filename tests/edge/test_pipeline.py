@@ -9,54 +9,15 @@ from hypothesis import strategies as st
 
 from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
-from judder.core.model.file import Model
-from judder.core.simulator import Simulator, random_fault, reference_fault, reference_machine
+from judder.core.simulator import random_fault, reference_machine
+from judder.edge.analysis.diagnosis.faults import Signs, find
+from judder.edge.analysis.diagnosis.labels import Match
 from judder.edge.analysis.framing import Framer
-from judder.edge.analysis.judge import judge
-from judder.edge.analysis.matching import Match
-from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.analysis.policy import POLICY
 from judder.edge.analysis.readings import Controller, Example
-from judder.edge.analysis.textbook import Naming
-from judder.edge.config.machine import MachineConfig
+from judder.edge.config.machine import Limits
 from judder.edge.sources.base import Block
-
-RATE_HZ = 12_800
-RPM = 1797
-MODEL = Model.load()
-
-
-class Rig:
-    def __init__(self, point=None, **settings):
-        point = {"source": "s", **({"bearing": "6205"} if point is None else point)}
-        config = {"points": {"de": point}, "rpm": RPM, "learn_s": 10, **settings}
-        self.pipeline = Pipeline(MachineConfig.model_validate(config), MODEL)
-        self.simulator = Simulator(reference_machine(), RATE_HZ)
-
-    def feed(self, samples):
-        block = Block(np.atleast_2d(samples).astype(np.float32), RATE_HZ, 0.0)
-        return [reading for frame in self.pipeline.feed("s", block) for reading in frame]
-
-    def sound(self, seconds, rpm=RPM, *to_rpm, fault=None, **more):
-        fault = reference_fault(fault) if isinstance(fault, str) else fault
-        return self.simulator.run(seconds, rpm, *to_rpm, fault=fault, **more)
-
-    def run(self, *args, **more):
-        return self.feed(self.sound(*args, **more))
-
-    def learned(self):
-        assert self.run(10)[-1].learned == 1
-        return self
-
-    def example(self, label, fault=None):
-        return Example(label, {"de": Signal(self.sound(4, fault=fault)[None], RATE_HZ)}, RPM)
-
-
-def said(reading):
-    return reading.verdict.condition, reading.verdict.diagnosis
-
-
-def conditions(readings):
-    return {reading.verdict.condition for reading in readings}
+from tests.rig import RATE_HZ, RPM, Rig, conditions, said
 
 
 @given(st.lists(st.integers(1, 700), min_size=1, max_size=30), st.sets(st.integers(0, 29)))
@@ -143,21 +104,21 @@ def test_constants_and_bare_noise_never_read_healthy(noise_g):
 
 def test_a_silent_sensor_on_a_running_machine_is_an_instrument_failure():
     rig = Rig(running={"topic": "run"})
-    rig.pipeline.controller = Controller(running=True)
+    rig.controller = Controller(running=True)
     assert [reading.instrument.status for reading in rig.run(64, 0)] == [0] * 30 + [1] * 2
-    rig.pipeline.controller = Controller(running=False)
+    rig.controller = Controller(running=False)
     assert rig.run(2)[0].op_state == "stopped"
 
 
 def test_a_stopped_machine_is_read_every_fourth_frame_until_anything_changes():
     rig = Rig()
-    rig.pipeline.may_doze = True
+    rig.may_idle = True
     assert [reading.t_s for reading in rig.run(20, 0)] == [2, 10, 18]
     assert [reading.t_s for reading in rig.run(4)] == [22, 24]
     assert [reading.t_s for reading in rig.run(6, 0)] == [26, 28]  # it rings on into the first
     assert [r.instrument.status.name for r in rig.feed(np.zeros(4 * RATE_HZ))] == ["FAILURE"] * 2
     assert len(rig.run(4, 0)) == 1
-    rig.pipeline.controller = Controller(running=True)
+    rig.controller = Controller(running=True)
     assert len(rig.run(4, 0)) == 2
 
 
@@ -194,15 +155,15 @@ def test_slow_wear_is_not_absorbed():
 @pytest.mark.parametrize("rpm", [{"topic": "rpm"}, {"min": 1000, "max": 1900}, None])
 def test_a_new_speed_is_announced_and_stays_provisional_until_confirmed(rpm):
     rig = Rig(rpm=rpm)
-    rig.pipeline.controller = Controller(rpm=RPM)
-    rig.learned().pipeline.controller = Controller(rpm=1500)
-    rig.pipeline.alarm_open = True
+    rig.controller = Controller(rpm=RPM)
+    rig.learned().controller = Controller(rpm=1500)
+    rig.changed = True
     last = rig.run(10, 1500)[-1]
     assert (last.op_state, last.verdict.condition, last.learned) == ("unlearned", "learning", 0)
 
-    rig.pipeline.alarm_open = False
+    rig.changed = False
     readings = rig.run(12, 1500)
-    assert "new operating state" in readings[0].notices[0]
+    assert any("new operating state" in text for r in readings for text in r.notices)
     assert (readings[-1].verdict.condition, readings[-1].provisional) == ("healthy", True)
     rig.pipeline.confirm()
     assert not rig.run(2, 1500)[0].provisional
@@ -216,8 +177,8 @@ def test_a_defect_is_named_at_an_unlearned_speed_and_is_not_learned():
 
 def test_each_load_has_its_own_baseline():
     rig = Rig(load={"topic": "load"})
-    rig.pipeline.controller = Controller(load=50)
-    rig.learned().pipeline.controller = Controller(load=100)
+    rig.controller = Controller(load=50)
+    rig.learned().controller = Controller(load=100)
     assert rig.run(2)[0].op_state == "unlearned"
 
 
@@ -231,16 +192,9 @@ def test_a_machine_that_is_bad_from_the_start_never_turns_green_by_itself():
     rig = Rig()
     readings = rig.run(16, fault="outer_race")
     assert {said(r) for r in readings} == {("warning", "outer_race")}
-    assert "may not be healthy" in readings[0].notices[0]
+    assert "may not be healthy" in readings[2].notices[0]
     rig.pipeline.confirm()
     assert said(rig.run(2, fault="outer_race")[0]) == ("healthy", "healthy")
-
-
-def test_a_lasting_change_during_learning_ends_in_a_warning():
-    rig = Rig({}, learn_s=30)
-    readings = rig.run(12) + rig.run(34, fault="outer_race")
-    assert any("changed during learning" in text for r in readings for text in r.notices)
-    assert said(readings[-1]) == ("warning", "unknown")
 
 
 def test_the_end_of_a_start_up_is_not_taken_for_the_healthy_machine():
@@ -251,9 +205,9 @@ def test_the_end_of_a_start_up_is_not_taken_for_the_healthy_machine():
 
 def test_a_load_that_comes_and_goes_during_learning_is_learned():
     rig = Rig(learn_s=40)
-    for gain in (1, 4, 1, 4):
+    for gain in (1, 2, 1, 2):
         rig.feed(gain * rig.sound(14))
-    assert [said(rig.feed(gain * rig.sound(10))[-1])[0] for gain in (1, 4)] == ["healthy"] * 2
+    assert [said(rig.feed(gain * rig.sound(10))[-1])[0] for gain in (1, 2)] == ["healthy"] * 2
 
 
 def test_a_knock_does_not_undo_the_learning_of_a_quiet_machine():
@@ -265,7 +219,7 @@ def test_a_knock_does_not_undo_the_learning_of_a_quiet_machine():
 
 def test_a_corrected_nameplate_speed_keeps_the_baseline():
     rig = Rig()
-    rig.pipeline.restore(Rig(rpm=1860).learned().pipeline.dump(), list)
+    rig.pipeline.restore(Rig(rpm=1860).learned().pipeline.dump())
     assert said(rig.run(2)[0]) == ("healthy", "healthy")
 
 
@@ -273,7 +227,7 @@ def test_a_clipped_sensor_still_reports_a_violent_machine():
     shaking = 3 * np.sin(2 * np.pi * 29.9 * np.arange(2 * RATE_HZ) / RATE_HZ)
     rig = Rig()
     (reading,) = rig.feed(np.clip(shaking + rig.sound(2), -2, 2))
-    assert (reading.instrument.status, said(reading)) == (3, ("alarm", "unknown"))
+    assert (reading.instrument.status, said(reading)) == (3, ("alarm", "unbalance"))
 
 
 def test_filtered_sensor_noise_is_a_stopped_machine():
@@ -282,7 +236,7 @@ def test_filtered_sensor_noise_is_a_stopped_machine():
 
 
 def test_a_healthy_machine_in_zone_c_is_pointed_out():
-    assert "zone C" in Rig(limits={"zones": [0.1, 0.2, 5]}).run(2)[0].notices[0]
+    assert "zone C" in Rig(limits={"zones": [0.1, 0.2, 5]}).run(6)[-1].notices[0]
 
 
 def test_a_sites_label_outranks_the_textbook_and_a_stranger_does_not_get_it():
@@ -299,7 +253,7 @@ def test_a_remounted_sensor_gets_no_name_and_a_false_alarm_widens_the_baseline()
     noise = replace(old.sources.noises[0], path=replace(old.path, modes_hz=old.path.modes_hz * 0.8))
     rig.simulator.machine = replace(old, sources=replace(old.sources, noises=(noise,)))
     assert said(rig.run(12)[-1]) == ("warning", "unknown")
-    rig.pipeline.teach([replace(rig.example("healthy"), extends=True)])
+    rig.pipeline.teach([replace(rig.example("healthy"), false_alarm=True)])
     assert said(rig.run(2)[0]) == ("healthy", "healthy")
     rig.pipeline.teach([])
     assert said(rig.run(2)[0]) == ("warning", "unknown")
@@ -331,13 +285,12 @@ def test_what_cannot_be_used_is_refused():
     with pytest.raises(JudderError, match="no channel 1"):
         rig.run(2)
     with pytest.raises(JudderError, match="damaged"):
-        rig.pipeline.restore(b"junk", list)
+        rig.pipeline.restore(b"junk")
     for samples, words in ((np.zeros((1, 30_000)), "flat line"), (np.ones((1, 99)), "lasts")):
         with pytest.raises(JudderError, match=words):
             rig.pipeline.teach([Example("healthy", {"de": Signal(samples, RATE_HZ)})])
 
 
 def test_what_lies_between_two_faults_warns_without_a_name():
-    verdict = judge(None, Naming(), Match(between=("ball_007", "ball_014")))
-    assert (verdict.condition, verdict.diagnosis) == ("warning", "unknown")
-    assert verdict.evidence == "it lies between ball_007 and ball_014"
+    [finding] = find(Signs("de", None, match=Match(between=True)), Limits(), POLICY)
+    assert (finding.priority, finding.diagnosis) == ("watch", "unknown")

@@ -10,7 +10,7 @@ import pytest
 
 from judder.core.errors import JudderError
 from judder.edge.actions import perform
-from judder.edge.alarms.tracker import AlarmEvent, Event
+from judder.edge.alarms.alarm import AlarmEvent, Event
 from judder.edge.analysis.readings import Condition
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.disk import Disk

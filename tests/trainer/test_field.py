@@ -8,8 +8,9 @@ from judder.trainer.builtin.fit import fit_builtin
 from judder.trainer.field import protocols
 from judder.trainer.field.ablation import without
 from judder.trainer.field.contenders import Judder, Plain
+from judder.trainer.field.duty import simulated_duty
+from judder.trainer.field.life import run_to_failure
 from judder.trainer.field.plan import read_plan, read_rigs
-from judder.trainer.field.streams import run_to_failure, simulated_duty
 
 PLAN = read_plan(Path(__file__).parents[2] / "benchmarks/field.toml")
 

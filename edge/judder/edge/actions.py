@@ -12,13 +12,16 @@ from pydantic import AliasChoices, Field, ValidationError, field_validator
 
 from judder.core.errors import JudderError
 from judder.core.machine.faults import HEALTHY
-from judder.edge.alarms.tracker import Event, Kind
+from judder.edge.alarms.alarm import Event, Kind
+from judder.edge.analysis import wording
+from judder.edge.analysis.baseline.archive import unpack
 from judder.edge.config.explain import explain
 from judder.edge.config.machine import CaptureConfig
 from judder.edge.config.section import Section
 from judder.edge.messages import NoticeMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.store.journal import AlarmRecord
+from judder.edge.store.lessons import Lesson, LessonState
 
 MAX_SHELF_HOURS = 24 * 30
 MAX_ID_CHARS = 64
@@ -120,26 +123,45 @@ def _label(store: Store, machine: str, command: Command) -> str:
     label = _taught(command).label
     latest = [r for r in store.alarms.recent(machine) if r.alarm.kind == Kind.MACHINE][:1]
     [record] = _chosen(store, machine, command, latest, "machine alarm to label")
-    if record.alarm.kind != Kind.MACHINE:
-        raise JudderError("an instrument alarm shows nothing of the machine; acknowledge it")
-    for lesson in store.lessons.of(machine):
-        if lesson.alarm_id == record.alarm_id:
-            store.lessons.undo(lesson)
+    earlier = _labels_of(store, record, "active")[-1:] if record.label else []
+    for lesson in earlier:
+        store.lessons.set_state(lesson, "replaced")
     number = store.lessons.add(
-        machine, "alarm", "active", label=label, note=command.note, alarm_id=record.alarm_id
+        machine,
+        "alarm",
+        "active",
+        label=label,
+        note=command.note,
+        alarm_id=record.alarm_id,
+        diagnosis=record.alarm.diagnosis,
     )
+    teaches = store.captures.teaching(_labels_of(store, record, "active")[-1])
+    if record.alarm.kind != Kind.MACHINE and not (teaches and label == HEALTHY):
+        raise JudderError("an instrument alarm shows nothing of the machine; acknowledge it")
     labelled = replace(record, label=label, note=command.note or record.note, acknowledged=True)
     if record.acknowledged:
         store.alarms.save(labelled)
     else:
         store.alarms.change(labelled, Event.ACKNOWLEDGED, now_ms(), command.note)
-    if not store.captures.teaching(machine, record.alarm_id):
-        effect = "it has no steady waveform, so nothing is learned from it"
-    elif label == HEALTHY:
-        effect = "its waveform now extends the baseline"
-    else:
+    finding = record.alarm.finding
+    if not teaches:
+        effect = "it has no steady waveform of this fault alone, so nothing is learned from it"
+    elif label != HEALTHY:
         effect = "its waveform is now a prototype"
+    else:
+        effect = "its waveform now extends the baseline"
+    if label == HEALTHY and finding and finding.excess:
+        key = "zones" if finding.excess.zone else finding.excess.level
+        effect += (
+            f", but it stays open while {wording.excess(finding.excess)}: if that is normal for "
+            f"this machine, raise `limits.{key}` in the config"
+        )
     return f"Labelled alarm {record.alarm_id} as {label}; {effect} (lesson {number})"
+
+
+def _labels_of(store: Store, record: AlarmRecord, state: LessonState) -> list[Lesson]:
+    lessons = store.lessons.of(record.machine)
+    return [one for one in lessons if (one.alarm_id, one.state) == (record.alarm_id, state)]
 
 
 def _undo(store: Store, machine: str, command: Command) -> str:
@@ -155,9 +177,13 @@ def _undo(store: Store, machine: str, command: Command) -> str:
             f"{machine} has no such label, capture or relearn to undo; `judder lessons` lists them"
         )
     lesson = lessons[-1]
-    store.lessons.undo(lesson)
-    if lesson.alarm_id:
-        store.alarms.save(replace(store.alarms.get(lesson.alarm_id), label=""))
+    store.lessons.set_state(lesson, "undone")
+    if lesson.alarm_id:  # the label that it replaced holds again
+        record = store.alarms.get(lesson.alarm_id)
+        before = _labels_of(store, record, "replaced")[-1:]
+        for one in before:
+            store.lessons.set_state(one, "active")
+        store.alarms.save(replace(record, label=before[0].label if before else ""))
     what = {"alarm": f"the label {lesson.label}", "capture": f"the capture of {lesson.label}"}
     return f"Undid lesson {lesson.id}: {what.get(lesson.origin, 'the relearn')}"
 
@@ -180,7 +206,11 @@ def _relearn(store: Store, machine: str, command: Command) -> str:
 
 def _confirm(store: Store, machine: str, command: Command) -> str:
     store.lessons.add(machine, "confirm", "waiting", note=command.note)
-    return "Confirmed the provisional baselines"
+    dumped = store.baselines.load(machine, store.lessons.generation(machine))
+    by_point = unpack(dumped)[0].values() if dumped else ()
+    if any(baseline.provisional for baselines in by_point for baseline in baselines):
+        return "Confirmed the provisional baselines"
+    return "No baseline is provisional, so there is nothing to confirm"
 
 
 def _resend(store: Store, machine: str, command: Command) -> str:

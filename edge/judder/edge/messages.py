@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, computed_field
 from pydantic.json_schema import models_json_schema
 
 from judder.core.machine.faults import DIAGNOSES
-from judder.edge.alarms.tracker import Event, Kind
+from judder.edge.alarms.alarm import Event, Kind
 from judder.edge.analysis.findings import Priority
 from judder.edge.analysis.readings import Condition, OpState
 
@@ -161,7 +161,7 @@ class StateMessage(_Ranked, _Judged):
     valid_until_ms: int
     """Past this time, read the condition as `unavailable`."""
     alarm_id: str = ""
-    """The open machine alarm; empty if there is none."""
+    """The worst open machine alarm; empty if there is none."""
     acknowledged: bool = False
     shelved: bool = False
 
@@ -186,15 +186,15 @@ class TelemetryMessage(_Judged):
     kurtosis: Measured
     vel_rms_mm_s: Measured
     iso_zone: str
-    """A to D."""
+    """A to D; empty where nobody has stated the unit."""
     analysed_s: Seconds
     """Running total of the signal that the model has seen."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def iso_zone_code(self) -> int:
-        """0 A, 1 B, 2 C, 3 D."""
-        return "ABCD".index(self.iso_zone)
+        """0 A, 1 B, 2 C, 3 D; -1 none."""
+        return "ABCD".index(self.iso_zone) if self.iso_zone else -1
 
 
 class AlarmMessage(_Ranked):

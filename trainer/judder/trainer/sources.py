@@ -33,5 +33,5 @@ def listed(
 
     with tempfile.TemporaryDirectory() as scratch, open_site(site) as (config, store):
         name = pick_machine(config, machine)
-        export_support(store, name, config.machines[name], Path(scratch), healthy=True)
+        export_support(store, name, config, Path(scratch), healthy=True)
         yield entries + read_manifest(Path(scratch, "support.csv"))

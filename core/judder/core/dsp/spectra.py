@@ -85,7 +85,7 @@ class Spectrum:
         """(bins up to top_hz,) mean-square velocity in each bin, in (mm/s) squared."""
         power = self.power[: int(top_hz / self.bin_hz) + 1]
         hz = np.maximum(np.arange(len(power)), 1) * self.bin_hz
-        return np.asarray(power * (1000 * STANDARD_GRAVITY_M_S2 / (2 * np.pi * hz)) ** 2)
+        return np.asarray(power * velocity_per_g(hz) ** 2)
 
 
 def amplitudes(values: Floats, n: int | None = None) -> np.ndarray:
@@ -99,6 +99,11 @@ def amplitudes(values: Floats, n: int | None = None) -> np.ndarray:
 def fast_length(least: int) -> int:
     """The first length from `least` on with no prime factor over 5."""
     return int(_FAST_LENGTHS[_FAST_LENGTHS.searchsorted(least)])
+
+
+def velocity_per_g(hz: Floats) -> Floats:
+    """In mm/s, at each frequency."""
+    return np.asarray(1000 * STANDARD_GRAVITY_M_S2 / (2 * np.pi * hz))
 
 
 def decibels(power: Floats) -> Floats:

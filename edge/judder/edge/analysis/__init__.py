@@ -1,1 +1,1 @@
-"""The parts of the pipeline: small state machines and pure functions, with no I/O."""
+"""From samples to findings, timed by sample count, with no I/O."""

@@ -20,6 +20,9 @@ class Cut:
     fresh_s: float
     """The last frame of a file overlaps the one before it; this much of it is new."""
     contiguous: bool
+    scaled: bool
+    snapshot: bool
+    """It begins a snapshot, a file or the stream, and does not just follow lost samples."""
 
 
 class Framer:
@@ -32,12 +35,14 @@ class Framer:
         self._buffer: Floats = np.empty((len(channels), 0), np.float32)
         self._previous: Floats | None = None
         self._filled = self._seen = 0
+        self._scaled, self._after_end = True, True
 
     def push(self, block: Block) -> Iterator[Cut]:
         if block.gap or block.rate_hz != self._rate_hz:
             yield from self._finish(least_s=_LEAST_BEFORE_GAP_S)
+            self._after_end &= not block.gap
         if not self._seen:
-            self._rate_hz, self._start_s = block.rate_hz, block.start_s
+            self._rate_hz, self._start_s, self._scaled = block.rate_hz, block.start_s, block.scaled
             length = fast_length(round(self.frame_s * block.rate_hz))
             self._buffer = np.empty((len(self.channels), length), np.float32)
         taken = 0
@@ -56,6 +61,7 @@ class Framer:
                 yield cut
         if block.last:
             yield from self._finish(least_s=0)
+            self._after_end = True
 
     def _finish(self, least_s: float) -> Iterator[Cut]:
         rest, cut = self._buffer[:, : self._filled], None
@@ -74,6 +80,8 @@ class Framer:
             end_s=self._start_s + self._seen / self._rate_hz,
             fresh_s=self._filled / self._rate_hz,
             contiguous=self._previous is not None,
+            scaled=self._scaled,
+            snapshot=self._after_end and self._previous is None,
         )
 
 

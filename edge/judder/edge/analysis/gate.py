@@ -1,6 +1,7 @@
-"""The steady-state gate: is the machine stopped, changing, or running steadily?"""
+"""The gate: is a machine that can be heard changing, or running steadily?"""
 
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,19 +9,17 @@ from judder.core.dsp.signal import Floats
 from judder.core.features.observation import POOLED_FRAMES, Frame
 from judder.core.speed.tones import slide
 from judder.edge.analysis.framing import Cut
-from judder.edge.analysis.readings import OpState
-from judder.edge.config.machine import GateConfig
+from judder.edge.analysis.policy import Policy
 
 _PARTS = 8
-_LEVEL_STEP_DB = 3.0  # a skidding ball moves the typical sample by about 2 dB
 _TREND = 0.75  # correlation with time: a ramp has it, and a defect that beats does not
-_SPEED_STEP = 0.012  # three cells of a tone print
-_SPEED_CREEP = 0.015
+_CREEP = 1.25  # of a step in speed: over a whole pool, a steady machine wanders a little more
 _TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
 _LEAST_S = 0.5  # shorter frames show no tones to follow
 _NOISE_PEAK = 40.0  # over the local median, which noise all but never reaches
-_NOISE_RIPPLE_DB = 1.0
-_NOISE_KURTOSIS = 3.3
+_NOISE_RIPPLE_DB = 1.0  # of an anti-alias filter
+_NOISE_KURTOSIS = 3.3  # 3, and the scatter of a short frame
+_KNOCK_RATIO = 3.0  # of one part's power over the median part's; a lasting fault fills them alike
 
 
 def is_bare_noise(frame: Frame, kurtosis: float) -> bool:
@@ -38,56 +37,97 @@ def is_bare_noise(frame: Frame, kurtosis: float) -> bool:
     return bool(rise_db < ripple_db and peak < _NOISE_PEAK)
 
 
+def is_knocked(samples: Floats) -> bool:
+    """Whether one moment of the frame is far louder than the rest."""
+    powers = np.resize(samples, (_PARTS, max(len(samples) // _PARTS, 1))).var(axis=1)
+    return bool(powers.max() > _KNOCK_RATIO * np.median(powers))
+
+
+@dataclass(frozen=True)
+class Motion:
+    """What the gate makes of one frame."""
+
+    steady: bool = False
+    changed: bool = True
+    """It differs from the frames before it, so that they cannot be pooled."""
+    moving: bool = False
+    """The level or the speed moves within it."""
+    ramp: int = 0
+    """How many changes in a row, up to the latest, have gone the same way."""
+
+    @property
+    def swept(self) -> bool:
+        """The latest change was a run-up or a coast-down, and not a step."""
+        return self.ramp > 1
+
+
 class Gate:
-    def __init__(self, config: GateConfig) -> None:
-        self.config = config
+    def __init__(self) -> None:
         self.unsettled_s = 0.0
         """How long the machine has run since it was last steady or stopped."""
-        self.changed = True
-        """Whether the last frame differed from those before, so that they cannot be pooled."""
         self._wait_s = 0.0
+        self._ramp, self._rising, self._ramping = 0, False, False
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
         self._tones: deque[Floats] = deque(maxlen=POOLED_FRAMES - 1)
 
-    def update(self, frame: Frame, cut: Cut, stopped: bool, speed_change: float = 0.0) -> OpState:
+    def stop(self, settle_s: float) -> Motion:
+        self._forget()
+        self._wait_s, self.unsettled_s, self._ramping = settle_s, 0.0, False
+        return Motion()
+
+    def update(
+        self, frame: Frame, cut: Cut, speed_change: float, settle_s: float, policy: Policy
+    ) -> Motion:
         """`speed_change` is within the frame, as a fraction, where a tacho shows it."""
-        if stopped:
-            self._forget()
-            self._wait_s, self.unsettled_s = self.config.settle_s, 0.0
-            return OpState.STOPPED
         levels_db = _typical_db(frame.samples)
         early, late = np.sort(levels_db.reshape(2, -1))[:, _PARTS // 4 - 1]
         level_db = float(early + late) / 2
-        moving = speed_change > _SPEED_STEP or (
-            abs(late - early) > _LEVEL_STEP_DB
+        moving = speed_change > policy.speed_step or bool(
+            abs(late - early) > policy.level_step_db
             and abs(np.corrcoef(levels_db, range(_PARTS))[0, 1]) > _TREND
         )
-        moved = any(abs(level_db - before) > _LEVEL_STEP_DB for before in self._levels_db)
         toneful = cut.signal.duration_s >= _LEAST_S
-        if toneful and self._tones:
-            moved = moved or _slid(self._tones[-1], frame.tones)
-            moved = moved or (len(self._tones) > 1 and _crept(self._tones[0], frame.tones))
-        if moving or moved or not self._levels_db:
+        moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
+        moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
+        changed = moving or moved or not self._levels_db
+        rising = late > (self._levels_db[0] if self._levels_db and not moving else early)
+        if changed:
             self._forget()
-        else:
-            self.changed = False
         self._levels_db.append(float(late) if moving else level_db)
         if toneful:
             self._tones.append(frame.tones)
 
         # A snapshot has no past to settle from, and is judged on its own.
         if moving or (moved and cut.contiguous):
-            self._wait_s = self.config.settle_s
-        elif self._wait_s > cut.fresh_s and cut.contiguous:
-            self._wait_s -= cut.fresh_s
-        else:
-            self._wait_s = self.unsettled_s = 0.0
-            return OpState.STEADY
+            self._wait_s = settle_s
+            self._ramp = self._ramp + 1 if self._ramping and rising == self._rising else 1
+            self._rising, self._ramping = bool(rising), True
+        elif not cut.contiguous or self._settled(cut.fresh_s, policy.climbing_db):
+            self._wait_s, self.unsettled_s, self._ramping = 0.0, 0.0, False
+            return Motion(True, changed, False, self._ramp)
         self.unsettled_s += cut.fresh_s
-        return OpState.TRANSIENT
+        return Motion(False, changed, moving, self._ramp)
+
+    def _settled(self, fresh_s: float, climbing_db: float) -> bool:
+        """The wait after a change is over once its time is up and the level has stopped moving."""
+        if self._wait_s > fresh_s:
+            self._wait_s -= fresh_s
+            return False
+        steps_db = np.diff(self._levels_db)[-2:]
+        climbing = len(steps_db) == 2 and steps_db.prod() > 0 and abs(steps_db.sum()) > climbing_db
+        return not (self._wait_s and climbing)
+
+    def _tones_moved(self, tones: Floats, step: float) -> bool:
+        """Whether they have slid together, been smeared by a sweep, or crept across the pool."""
+        if not self._tones:
+            return False
+        ratio, best, same = slide(self._tones[-1], tones, 1.3)
+        loudest = max(np.linalg.norm(self._tones[-1]), np.linalg.norm(tones))
+        if (same < 0.2 and loudest > _TONEFUL) or _apart(ratio, best, same, step):
+            return True
+        return len(self._tones) > 1 and _apart(*slide(self._tones[0], tones, 1.3), _CREEP * step)
 
     def _forget(self) -> None:
-        self.changed = True
         self._levels_db.clear()
         self._tones.clear()
 
@@ -99,18 +139,6 @@ def _typical_db(samples: Floats) -> Floats:
     # Not the median itself, which jumps between the steps of a coarse converter.
     middle = sizes[:, sizes.shape[1] // 4 : 3 * sizes.shape[1] // 4 + 1]
     return np.asarray(20 * np.log10(middle.mean(axis=1) + 1e-9))
-
-
-def _slid(before: Floats, after: Floats) -> bool:
-    """Whether the tones have moved together, or a sweep has smeared them."""
-    ratio, best, same = slide(before, after, 1.3)
-    smeared = same < 0.2 and max(np.linalg.norm(before), np.linalg.norm(after)) > _TONEFUL
-    return bool(smeared or _apart(ratio, best, same, _SPEED_STEP))
-
-
-def _crept(oldest: Floats, now: Floats) -> bool:
-    """Whether a ramp too slow to show between two frames has moved the tones across the pool."""
-    return _apart(*slide(oldest, now, 1.3), _SPEED_CREEP)
 
 
 def _apart(ratio: float, best: float, same: float, step: float) -> bool:

@@ -1,29 +1,49 @@
 """One machine's analysis: samples in, readings out, timed by sample count, with no I/O."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from judder.core.errors import JudderError
 from judder.core.features.observation import FRAME_S, Frame
 from judder.core.model.file import Model
 from judder.core.speed.tacho import tacho_rpm
-from judder.edge.analysis.archive import pack, unpack
-from judder.edge.analysis.doze import Doze
+from judder.edge.analysis.baseline.archive import Setup, pack, unpack
+from judder.edge.analysis.baseline.learning import Progress
+from judder.edge.analysis.baseline.reference import FLOOR, Phase
+from judder.edge.analysis.diagnosis.faults import Signs
+from judder.edge.analysis.diagnosis.labels import Matcher, SignatureMatcher, TrainedMatcher
+from judder.edge.analysis.diagnosis.textbook import Textbook
 from judder.edge.analysis.duty import MEASURED_TOLERANCE, Duty
+from judder.edge.analysis.enrolment import Enrolment
+from judder.edge.analysis.findings import Basis, Finding, merged
 from judder.edge.analysis.framing import Cut, Framer
-from judder.edge.analysis.matching import Matcher
-from judder.edge.analysis.point import Point
-from judder.edge.analysis.readings import Controller, Example, Reading
-from judder.edge.analysis.teacher import Teacher
+from judder.edge.analysis.idling import Idling
+from judder.edge.analysis.point import Measured, Point, Recent
+from judder.edge.analysis.policy import POLICY, Policy
+from judder.edge.analysis.readings import Context, Controller, Example, OpState, Reading, Spectra
+from judder.edge.analysis.verdicts import indicators, point_findings, read_signs, verdict
 from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange, Tacho, Topic
+from judder.edge.config.sources import SourceConfig
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.sources.base import Block
 
 _LEAST_TURNS, _LONGEST_FRAME_S = 12, 16.0  # a slow shaft gets longer frames
 _SLOWEST_RPM = 20.0  # a speed signal under this means stopped
+_SOURCE_SKEW = 5  # frames by which one source's stream may be ahead of another's
 
 builtin_model = cache(Model.load)
+
+
+@dataclass
+class Stream:
+    """All that a pipeline remembers of the signal so far, but for its baselines."""
+
+    framers: dict[str, Framer]
+    idling: dict[str, Idling] = field(default_factory=lambda: defaultdict(Idling))
+    points: dict[str, Recent] = field(default_factory=lambda: defaultdict(Recent))
+    tacho: Duty = field(default=Duty())
 
 
 class Pipeline:
@@ -33,149 +53,249 @@ class Pipeline:
         self,
         machine: MachineConfig,
         model: Model,
+        sources: Mapping[str, SourceConfig] | None = None,
         *,
-        full_scale_g: Mapping[str, float | None] | None = None,
         learns: bool = True,
+        policy: Policy = POLICY,
     ) -> None:
-        """`full_scale_g` is by source. Raises JudderError if the model does not fit."""
-        self.controller = Controller()
-        self.alarm_open = False
-        self.may_doze = False
-        """Whether frames of a stopped machine may go unread. The caller keeps all three current."""
-        self._machine = machine
-        self._full_scale_g = full_scale_g or {}
+        """Raises JudderError if the model does not fit."""
+        self._machine, self._sources = machine, sources or {}
+        self._learns, self._policy = learns, policy
+        self._points = {name: Point(name, machine, policy) for name in machine.points}
         # A model trained on a site's own labels leaves the textbook faults to the built-in one.
-        namer = model if model.front_end.evidence else builtin_model()
-        self._points = {name: Point(name, machine, namer, learns) for name in machine.points}
-        groups = (
-            [_pair(machine)] if model.front_end.sensors == 2 else [(p,) for p in machine.points]
-        )
-        self._matchers = {names: Matcher(model) for names in groups}
-
+        builtin = model.front_end.evidence
+        namer = model if builtin else builtin_model()
+        self._textbooks = {n: Textbook(namer, p.orders, policy) for n, p in self._points.items()}
+        groups = [_pair(machine)] if model.front_end.sensors == 2 else [(p,) for p in self._points]
+        self._matchers: dict[tuple[str, ...], Matcher] = {
+            names: (SignatureMatcher if builtin else TrainedMatcher)(model, policy)
+            for names in groups
+        }
         self._stated = Duty(
             rpm=machine.rpm if isinstance(machine.rpm, float) else None,
             search=machine.rpm if isinstance(machine.rpm, SpeedRange) else None,
         )
         slowest = self._stated.search.min if self._stated.search else self._stated.rpm or 1e9
-        frame_s = min(max(FRAME_S, 60 * _LEAST_TURNS / slowest), _LONGEST_FRAME_S)
-        self._teacher = Teacher(self._points, self._matchers, model, self._stated, frame_s)
+        self._frame_s = min(max(FRAME_S, 60 * _LEAST_TURNS / slowest), _LONGEST_FRAME_S)
         self._tacho = machine.rpm if isinstance(machine.rpm, Tacho) else None
-        self._tacho_duty = Duty()
-        inputs: list[PointConfig | Tacho] = [*machine.points.values(), *filter(None, [self._tacho])]
-        self._framers = {
-            source: Framer(frame_s, sorted({i.channel for i in inputs if i.source == source}))
-            for source in {i.source for i in inputs}
-        }
-        self._dozes = {source: Doze() for source in self._framers}
+        parts = self._points, self._textbooks, self._matchers
+        self._enrolment = Enrolment(*parts, model.front_end, self._stated, self._frame_s, policy)
+        self._notices: dict[str, list[str]] = defaultdict(list)
+        self.resume(None)
 
-    def feed(self, source: str, block: Block) -> Iterator[list[Reading]]:
+    def feed(
+        self, source: str, block: Block, context: Callable[[], Context] = Context
+    ) -> Iterator[list[Reading]]:
         """For each frame that the block completes, the readings of that source's points; none
-        if it went unread."""
-        framer = self._framers[source]
+        if it went unread. `context` is asked before each."""
+        framer, idling = self.stream.framers[source], self.stream.idling[source]
         if framer.channels[-1] >= len(block.samples):
             raise JudderError(
                 f"source {source!r} has {len(block.samples)} channel(s), counted from 0, so there "
                 f"is no channel {framer.channels[-1]}; correct `channel:`"
             )
         for cut in framer.push(block):
-            doze, calm = self._dozes[source], not (block.concern or self._duty().running)
-            if self.may_doze and calm and doze.passes(cut):
+            now = context()
+            calm = not (block.concern or self._duty(now.controller).running)
+            if now.may_idle and calm and idling.skips(cut):
                 yield []
-            elif readings := self._read(source, cut, block.concern):
-                doze.note(cut, readings)
+            elif readings := self._read(source, cut, block.concern, now):
+                idling.note(cut, readings)
                 yield readings
 
     def teach(self, examples: Sequence[Example]) -> None:
         """Replace the whole support set. Examples already taught (by identity) cost nothing."""
-        self._teacher.teach(examples)
+        for point, text in self._enrolment.teach(examples):
+            self._notices[point].append(text)
 
     def confirm(self) -> None:
         """Accept the provisional baselines."""
         for point in self._points.values():
-            point.states.confirm()
+            point.learner.confirm()
 
-    def relearn(self) -> None:
-        """Forget the learned baselines and start again."""
-        for point in self._points.values():
-            point.states.learned = []
-
-    def restart(self) -> None:
-        """Forget the stream so far, because an unrelated recording follows."""
-        self._framers = {s: Framer(f.frame_s, f.channels) for s, f in self._framers.items()}
-        for point in self._points.values():
-            point.restart()
+    def resume(self, stream: Stream | None) -> None:
+        """Carry on from another pipeline's stream, losing no samples; with none, start afresh."""
+        inputs: list[PointConfig | Tacho] = [*self._machine.points.values()]
+        inputs += filter(None, [self._tacho])
+        framers = {}
+        for source in {one.source for one in inputs}:
+            new = Framer(self._frame_s, sorted({i.channel for i in inputs if i.source == source}))
+            old = stream.framers.get(source, new) if stream else new
+            fits = (old.channels, old.frame_s) == (new.channels, new.frame_s)
+            framers[source] = old if fits else new
+        self.stream: Stream = replace(stream, framers=framers) if stream else Stream(framers)
 
     def dump(self) -> bytes:
         """The learned baselines, finished or not."""
-        return pack({n: p.states.learned for n, p in self._points.items()}, self._settings())
+        baselines = {name: point.learner.learned for name, point in self._points.items()}
+        return pack(baselines, {name: self._setup(p) for name, p in self._points.items()})
 
-    def restore(self, dumped: bytes, samples: Callable[[], Sequence[Example]]) -> None:
-        """Take up dumped baselines. They hold for any model; if a point's bearing or the speed has
-        been set anew, its lines are read again from `samples`, the frames that were marked
-        `baseline_sample`."""
-        baselines, settings = unpack(dumped)
-        for name, point in self._points.items():
-            point.states.learned = baselines.get(name, [])
-            if point.states.learned and settings[name] != self._settings()[name]:
-                self._teacher.reread_lines(point, samples())
+    def restore(
+        self, dumped: bytes | None, samples: Callable[[], Sequence[Example]] = list
+    ) -> None:
+        """Take up dumped baselines, or with none, forget those that are learned.
 
-    def take_over(self, old: "Pipeline") -> None:
-        """Carry on from the pipeline of an earlier config or model, losing no samples.
-
-        The baselines come through `dump` and `restore`.
+        They hold for any model. What they lack is measured again from `samples`, the frames that
+        were marked `baseline_sample`.
         """
-        self.controller, self._tacho_duty = old.controller, old._tacho_duty
-        for source, framer in old._framers.items():
-            new = self._framers.get(source)
-            if new and (new.channels, new.frame_s) == (framer.channels, framer.frame_s):
-                self._framers[source] = framer
-        for name in self._points.keys() & old._points.keys():
-            self._points[name].carry_on(old._points[name])
+        baselines, setups = unpack(dumped) if dumped else ({}, {})
+        for name, point in self._points.items():
+            point.learner.learned = learned = baselines.get(name, [])
+            self.stream.points[name].learned = 0.0
+            if not learned:
+                continue
+            self._notices[name] += self._adapt(point, setups[name])
+            lines = setups[name].lines != self._setup(point).lines
+            if lines or any(FLOOR not in baseline.stats for baseline in learned):
+                self._enrolment.measure_again(point, samples(), lines)
+            for baseline in [b for b in learned if b.phase != Phase.SETTLING]:
+                baseline.set_ceiling(self._policy)
 
-    def _settings(self) -> dict[str, str]:
+    def _setup(self, point: Point) -> Setup:
         speed = self._machine.model_dump_json(include={"rpm"})
-        return {name: f"{point.orders} {speed}" for name, point in self._points.items()}
+        channel = f"channel {point.config.channel} of {point.config.source}"
+        return Setup(lines=f"{point.orders} {speed}", channel=channel)
 
-    def _read(self, source: str, cut: Cut, concern: str) -> list[Reading]:
-        rate_hz, channels = cut.signal.rate_hz, self._framers[source].channels
+    def _adapt(self, point: Point, was: Setup) -> Iterator[str]:
+        """Bring a point's baselines in line with its config, and tell of what has changed."""
+        relearn = "if the sensor or its place has changed, relearn"
+        if was.channel not in (None, self._setup(point).channel):
+            yield f"its baseline was measured on {was.channel}, and still holds; {relearn}"
+        scale, ratios = self._scale(point, scaled=True), set()
+        for baseline in point.learner.learned:
+            if scale and baseline.scale and scale != baseline.scale:
+                ratios.add(f"{scale / baseline.scale:.3g}")
+                baseline.rescale(scale)
+            baseline.scale = baseline.scale or scale
+        for ratio in ratios:
+            yield f"its scale is now {ratio} times what it was, and so is its baseline; {relearn}"
+
+    def _scale(self, point: Point, scaled: bool) -> float | None:
+        source = self._sources.get(point.config.source)
+        if source and source.states_scale:
+            return source.scale(point.config.channel)
+        return None if scaled else 1.0
+
+    def _read(self, source: str, cut: Cut, concern: str, context: Context) -> list[Reading]:
+        found = self._measure(source, cut, concern, context)
+        matchers = self._hear(found)
+        policy, limits, recents = self._policy, self._machine.limits, self.stream.points
+        signs, findings = {}, []
+        for name, one in found.items():
+            signs[name] = read_signs(name, one, self._textbooks[name], matchers.get(name), policy)
+            unsettled = recents[name].gate.unsettled_s > self._machine.gate.unsettled_s
+            findings += point_findings(signs[name], one, unsettled, limits, policy)
+        findings = merged(findings)
+        departed = context.changed or any(f.basis != Basis.NONE for f in findings)
+        return [self._conclude(one, signs[name], findings, departed) for name, one in found.items()]
+
+    def _measure(
+        self, source: str, cut: Cut, concern: str, context: Context
+    ) -> dict[str, Measured]:
+        stream, rate_hz = self.stream, cut.signal.rate_hz
+        channels = stream.framers[source].channels
         if self._tacho and self._tacho.source == source:
             pulses = cut.signal.samples[channels.index(self._tacho.channel)]
             rpm, change = tacho_rpm(pulses, rate_hz, self._tacho.pulses_per_rev)
-            self._tacho_duty = Duty(rpm, MEASURED_TOLERANCE, speed_change=change)
+            stream.tacho = Duty(rpm, MEASURED_TOLERANCE, speed_change=change)
         points = [point for point in self._points.values() if point.config.source == source]
         rows = sorted({channels.index(point.config.channel) for point in points})
-        healths = inspect(cut.signal.samples[rows], rate_hz, self._full_scale_g.get(source))
-        duty, looks = self._duty(), {}
+        full_scale_g = self._sources[source].full_scale_g if self._sources else None
+        healths = inspect(cut.signal.samples[rows], rate_hz, full_scale_g, cut.scaled)
+        duty, found = self._duty(context.controller), {}
         for point in points:
             row = channels.index(point.config.channel)
             health = Health(Status.OUT_OF_SPEC, concern) if concern else healths[rows.index(row)]
-            looks[point.name] = point.look(
-                Frame(cut.signal.samples[row], rate_hz), cut, duty, health
-            )
+            frame, recent = Frame(cut.signal.samples[row], rate_hz), stream.points[point.name]
+            found[point.name] = point.measure(frame, cut, duty, health, recent, context)
+        return {name: self._cross_checked(name, one, found) for name, one in found.items()}
 
+    def _cross_checked(
+        self, name: str, one: Measured, together: Mapping[str, Measured]
+    ) -> Measured:
+        """A point that hears a stopped machine, while another hears it run, has a failed sensor."""
+        recent = self.stream.points[name]
+        if one.op_state != OpState.STOPPED or one.duty.running is False:
+            recent.others_ran.clear()
+            return one
+        for other in self._points.keys() - {name}:
+            frames = self.stream.points[other].running_frames
+            recent.others_ran[other] = first = min(recent.others_ran.get(other, frames), frames)
+            if frames - first >= _SOURCE_SKEW or (frames and other in together):
+                return self._points[name].unheard(one)
+        return one
+
+    def _hear(self, found: Mapping[str, Measured]) -> dict[str, Matcher]:
+        """By point, the matcher that has heard its frame."""
         heard: dict[str, Matcher] = {}
         for names, matcher in self._matchers.items():
-            if names[0] not in looks:
+            if names[0] not in found:
                 continue
-            fit = [name for name in names if looks[name].fit]
-            if not fit or any(self._points[name].gate.changed for name in fit):
+            fit = [name for name in names if found[name].steady and not found[name].health.status]
+            wanted = fit and matcher.has_labels
+            if not wanted or any(found[name].motion.changed for name in fit):
                 matcher.forget()
-            if fit and matcher.hear([looks[n].frame if n in fit else None for n in names]):
+            if wanted and matcher.hear([found[n].frame if n in fit else None for n in names]):
                 heard |= dict.fromkeys(fit, matcher)
-        return [p.read(looks[p.name], heard.get(p.name), self.alarm_open) for p in points]
+        return heard
 
-    def _duty(self) -> Duty:
-        duty, running = self._stated, self.controller.running
+    def _conclude(
+        self, found: Measured, signs: Signs, findings: Sequence[Finding], departed: bool
+    ) -> Reading:
+        """Learn from the frame, if it is fit for that, and sum it up."""
+        point, recent, change = (
+            self._points[signs.point],
+            self.stream.points[signs.point],
+            found.change,
+        )
+        own = tuple(finding for finding in findings if point.name in finding.points)
+        scale, progress = self._scale(point, found.cut.scaled), Progress()
+        said = verdict(found, signs, own)
+        fit = found.measurement and found.steady and not found.health.status
+        if fit and self._learns and not (change and departed):
+            progress = point.learn(
+                found, signs.naming.faults[0].fault if signs.naming.faults else None, scale
+            )
+        baseline = change.baseline if change and change.in_state else None
+        if fit or not recent.learned:
+            recent.learned = point.learner.share(baseline, elsewhere=bool(change and not baseline))
+        return Reading(
+            point=point.name,
+            t_s=found.cut.end_s,
+            signal=replace(found.cut.signal, samples=found.frame.samples[None]),
+            contiguous=found.cut.contiguous,
+            levels=found.levels,
+            instrument=found.health,
+            op_state=found.op_state,
+            verdict=said,
+            rpm=found.speed.rpm if found.speed and (found.steady or own) else None,
+            load=found.duty.load,
+            analysed_s=recent.analysed_s,
+            learned=recent.learned,
+            provisional=baseline.provisional if baseline else not fit and point.learner.provisional,
+            findings=own,
+            indicators=indicators(point.name, found),
+            spectra=Spectra(pool.spectrum, pool.envelopes.overall)
+            if (pool := found.pool)
+            else None,
+            scaled=found.cut.scaled,
+            scale=scale,
+            baseline_sample=progress.keep_frame,
+            notices=(*self._notices.pop(point.name, ()), *progress.notices),
+        )
+
+    def _duty(self, controller: Controller) -> Duty:
+        duty, running = self._stated, controller.running
         if self._tacho:
-            duty = self._tacho_duty
-        elif isinstance(self._machine.rpm, Topic) and self.controller.rpm is not None:
-            duty = Duty(abs(self.controller.rpm))
+            duty = self.stream.tacho
+        elif isinstance(self._machine.rpm, Topic) and controller.rpm is not None:
+            duty = Duty(abs(controller.rpm))
         if duty.rpm is not None and duty is not self._stated:
             turning = duty.rpm >= _SLOWEST_RPM
             # A failed tacho must not hide a running machine: only the signal calls it stopped.
             running = True if turning and running is None else running
             duty = duty if turning else Duty()
-        return replace(duty, load=self.controller.load, running=running)
+        return replace(duty, load=controller.load, running=running)
 
 
 def _pair(machine: MachineConfig) -> tuple[str, ...]:

@@ -1,35 +1,53 @@
-"""One measuring point: its gate, its recent frames, its baselines, and its verdict."""
+"""One measuring point: it measures each frame against its baselines, and learns from it."""
 
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from judder.core.dsp.levels import Levels, measure_levels
-from judder.core.dsp.signal import Signal
 from judder.core.features.observation import POOLED_FRAMES, Frame, Pool
-from judder.core.model.file import Model
 from judder.core.speed.harmonics import Speed
-from judder.edge.analysis.baseline import Baseline, rms_g
-from judder.edge.analysis.duty import SAME_SPEED, Duty
-from judder.edge.analysis.examples import LEAST_OBSERVED_S, healthy_baselines, observe_example
+from judder.edge.analysis.baseline.comparison import Change, nearest_change
+from judder.edge.analysis.baseline.learning import Learner, Progress, Step
+from judder.edge.analysis.baseline.plausibility import fading_sensor, has_stopped, wrong_gain
+from judder.edge.analysis.duty import Duty, Measurement, speed_gap
 from judder.edge.analysis.framing import Cut
-from judder.edge.analysis.gate import Gate, is_bare_noise
-from judder.edge.analysis.judge import judge, judge_levels, with_levels
-from judder.edge.analysis.matching import Match, Matcher
-from judder.edge.analysis.readings import Condition, OpState, Reading, Verdict
-from judder.edge.analysis.states import Progress, Sighting, States, Step
-from judder.edge.analysis.textbook import Naming, Textbook
+from judder.edge.analysis.gate import Gate, Motion, is_bare_noise
+from judder.edge.analysis.policy import Policy
+from judder.edge.analysis.readings import Context, OpState
 from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Health, Status
 
-_STOPPED_G = 0.004  # a few times the noise of an industrial accelerometer
-_RUN_UP_S = 60.0  # a machine may be inaudible for so long after it is told to start
-_STOPPED_RATIO = 0.18  # 15 dB: half speed is some 10 dB quieter
+LEAST_OBSERVED_S = 0.4  # shorter spectra are too coarse to compare
+_LONGEST_STEP = 2  # changes: a step may fall across two frames, and a run-up takes more
+_WILDEST_G = 1e9  # the squares of more would overflow
+_UNHEARD = Health(
+    Status.FAILURE,
+    "the machine is running, but the sensor hears nothing; check its mount and cable",
+)
+
+
+@dataclass
+class Recent:
+    """What a point remembers of its stream."""
+
+    gate: Gate = field(default_factory=Gate)
+    frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=POOLED_FRAMES))
+    end_s: float | None = None
+    analysed_s: float = 0.0
+    unheard_s: float = 0.0
+    """For how long the machine has been known to run, while this point has heard nothing."""
+    running_frames: int = 0
+    """How many in a row have shown the machine running as its baseline knows it."""
+    others_ran: dict[str, int] = field(default_factory=dict)
+    """Their `running_frames`, when this point first heard the machine stopped."""
+    learned: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
-    """What is known of a frame before any model has seen it."""
+class Measured:
+    """What is known of one frame of one point, before anything is named."""
 
     frame: Frame
     cut: Cut
@@ -37,195 +55,168 @@ class Look:
     health: Health
     levels: Levels
     op_state: OpState
+    since_s: float
+    """Since the frame before."""
+    motion: Motion = field(default=Motion())
+    pool: Pool | None = None
+    measurement: Measurement | None = None
+    """None where the frame is not to be judged."""
+    change: Change | None = None
+    """None also where no baseline is in force."""
 
     @property
-    def fit(self) -> bool:
-        return self.health.status == Status.OK and self.op_state == OpState.STEADY
+    def speed(self) -> Speed | None:
+        return self.measurement.observed.speed if self.measurement else None
+
+    @property
+    def steady(self) -> bool:
+        return self.op_state in (OpState.STEADY, OpState.UNLEARNED)
+
+    @property
+    def usable(self) -> bool:
+        """What the signal shows is really there, though there may be more."""
+        health = self.health
+        return health.status == Status.OK or health.under_reads or health.by_comparison
 
 
 class Point:
-    def __init__(self, name: str, machine: MachineConfig, namer: Model, learns: bool) -> None:
-        self.name, self._machine, self._learns = name, machine, learns
-        self.config = machine.points[name]
+    def __init__(self, name: str, machine: MachineConfig, policy: Policy) -> None:
+        self.name, self.config = name, machine.points[name]
         self.orders = self.config.defect_orders()
-        self.textbook = Textbook(namer, self.orders)
-        self.states = States(machine.learn_s)
-        self.gate = Gate(machine.gate)
-        self.notices: list[str] = []
-        self.analysed_s = 0.0
-        self._frames: deque[Frame] = deque(maxlen=POOLED_FRAMES)
-        self._speed: Speed | None = None
-        self._zone_noted = False
-        self._unheard_s = 0.0
+        self.learner = Learner(machine.learn_s, policy)
+        self._machine, self._policy = machine, policy
 
-    def look(self, frame: Frame, cut: Cut, duty: Duty, health: Health) -> Look:
-        """Levels and the gate."""
-        levels = Levels()
-        if health.status == Status.OK or abs(frame.samples).max() < 1e9:
-            rpm = duty.search.min if duty.search else duty.rpm
-            levels = measure_levels(
-                frame.samples, frame.spectrum, rpm, self._machine.limits.zones_mm_s
-            )
-        if health.status != Status.OK:
-            # With no signal to go by, the machine is not known to be stopped.
-            self.gate.update(frame, cut, stopped=True)
-            return Look(frame, cut, duty, health, levels, OpState.TRANSIENT)
-        silent = levels.acc_rms_g < self._stopped_below_g(duty) or is_bare_noise(
-            frame, levels.kurtosis
-        )
-        self._unheard_s = self._unheard_s + cut.fresh_s if silent and duty.running else 0.0
-        if self._unheard_s > _RUN_UP_S:
-            words = (
-                "the machine is running, but the sensor hears nothing; check its mount and cable"
-            )
-            health = Health(Status.FAILURE, words)
-        state = self.gate.update(frame, cut, silent or duty.running is False, duty.speed_change)
-        return Look(frame, cut, duty, health, levels, state)
-
-    def read(self, look: Look, matcher: Matcher | None, alarm_open: bool) -> Reading:
-        """The verdict. `matcher` has heard this frame; it is None if it could not."""
-        if self.gate.changed or not look.fit:
-            self._frames.clear()
-            self._speed = None
-        op_state, progress, provisional = (
-            look.op_state,
-            Progress(float(bool(self.states.ready))),
-            False,
-        )
-        levels = judge_levels(look.levels, self._machine.limits)
-        if look.health.status != Status.OK:
-            verdict = Verdict(Condition.UNAVAILABLE, evidence=look.health.reason)
-            levels = levels if look.health.under_reads else None
-        elif not look.fit:
-            verdict = self._gated(op_state)
-        elif look.cut.signal.duration_s < LEAST_OBSERVED_S:
-            verdict = self._glimpsed(matcher)
-        else:
-            sighting = self._sight(look)
-            verdict, baseline, naming = self._judge(sighting, matcher)
-            self.analysed_s += look.cut.fresh_s
-            provisional = baseline is not None and baseline.provisional
-            if baseline is None:
-                op_state = OpState.UNLEARNED if self.states.ready else OpState.STEADY
-                bad = with_levels(verdict, levels).condition.rank >= Condition.WARNING.rank
-                progress = self._learn(look, sighting, naming, paused=alarm_open or bad)
-        notices, self.notices = (*self.notices, *progress.notices), []
-        return Reading(
-            point=self.name,
-            t_s=look.cut.end_s,
-            signal=Signal(look.frame.samples[None], look.frame.rate_hz),
-            contiguous=look.cut.contiguous,
-            levels=look.levels,
-            instrument=look.health,
-            op_state=op_state,
-            verdict=replace(with_levels(verdict, levels), frames=len(self._frames)),
-            rpm=self._speed.rpm if self._speed else None,
-            load=look.duty.load,
-            analysed_s=self.analysed_s,
-            learned=progress.learned,
-            provisional=provisional,
-            baseline_sample=progress.keep_frame,
-            notices=notices,
-        )
-
-    def study_healthy(self, frames: Sequence[Signal], duty: Duty) -> list[Baseline]:
-        baselines = healthy_baselines(frames, duty, self._load_band(duty), self.orders)
-        for baseline in baselines:
-            if (naming := self.textbook.name(baseline.typical)).suspect:
-                self.notices.append(
-                    f"a healthy example looks like {naming.suspect}: {naming.words}"
-                )
-        if baselines:
-            first = Frame(frames[0].samples[0], frames[0].rate_hz)
-            zones_mm_s = self._machine.limits.zones_mm_s
-            self._note_zone(measure_levels(first.samples, first.spectrum, duty.rpm, zones_mm_s))
-        return baselines
-
-    def reread_lines(self, samples: Sequence[tuple[Signal, Duty]]) -> None:
-        """Read the learned baselines' lines again from their kept frames, for a new bearing."""
-        for learned in self.states.learned:
-            learned.forget_lines()
-        for signal, duty in samples:
-            for _, now in observe_example([signal], duty, self.orders):
-                if baseline := Sighting(now, None, self._load_band(duty)).find(self.states.learned):
-                    baseline.learn_lines(now)
-
-    def restart(self) -> None:
-        self.gate = Gate(self._machine.gate)
-        self._frames.clear()
-
-    def carry_on(self, old: "Point") -> None:
-        self.analysed_s, self._frames, self._speed = old.analysed_s, old._frames, old._speed
-        self.gate, self.gate.config = old.gate, self._machine.gate
-
-    def _stopped_below_g(self, duty: Duty) -> float:
-        if self._machine.gate.stopped_below_g:
-            return self._machine.gate.stopped_below_g
-        learned = min(
-            (rms_g(b.typical) * _STOPPED_RATIO for b in self.states.ready), default=_STOPPED_G
-        )
-        # A machine that is known to run may be much slower than any baseline.
-        return min(learned, _STOPPED_G / 4) if duty.running else learned
-
-    def _load_band(self, duty: Duty) -> int | None:
+    def load_band(self, duty: Duty) -> int | None:
         return None if duty.load is None else round(duty.load / self._machine.load_step)
 
-    def _gated(self, op_state: OpState) -> Verdict:
-        if self.gate.unsettled_s > self._machine.gate.unsettled_s:
-            words = f"the machine has run for {self.gate.unsettled_s:.0f} s without settling"
-            return Verdict(Condition.WARNING, evidence=words)
-        words = "stopped" if op_state == OpState.STOPPED else "not running steadily"
-        return Verdict(Condition.UNAVAILABLE, evidence=f"the machine is {words}")
+    def levels(self, frame: Frame, duty: Duty, scaled: bool) -> Levels:
+        rpm = duty.search.min if duty.search else duty.rpm
+        levels = measure_levels(frame.samples, frame.spectrum, rpm, self._machine.limits.zones_mm_s)
+        return levels if scaled else replace(levels, iso_zone="")
 
-    def _glimpsed(self, matcher: Matcher | None) -> Verdict:
-        """A record too short for spectra, which a model of short windows can still classify."""
-        match = matcher.match(None, None) if matcher and not matcher.needs_spectra else Match()
-        if match.taught or match.trained:
-            return judge(None, Naming(), match)
-        return Verdict(Condition.UNAVAILABLE, evidence="the record is too short to judge")
+    def measure(
+        self, frame: Frame, cut: Cut, duty: Duty, health: Health, recent: Recent, context: Context
+    ) -> Measured:
+        finite = health.status == Status.OK or abs(frame.samples).max() < _WILDEST_G
+        levels = self.levels(frame, duty, cut.scaled) if finite else Levels()
+        since_s = 0.0 if recent.end_s is None else max(cut.end_s - recent.end_s, 0.0)
+        recent.end_s = cut.end_s
+        # With no signal to go by, the machine is not known to be stopped.
+        found = Measured(frame, cut, duty, health, levels, OpState.TRANSIENT, since_s)
+        if not found.usable or self._inaudible(found):
+            recent.gate.stop(self._machine.gate.settle_s)
+            recent.frames.clear()
+            found = replace(found, op_state=OpState.STOPPED) if found.usable else found
+        else:
+            found = self._gated(found, recent, context)
+        unheard = found.op_state == OpState.STOPPED and duty.running
+        recent.unheard_s = recent.unheard_s + cut.fresh_s if unheard else 0.0
+        running = found.change and found.op_state == OpState.STEADY and not found.health.status
+        usual = running and found.change and found.change.fall_db < self._policy.level_step_db
+        recent.running_frames = recent.running_frames + 1 if usual else 0
+        return self.unheard(found) if recent.unheard_s > self._policy.run_up_s else found
 
-    def _sight(self, look: Look) -> Sighting:
-        frame, duty = look.frame, look.duty
-        if any(
-            (f.rate_hz, len(f.samples)) != (frame.rate_hz, len(frame.samples)) for f in self._frames
+    def unheard(self, found: Measured) -> Measured:
+        """The point hears a stopped machine, and the machine is known to run."""
+        return replace(found, health=_UNHEARD, op_state=OpState.TRANSIENT)
+
+    def learn(self, found: Measured, defect: str | None, scale: float | None) -> Progress:
+        assert found.measurement
+        cut = found.cut
+        step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
+        progress = self.learner.learn(found.measurement, step, found.change, defect)
+        doubts = zone_doubts(found.levels) if progress.settled else ()
+        return replace(progress, notices=(*progress.notices, *doubts))
+
+    def _inaudible(self, found: Measured) -> bool:
+        """Stopped, by signs that need no comparison."""
+        policy, rms_g, baselines = self._policy, found.levels.acc_rms_g, self.learner.in_force
+        if found.duty.running is False or is_bare_noise(found.frame, found.levels.kurtosis):
+            return True
+        if stated_g := self._machine.gate.stopped_below_g:
+            return rms_g < stated_g
+        if not baselines:  # a machine that is known to run may be very slow
+            return found.cut.scaled and rms_g < policy.stopped_g / (4 if found.duty.running else 1)
+        quietest = min(baselines, key=lambda baseline: baseline.rms_db)
+        if found.duty.running or rms_g >= 10 ** ((quietest.rms_db - policy.inaudible_db) / 20):
+            return False
+        if found.cut.signal.duration_s < LEAST_OBSERVED_S:
+            return True
+        # However faint, the machine's own tones are worth a closer look.
+        faint = replace(quietest.typical.observed, tones=found.frame.tones)
+        gap = speed_gap(quietest.typical, replace(quietest.typical, observed=faint), policy)
+        return gap.likeness < policy.same_tones or abs(gap.log_ratio) > policy.same_speed
+
+    def _gated(self, found: Measured, recent: Recent, context: Context) -> Measured:
+        frame, duty, policy = found.frame, found.duty, self._policy
+        settle_s = self._machine.gate.settle_s
+        motion = recent.gate.update(frame, found.cut, duty.speed_change, settle_s, policy)
+        alike = all(
+            (f.rate_hz, len(f.samples)) == (frame.rate_hz, len(frame.samples))
+            for f in recent.frames
+        )
+        if motion.changed or not alike:
+            recent.frames.clear()
+        if not motion.moving:
+            recent.frames.append(frame)
+        op_state = OpState.STEADY if motion.steady else OpState.TRANSIENT
+        found = replace(found, motion=motion, op_state=op_state)
+        if found.cut.signal.duration_s < LEAST_OBSERVED_S or not (
+            motion.steady or self._loud(found)
         ):
-            self._frames.clear()
-        settled = len(self._frames) == POOLED_FRAMES
-        self._frames.append(frame)
-        pool = Pool(self._frames)
-        # Once found in a range, a speed is followed: a growing defect's comb cannot steal it.
-        follow = duty.search and settled and self._speed and self._speed.certainty >= 1
-        near = Duty(self._speed.rpm, SAME_SPEED) if follow and self._speed else duty
-        self._speed = near.find_speed(pool, self.orders)
-        return Sighting(pool.observe(self._speed, self.orders), duty.rpm, self._load_band(duty))
+            return found
 
-    def _judge(
-        self, sighting: Sighting, matcher: Matcher | None
-    ) -> tuple[Verdict, Baseline | None, Naming]:
-        """The verdict, this operating state's baseline if it has one, and the textbook's view."""
-        change = sighting.against(self.states.ready)
-        naming = self.textbook.name(sighting.now, change)
-        match = matcher.match(sighting, naming.label) if matcher else Match()
-        verdict = judge(change, naming, match)
-        baseline = change.baseline if change and change.in_state else None
-        if change and change.baseline.provisional:
-            change = sighting.against(self.states.trusted)
-            second = judge(change, self.textbook.name(sighting.now, change), match)
-            if second.condition.rank >= max(verdict.condition.rank, Condition.WARNING.rank):
-                verdict = second
-        return verdict, baseline, naming
+        pool = Pool(list(recent.frames) or [frame])
+        observed = pool.observe(duty.find_speed(pool, self.orders), self.orders)
+        now = Measurement(observed, duty.rpm, self.load_band(duty))
+        change = nearest_change(self.learner.in_force, now, policy)
+        found = replace(found, pool=pool, measurement=now, change=change)
+        if change and motion.steady:
+            found = self._believed(found, now, change, context)
+        recent.analysed_s += found.cut.fresh_s * found.steady
+        return found
 
-    def _learn(self, look: Look, sighting: Sighting, naming: Naming, paused: bool) -> Progress:
-        if not self._learns:
-            return Progress()
-        self._note_zone(look.levels)
-        step = Step(look.frame.bands_db, look.cut.end_s, look.cut.fresh_s)
-        return self.states.learn(sighting, step, naming.suspect, paused)
+    def _loud(self, found: Measured) -> bool:
+        """Starts and stops are quieter than running, so the gate cannot hide a step up."""
+        if found.motion.ramp > _LONGEST_STEP:
+            return False
+        least_db = min((baseline.rms_db for baseline in self.learner.in_force), default=np.inf)
+        return bool(found.levels.acc_rms_g > 10 ** ((least_db + self._policy.least_rise_db) / 20))
 
-    def _note_zone(self, levels: Levels) -> None:
-        if levels.iso_zone in "CD" and not self._zone_noted:
-            self._zone_noted = True
-            self.notices.append(
-                f"the machine is taken as healthy, but {levels.vel_rms_mm_s:.1f} mm/s is already "
-                f"in zone {levels.iso_zone}"
+    def _believed(
+        self, found: Measured, now: Measurement, change: Change, context: Context
+    ) -> Measured:
+        """A steady frame, unless what it shows is no change of the machine's condition."""
+        policy, swept = self._policy, found.motion.swept
+        if self._has_first_started(found, now, change):
+            self.learner.learned = []
+            return replace(found, change=None)
+        # A fault that grows passes through every size, and is still a fault.
+        doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)
+        told = found.duty.running or self._machine.gate.stopped_below_g
+        fixed = isinstance(self._machine.rpm, float)
+        if not (doubt or told) and has_stopped(change, now, swept, fixed, policy):
+            return replace(
+                found, op_state=OpState.STOPPED, pool=None, measurement=None, change=None
             )
+        if found.health.status == Status.OK:
+            found = replace(found, health=doubt or fading_sensor(change, policy) or found.health)
+        return found if change.in_state else replace(found, op_state=OpState.UNLEARNED)
+
+    def _has_first_started(self, found: Measured, now: Measurement, change: Change) -> bool:
+        """Whether all that has been learned so far was the hall, beside a stopped machine."""
+        policy, was, swept = self._policy, change.baseline, found.motion.swept
+        if not self.learner.commissioning or change.overall_db < policy.bound_db / 2:
+            return False
+        alike = change.gap.likeness > policy.same_tones or was.typical.sure_of_speed
+        turns = now.sure_of_speed or (swept and self._machine.rpm is None)
+        faint = found.cut.scaled and was.rms_db < 20 * np.log10(policy.hall_g)
+        newly_turning = now.sure_of_speed and not was.typical.sure_of_speed
+        return turns and not (alike and change.in_state) and int(faint) + swept + newly_turning >= 2
+
+
+def zone_doubts(levels: Levels) -> list[str]:
+    """About running that is taken as healthy."""
+    velocity, zone = levels.vel_rms_mm_s, levels.iso_zone
+    words = f"the machine is taken as healthy, but {velocity:.1f} mm/s is already in zone {zone}"
+    return [words] if zone in ("C", "D") else []

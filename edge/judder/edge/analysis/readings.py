@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from judder.core.dsp.levels import Levels
-from judder.core.dsp.signal import Signal
+from judder.core.dsp.signal import Floats, Signal
+from judder.core.dsp.spectra import Spectrum
 from judder.core.machine.faults import UNKNOWN
 from judder.core.model.prototypes import Neighbour
-from judder.edge.instrument import Health
+from judder.edge.analysis.findings import Finding, Priority
+from judder.edge.instrument import Health, Status
 
 
 class Condition(StrEnum):
@@ -23,6 +25,10 @@ class Condition(StrEnum):
     def rank(self) -> int:
         """Higher is worse; a machine is as bad as its worst point."""
         return list(Condition).index(self)
+
+    @classmethod
+    def of(cls, priority: Priority) -> "Condition":
+        return (cls.HEALTHY, cls.WARNING, cls.ALARM, cls.ALARM)[priority.rank]
 
 
 class OpState(StrEnum):
@@ -41,6 +47,17 @@ class Controller:
     load: float | None = None
 
 
+@dataclass(frozen=True)
+class Context:
+    """What a pipeline must know of the world beyond its samples."""
+
+    controller: Controller = field(default=Controller())
+    changed: bool = False
+    """An alarm is open on a departure from a baseline, so nothing is learned."""
+    may_idle: bool = False
+    """Frames of a stopped machine may go unread."""
+
+
 @dataclass(frozen=True, eq=False)
 class Example:
     """A recording of a known condition."""
@@ -50,8 +67,10 @@ class Example:
     """One channel for each point that was recorded."""
     rpm: float | None = None
     load: float | None = None
-    extends: bool = False
-    """A healthy example that widens the learned baseline, and does not stand in for learning."""
+    false_alarm: bool = False
+    """It is normal beside the learned baseline, and does not stand in for learning."""
+    scaled: bool = True
+    """Somebody has stated its unit."""
     _serial: int = field(default_factory=itertools.count().__next__, init=False)
 
     # By identity, but one that survives a trip to a worker process.
@@ -64,15 +83,25 @@ class Example:
 
 @dataclass(frozen=True)
 class Verdict:
+    """A frame's findings, or why it has none, summed up for people."""
+
     condition: Condition
     diagnosis: str = UNKNOWN
     evidence: str = ""
-    """Why, in an analyst's words."""
     anomaly_score: float = 0.0
     """Distance from the baseline; over 1 is a change."""
     neighbours: tuple[Neighbour, ...] = ()
     frames: int = 0
     """How many frames it rests on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """Of the frames that a verdict rests on."""
+
+    spectrum: Spectrum
+    envelope: Floats
+    """(bins,) power over the floor, in the mean of all bands, at the spectrum's `bin_hz`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,12 +122,31 @@ class Reading:
     rpm: float | None
     load: float | None
     analysed_s: float
-    """Running total of the signal that the model has seen."""
+    """Running total of the signal that has been analysed."""
     learned: float
     """How much of this operating state's baseline is learned, from 0 to 1."""
     provisional: bool
     """This operating state's baseline awaits a person's confirmation."""
+    findings: tuple[Finding, ...] = ()
+    """Those of the machine's that this point hears, worst first."""
+    indicators: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    """By component and name: dB over the baseline at this speed and load."""
+    spectra: Spectra | None = None
+    scaled: bool = True
+    """Somebody has stated the unit, so the levels are in g."""
+    scale: float | None = None
+    """g per raw value, unless the data gave its own unit."""
     baseline_sample: bool = False
     """Keep this frame: with the others so marked it stands for the baseline."""
     notices: tuple[str, ...] = ()
     """News for a person, each given once. The baselines have changed and should be saved."""
+
+    @property
+    def steady(self) -> bool:
+        return self.op_state in (OpState.STEADY, OpState.UNLEARNED)
+
+    @property
+    def teachable(self) -> bool:
+        """It shows the running machine as it is."""
+        sound = self.instrument.status == Status.OK or self.instrument.by_comparison
+        return sound and (self.steady or any(not f.fleeting for f in self.findings))

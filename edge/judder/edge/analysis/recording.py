@@ -2,20 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from judder.core.dsp.levels import Levels, RunningLevels
 from judder.core.dsp.signal import Floats, Signal
 from judder.core.machine.bearings import Orders
 from judder.core.machine.faults import UNKNOWN
 from judder.core.model.file import Model
+from judder.edge.analysis.findings import Finding, merged
 from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.analysis.policy import POLICY, Policy
 from judder.edge.analysis.readings import Condition, Example, Reading
 from judder.edge.config.machine import GateConfig, Limits, MachineConfig, PointConfig
 from judder.edge.sources.base import Block
 
 _SOURCE = "recording"
 _LOUDER = 4.0  # in energy
+
+_Kind = tuple[Condition, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,8 @@ class Diagnosis:
     """Of the whole recording."""
     reading: Reading
     """The frame whose verdict stands for the recording."""
+    findings: list[Finding]
+    """Of every channel, worst first. The first is the reading's own."""
     notices: tuple[str, ...]
 
 
@@ -38,42 +44,44 @@ def example(label: str, signal: Signal, rpm: float | None = None) -> Example:
 
 
 @dataclass
-class _Tally:
+class _Channel:
     """One channel's readings, in memory that does not grow with the recording."""
 
     levels: RunningLevels = field(default_factory=RunningLevels)
-    velocities: list[float] = field(default_factory=list)
-    votes: Counter[tuple[Condition, str]] = field(default_factory=Counter)
-    counts: Counter[tuple[Condition, str]] = field(default_factory=Counter)
-    best: dict[tuple[Condition, str], Reading] = field(default_factory=dict)
+    velocity_squares: float = 0.0
+    weights: Counter[_Kind] = field(default_factory=Counter)
+    counts: Counter[_Kind] = field(default_factory=Counter)
+    best: dict[_Kind, Reading] = field(default_factory=dict)
     gated_g2: float = 0.0
     judged_g2: float = 0.0
 
     def add(self, reading: Reading) -> None:
         verdict = reading.verdict
         key = (verdict.condition, verdict.diagnosis)
-        self.velocities.append(reading.levels.vel_rms_mm_s**2)
+        self.velocity_squares += reading.levels.vel_rms_mm_s**2
         self.counts[key] += 1
         if verdict.condition == Condition.UNAVAILABLE:
             self.gated_g2 += reading.levels.acc_rms_g**2
         else:
             self.judged_g2 += reading.levels.acc_rms_g**2
         # A verdict that pools more frames has seen what the ones before it saw, and more.
-        self.votes[key] += 3**verdict.frames
+        self.weights[key] += 3**verdict.frames
         if key not in self.best or verdict.frames >= self.best[key].verdict.frames:
             self.best[key] = reading
 
     def prevailing(self, lasting: int) -> Reading:
         """The usual verdict; but trouble that would have raised an alarm outranks a longer calm,
         and a sensor that failed for most of the time is not called healthy."""
-        bad = [key for key in self.votes if key[0].rank >= Condition.WARNING.rank]
+        bad = [key for key, reading in self.best.items() if reading.findings]
         blind = [key for key, reading in self.best.items() if reading.instrument.status]
-        judged = [key for key in self.votes if key[0] != Condition.UNAVAILABLE]
+        judged = [key for key in self.best if key[0] != Condition.UNAVAILABLE]
         if sum(self.counts[key] for key in bad) >= lasting:
-            judged = bad
+            usual_bad = max(bad, key=self.weights.__getitem__)
+            firm = [usual_bad, *(key for key in bad if self.counts[key] >= lasting)]
+            judged = [max(firm, key=lambda key: (key[0].rank, key[1] != UNKNOWN))]
         elif 2 * sum(self.counts[key] for key in blind) > self.counts.total():
             judged = blind
-        usual = self.best[max(judged or self.votes, key=self.votes.__getitem__)]
+        usual = self.best[max(judged or self.best, key=self.weights.__getitem__)]
         gated = self.best.get((Condition.UNAVAILABLE, UNKNOWN))
         calm = usual.verdict.condition.rank < Condition.UNAVAILABLE.rank
         # A calm stretch does not speak for a recording that was far louder while unsteady.
@@ -87,34 +95,46 @@ class Diagnoser:
         examples: Sequence[Example] = (),
         orders: Orders | None = None,
         limits: Limits = Limits(),  # noqa: B008 - frozen
+        policy: Policy = POLICY,
     ) -> None:
-        self._model, self._examples, self._orders, self._limits = model, examples, orders, limits
+        self._model, self._examples, self._orders = model, examples, orders
+        self._limits, self._policy = limits, policy
         self._pipelines: dict[tuple[int, float | None], tuple[MachineConfig, Pipeline]] = {}
 
     def teach(self, examples: Sequence[Example]) -> None:
         self._examples = examples
 
     def diagnose(
-        self, blocks: Iterable[Floats], rate_hz: float, channels: int, rpm: float | None = None
+        self,
+        blocks: Iterable[Floats],
+        rate_hz: float,
+        channels: int,
+        rpm: float | None = None,
+        scaled: bool = True,
     ) -> Diagnosis:
-        """`blocks` are (channels, n) in g, and hold at least one sample."""
+        """`blocks` are (channels, n), in g if `scaled`, and hold at least one sample."""
         machine, pipeline = self._pipeline(channels, rpm)
-        tallies: dict[int, _Tally] = defaultdict(_Tally)
+        heard: dict[int, _Channel] = defaultdict(_Channel)
         notices: list[str] = []
         samples = 0
-        for block in _as_stream(blocks, rate_hz):
+        for block in _as_stream(blocks, rate_hz, scaled):
             samples += block.samples.shape[1]
             for row, values in enumerate(block.samples):
-                tallies[row].levels.add(values)
+                heard[row].levels.add(values)
             for readings in pipeline.feed(_SOURCE, block):
                 for reading in readings:
-                    tallies[int(reading.point)].add(reading)
+                    heard[int(reading.point)].add(reading)
                     notices += reading.notices
-        chosen = {row: t.prevailing(machine.alarm.raise_after) for row, t in tallies.items()}
+        chosen = {row: one.prevailing(machine.alarm.raise_after) for row, one in heard.items()}
+        findings = merged(finding for reading in chosen.values() for finding in reading.findings)
         row = max(chosen, key=lambda row: chosen[row].verdict.condition.rank)
-        velocity = (sum(tallies[row].velocities) / len(tallies[row].velocities)) ** 0.5
-        levels = tallies[row].levels.levels(velocity, self._limits.zones_mm_s)
-        return Diagnosis(row, samples, levels, chosen[row], tuple(notices))
+        if findings and findings[0].diagnosis == chosen[int(findings[0].point)].verdict.diagnosis:
+            row = int(findings[0].point)
+        velocity = (heard[row].velocity_squares / heard[row].counts.total()) ** 0.5
+        levels = heard[row].levels.levels(velocity, self._limits.zones_mm_s)
+        levels = levels if scaled else replace(levels, iso_zone="")
+        findings.sort(key=lambda f: f.diagnosis != chosen[row].verdict.diagnosis)
+        return Diagnosis(row, samples, levels, chosen[row], findings, tuple(notices))
 
     def _pipeline(self, channels: int, rpm: float | None) -> tuple[MachineConfig, Pipeline]:
         if (channels, rpm) not in self._pipelines:
@@ -127,15 +147,15 @@ class Diagnoser:
                 limits=self._limits,
                 gate=GateConfig(settle_s=0),  # whoever made the recording waited
             )
-            pipeline = Pipeline(machine, self._model, learns=False)
+            pipeline = Pipeline(machine, self._model, learns=False, policy=self._policy)
             self._pipelines[channels, rpm] = machine, pipeline
         machine, pipeline = self._pipelines[channels, rpm]
         pipeline.teach(self._examples)
-        pipeline.restart()
+        pipeline.resume(None)
         return machine, pipeline
 
 
-def _as_stream(blocks: Iterable[Floats], rate_hz: float) -> Iterator[Block]:
+def _as_stream(blocks: Iterable[Floats], rate_hz: float, scaled: bool) -> Iterator[Block]:
     for samples in blocks:
-        yield Block(samples, rate_hz, 0.0)
-    yield Block(samples[:, :0], rate_hz, 0.0, last=True)
+        yield Block(samples, rate_hz, 0.0, scaled=scaled)
+    yield Block(samples[:, :0], rate_hz, 0.0, last=True, scaled=scaled)

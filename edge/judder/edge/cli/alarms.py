@@ -68,9 +68,11 @@ def list_(
 
 
 def _fields(record: "AlarmRecord") -> dict[str, object]:
-    alarm = {k: v for k, v in vars(record.alarm).items() if k not in ("suspects", "neighbours")}
-    own = {key: value for key, value in vars(record).items() if key != "alarm"}
-    return alarm | own | {"active": record.active}
+    alarm = record.alarm
+    more = ("kind", "severity", "point", "rpm", "anomaly_score")
+    own = {key: value for key, value in vars(record).items() if key not in ("alarm", "relearn")}
+    shown = alarm.headline() | {key: getattr(alarm, key) for key in more} | own
+    return shown | {"priority_code": alarm.priority.rank, "active": record.active}
 
 
 def _row(record: "AlarmRecord") -> tuple[str, ...]:
@@ -84,7 +86,7 @@ def _row(record: "AlarmRecord") -> tuple[str, ...]:
     if record.label:
         state.append(f"labelled {record.label}")
     name = alarm.diagnosis if alarm.kind == "machine" else "instrument"
-    what = f"{alarm.severity}: {name} at {alarm.point}"
+    what = f"{alarm.severity}, {alarm.priority}: {name} at {alarm.component}"
     raised = when(record.raised_ms)
     return alarm.alarm_id, record.machine, raised, what, ", ".join(state), alarm.evidence
 

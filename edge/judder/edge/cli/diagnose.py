@@ -13,6 +13,7 @@ from judder.core.errors import JudderError
 if TYPE_CHECKING:
     from judder.core.machine.bearings import Orders
     from judder.core.recordings import ReadOptions, Recording
+    from judder.edge.analysis.findings import Finding
     from judder.edge.analysis.readings import Example
     from judder.edge.analysis.recording import Diagnosis
     from judder.edge.web.report.recordings import RecordingsReport
@@ -145,6 +146,37 @@ def _line(recording: "Recording", found: "Diagnosis") -> dict[str, object]:
         "rpm": reading.rpm and round(reading.rpm, 1),
         "anomaly_score": round(verdict.anomaly_score, 2),
         "evidence": "; ".join([verdict.evidence, *found.notices]),
+        **_ranked(found.findings[0] if found.findings else None),
+        "findings": [
+            {"diagnosis": f.diagnosis, "channel": recording.channels[int(f.point)], **_worded(f)}
+            for f in found.findings
+        ],
+    }
+
+
+def _ranked(finding: "Finding | None") -> dict[str, object]:
+    from judder.edge.analysis.findings import Priority
+    from judder.edge.analysis.wording import action
+
+    priority = finding.priority if finding else Priority.NONE
+    return {
+        "component": finding.component if finding else "",
+        "priority": priority,
+        "priority_code": priority.rank,
+        "action": action(finding) if finding else "",
+    }
+
+
+def _worded(finding: "Finding") -> dict[str, object]:
+    from judder.edge.analysis.wording import evidence
+
+    line = finding.line
+    return {
+        **_ranked(finding),
+        "point": finding.point,
+        "order": line and round(line.order, 3),
+        "hz": line and round(line.hz, 2),
+        "evidence": evidence(finding),
     }
 
 

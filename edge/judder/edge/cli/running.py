@@ -86,11 +86,20 @@ def status(config: ConfigOption = DEFAULT_CONFIG, as_json: JsonOption = False) -
     elif not states:
         typer.echo("Nothing is known yet; start `judder run`.")
     else:
-        columns = ("machine", "condition", "diagnosis", "running", "learned", "instrument", "why")
+        columns = (
+            "machine",
+            "condition",
+            "priority",
+            "diagnosis",
+            "running",
+            "learned",
+            "instrument",
+            "why",
+        )
         print_table(columns, map(_row, states))
 
 
 def _row(s: "StateMessage") -> tuple[str, ...]:
     learned = f"{s.learned_pct:.0f} %{' (provisional)' if s.provisional else ''}"
     why = s.evidence or s.instrument_reason
-    return s.machine, s.condition, s.diagnosis, s.op_state, learned, s.instrument, why
+    return s.machine, s.condition, s.priority, s.diagnosis, s.op_state, learned, s.instrument, why

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 
-from judder.edge.alarms.tracker import AlarmEvent
+from judder.edge.alarms.alarm import AlarmEvent
 from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.outputs import Outputs
 from judder.edge.messages import REFRESH_S as REFRESH_S

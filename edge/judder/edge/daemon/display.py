@@ -4,12 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from judder.core.machine.faults import UNKNOWN
-from judder.edge.alarms.tracker import Alarm
+from judder.edge.alarms.alarm import Alarm
 from judder.edge.analysis.readings import Condition, OpState, Reading, Verdict
-from judder.edge.daemon.announcer import VALID_S
 from judder.edge.instrument import Health, Status
-from judder.edge.messages import INSTRUMENT_WORDS, StateMessage, TelemetryMessage, now_ms
+from judder.edge.messages import INSTRUMENT_WORDS, VALID_S, StateMessage, TelemetryMessage, now_ms
 
 _WORST_FIRST = (
     Status.FAILURE,
@@ -30,27 +28,34 @@ class _Point:
 
 
 class Display:
-    def __init__(self, site: str, machine: str, points: Iterable[str]) -> None:
+    def __init__(self, site: str, machine: str) -> None:
         self._names = {"site": site, "machine": machine}
-        self._points = {name: _Point() for name in points}
+        self._points: dict[str, _Point] = {}
 
-    def inherit(self, old: "Display") -> None:
-        self._points = {name: old._points.get(name, new) for name, new in self._points.items()}
+    def keep_points(self, points: Iterable[str]) -> None:
+        self._points = {name: self._points.get(name) or _Point() for name in points}
 
     @property
     def telemetry(self) -> list[TelemetryMessage]:
-        return [point.telemetry for point in self._points.values() if point.telemetry]
+        """Each point's last frame, with what is now known of its instrument."""
+        return [
+            point.telemetry.model_copy(update=_instrument(point.health))
+            for point in self._points.values()
+            if point.telemetry
+        ]
 
-    def show(self, reading: Reading, ts: int) -> TelemetryMessage:
+    def show(self, reading: Reading, ts: int, current: bool = True) -> TelemetryMessage:
+        """A frame that is not `current` was left over when its source failed or lost samples."""
         point, verdict, health = self._points[reading.point], reading.verdict, reading.instrument
-        point.health = health
         if health.status != Status.OK:
-            point.verdict = Verdict(Condition.UNAVAILABLE, evidence=health.reason)
-        elif verdict.condition.rank < Condition.WARNING.rank:
-            point.verdict = verdict
+            self.blind(reading.point, health)
+        elif current:
+            point.health = health
+            point.verdict = point.verdict if reading.findings else verdict
         point.telemetry = TelemetryMessage(
             **self._names,
             **vars(reading.levels),
+            **_instrument(health),
             ts=ts,
             point=reading.point,
             t_s=reading.t_s,
@@ -60,8 +65,6 @@ class Display:
             evidence=verdict.evidence,
             anomaly_score=verdict.anomaly_score,
             op_state=reading.op_state,
-            instrument=INSTRUMENT_WORDS[health.status],
-            instrument_reason=health.reason,
             rpm=reading.rpm or 0.0,
             analysed_s=reading.analysed_s,
             learned_pct=100 * reading.learned,
@@ -70,7 +73,7 @@ class Display:
         return point.telemetry
 
     def blind(self, name: str, health: Health) -> None:
-        """No readings come from this point. A file that has ended is no fault of a sensor."""
+        """This point cannot be judged. A file that has ended is no fault of a sensor."""
         point = self._points[name]
         point.verdict = Verdict(Condition.UNAVAILABLE, evidence=health.reason)
         if health.status != Status.OK:
@@ -98,16 +101,15 @@ class Display:
         )
         fields: dict[str, Any] = {
             "condition": worst.verdict.condition,
-            "diagnosis": worst.verdict.diagnosis or UNKNOWN,
+            "diagnosis": worst.verdict.diagnosis,
             "evidence": worst.verdict.evidence,
             "op_state": OpState.TRANSIENT,
             "ts": now_ms(),
         }
         if alarm:
             worst = self._points.get(alarm.point, worst)
-            fields |= {"condition": alarm.severity, "diagnosis": alarm.diagnosis}
-            fields |= {"evidence": alarm.evidence, "alarm_id": alarm.alarm_id}
-        if frames := self.telemetry:
+            fields |= {"condition": alarm.severity, **alarm.headline()}
+        if frames := [point.telemetry for point in points if point.telemetry]:
             shown = worst.telemetry or frames[0]
             fields |= {"op_state": shown.op_state, "rpm": shown.rpm}
             fields["anomaly_score"] = max(frame.anomaly_score for frame in frames)
@@ -120,3 +122,7 @@ class Display:
             instrument_reason=health.reason and sick + health.reason,
             valid_until_ms=fields["ts"] + VALID_S * 1000,
         )
+
+
+def _instrument(health: Health) -> dict[str, Any]:
+    return {"instrument": INSTRUMENT_WORDS[health.status], "instrument_reason": health.reason}

@@ -3,25 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from judder.edge.analysis.pipeline import Pipeline
-from judder.edge.analysis.readings import Controller, Reading
+from judder.edge.analysis.readings import Context, Example, Reading
 from judder.edge.daemon.worker import Held, Worker, WorkerLostError
 from judder.edge.sources.base import Block
-
-
-@dataclass(frozen=True)
-class Brief:
-    """What a pipeline is told before each frame; in a worker, before each block."""
-
-    controller: Controller
-    alarm_open: bool
-    may_doze: bool
-
-    def give(self, pipeline: Pipeline) -> None:
-        pipeline.controller = self.controller
-        pipeline.alarm_open, pipeline.may_doze = self.alarm_open, self.may_doze
 
 
 class Hosted:
@@ -35,6 +21,7 @@ class Hosted:
         self._machine, self._pipeline = machine, pipeline
         self._worker: Worker | None = None
         self._dumped = b""
+        self._taught: list[Example] = []
 
     @property
     def here(self) -> Pipeline:
@@ -43,23 +30,24 @@ class Hosted:
             try:
                 self._pipeline = worker.call(dict.pop, self._machine)
             except WorkerLostError:  # the copy that stayed goes on, as after a restart
-                self._pipeline.restore(self._dumped, list)
+                self._pipeline.restore(self._dumped)
         return self._pipeline
 
     def feed(
-        self, source: str, block: Block, brief: Callable[[], Brief]
+        self, source: str, block: Block, context: Callable[[], Context]
     ) -> Iterator[list[Reading]]:
         with suppress(WorkerLostError):
             if worker := self._moved():
-                frames, cpu_s = worker.call(_feed, self._machine, source, block, brief())
+                frames, cpu_s = worker.call(_feed, self._machine, source, block, context())
                 self.worker_cpu_s += cpu_s
                 yield from frames
                 return
-        pipeline = self.here
-        brief().give(pipeline)
-        for frame in pipeline.feed(source, block):
-            yield frame
-            brief().give(pipeline)
+        yield from self.here.feed(source, block, context)
+
+    def teach(self, examples: list[Example]) -> None:
+        if examples != self._taught:
+            self.here.teach(examples)
+            self._taught = examples
 
     def dump(self) -> bytes:
         with suppress(WorkerLostError):
@@ -73,16 +61,15 @@ class Hosted:
             pipeline = self.here
             self.wanted.call(dict.update, {self._machine: pipeline})
             self._worker, self._dumped = self.wanted, pipeline.dump()
-            pipeline.restart()
+            pipeline.resume(None)
         return self.wanted
 
 
 def _feed(
-    held: Held, machine: str, source: str, block: Block, brief: Brief
+    held: Held, machine: str, source: str, block: Block, context: Context
 ) -> tuple[list[list[Reading]], float]:
     began_s = time.process_time()
-    brief.give(held[machine])
-    return list(held[machine].feed(source, block)), time.process_time() - began_s
+    return list(held[machine].feed(source, block, lambda: context)), time.process_time() - began_s
 
 
 def _dump(held: Held, machine: str) -> bytes:

@@ -63,7 +63,7 @@ class Housekeeping:
             self._save_states([monitor for monitor in monitors if monitor.unsaved])
         if self._baselines():
             for monitor in monitors:
-                monitor.curriculum.save_baselines()
+                monitor.teaching.save_baselines()
         if self._thinning():
             keep(lambda: self._store.history.thin(config.trend_days, config.quota_mb * _MB))
             keep(lambda: self._store.alarms.thin(KEPT_ALARMS))

@@ -93,7 +93,7 @@ class Daemon:
         taken = {name: intake.take() for name, intake in intakes.items() if not intake.empty}
         monitors = [m for m in self._plan.monitors.values() if not m.sources.isdisjoint(taken)]
         # A machine that is close to an alarm does not wait behind the others.
-        monitors.sort(key=lambda monitor: -monitor.tracker.urgency)
+        monitors.sort(key=lambda monitor: -monitor.tracker.gathering)
 
         def analyse(monitor: Monitor) -> None:
             arrivals = [(s, a) for s, found in taken.items() if s in monitor.sources for a in found]
@@ -106,11 +106,11 @@ class Daemon:
             intakes[name].judged(arrivals)
             if intakes[name].unsettled:
                 self._announcer.keep(intakes[name].settle)
-        stirring = {
-            s for m in self._plan.monitors.values() if m.tracker.stirring for s in m.sources
+        imminent = {
+            s for m in self._plan.monitors.values() if m.tracker.imminent for s in m.sources
         }
         for name, intake in intakes.items():
-            intake.eager = name in stirring
+            intake.eager = name in imminent
 
     def _tick(self, started_s: float) -> None:
         """`started_s` is when the analysis last took blocks: its own slowness blinds no point."""

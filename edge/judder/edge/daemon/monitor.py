@@ -3,27 +3,32 @@
 import logging
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
-from judder.edge.alarms.tracker import AlarmEvent, AlarmTracker, Event, Kind
+from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
+from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.analysis.pipeline import Pipeline
-from judder.edge.analysis.readings import Controller, Reading
+from judder.edge.analysis.readings import Context, Controller, Reading
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import REFRESH_S, Announcer
-from judder.edge.daemon.curriculum import Curriculum
 from judder.edge.daemon.display import Display
-from judder.edge.daemon.hosted import Brief, Hosted
+from judder.edge.daemon.hosted import Hosted
 from judder.edge.daemon.intake import Arrival, Intake
-from judder.edge.daemon.recorder import EvidenceRecorder
+from judder.edge.daemon.lessons import Teaching
 from judder.edge.instrument import Health, Status
 from judder.edge.messages import StateMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.store.overview import MachineStatus
+from judder.edge.teaching.waveforms import AlarmRecorder
 
 STALE_S = 8.0  # how overdue a frame may be
 FIRST_FRAME_S = 16.0  # the longest there is, for a slow shaft
 LOST_S = 3.0  # a USB device that resets is back within this
+VOTES_S = 10.0  # the most votes, and the most of an alarm's evidence, that a kill can cost
+_NEWS_DB = 2.0  # of an alarm's size: worth a state before the next refresh
 
 log = logging.getLogger(__name__)
 
@@ -42,20 +47,18 @@ class Monitor:
         self.unsaved = True
         """The state has changed since the store last had it."""
         self._store, self._announcer = store, announcer
-        self.tracker = AlarmTracker(self.config.alarm, [r.alarm for r in store.alarms.open(name)])
-        self._display = Display(site.site, name, self.config.points)
         try:
-            pipeline = Pipeline(
-                self.config,
-                model,
-                full_scale_g={source: site.sources[source].full_scale_g for source in self.sources},
-            )
-            self.pipeline = Hosted(name, pipeline)
+            sources = {source: site.sources[source] for source in self.sources}
+            self.pipeline = Hosted(name, Pipeline(self.config, model, sources))
             paired = model.front_end.sensors > 1
-            self.curriculum = Curriculum(name, self.config, self.pipeline, paired, store, announcer)
+            self.teaching = Teaching(name, site, self.pipeline, paired, store, announcer)
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
-        self._evidence = EvidenceRecorder(self.config.alarm.raise_after, self.curriculum.save)
+        self.tracker = AlarmTracker(self.config.alarm)
+        self._display = Display(site.site, name)
+        self._display.keep_points(self.config.points)
+        self._recorder = AlarmRecorder()
+        self._votes_due_s, self._votes_saved = 0.0, True
         self._due_at_s: dict[str, float] = {}
         self._frame_s: dict[str, float] = {}  # by source
         self._t_s: dict[str, float] = {}
@@ -64,44 +67,60 @@ class Monitor:
         self._state = self._display.state(None, False)
 
     def begin(self, old: "Monitor | None") -> None:
+        """Take over from the store, or from the monitor of an earlier config."""
         self._due_at_s = dict.fromkeys(self.config.points, time.monotonic() + FIRST_FRAME_S)
-        if old is not None:
+        if old is None:
+            votes, away_s = self._store.votes.load(self.name)
+            alarms = [record.alarm for record in self._store.alarms.open(self.name)]
+            self.tracker = AlarmTracker(self.config.alarm, alarms, votes)
+            self.tracker.pass_time(away_s)
+        else:
             old.close()
-            same = old.config.alarm == self.config.alarm
-            self.tracker = (
-                old.tracker if same else AlarmTracker(self.config.alarm, old.tracker.open_alarms)
-            )
-            self._display.inherit(old._display)
-            self._evidence.inherit(old._evidence)
+            self.tracker, self.tracker.config = old.tracker, self.config.alarm
+            self._display, self._recorder, self._t_s = old._display, old._recorder, old._t_s
+            self._display.keep_points(self.config.points)
             self._due_at_s |= old._due_at_s
-            self._t_s = old._t_s
-        self.curriculum.begin(old.curriculum if old else None)
+            self.pipeline.here.resume(old.pipeline.here.stream)
+        self.teaching.begin(old.teaching if old else None)
         self._announce(self.tracker.keep_points(self.config.points, self._latest_s), now_ms())
         self.sync()
 
+    def save(self) -> None:
+        """What it has learned, and its votes."""
+        self.teaching.save_baselines()
+        self._save_votes()
+
     def close(self) -> None:
-        self._evidence.flush()
-        self.curriculum.close()
+        self._recorder.flush(self.teaching.save)
+        self.teaching.close()
+        self._save_votes()
 
     def sync(self) -> None:
         """People have acted, perhaps on this machine."""
-        if self.curriculum.sync():
-            self._announce(self.tracker.start_afresh(self._latest_s, "relearning"), now_ms())
-            self.curriculum.save_baselines()
+        afresh, generation = self.teaching.sync(), self.teaching.generation
+        for record in self._store.alarms.cleared_by_relearns(self.name, after=generation):
+            self._announcer.keep(partial(self._store.alarms.save, replace(record, relearn=0)))
+            again = self.tracker.raise_again(record.alarm, self._latest_s, "the relearn was undone")
+            self._announce(again, now_ms())
+        if afresh:
+            self._announce(self.tracker.start_afresh(self._latest_s, generation), now_ms())
+            self.teaching.save_baselines()
+            self._votes_saved = False
+            self._save_votes()
             for point in self.config.points:
                 self._display.blind(point, Health(reason="no verdict yet"))
         self._publish_state(due=True)
 
     def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
-        def brief() -> Brief:
+        def context() -> Context:
             sound = all(alarm.kind != Kind.INSTRUMENT for alarm in self.tracker.open_alarms)
-            return Brief(controller, self.tracker.machine_alarm_open, may_doze=sound)
+            return Context(controller, self.tracker.changed, may_idle=sound)
 
         for source, arrival in arrivals:
             try:
-                for frame in self.pipeline.feed(source, arrival.block, brief):
+                for frame in self.pipeline.feed(source, arrival.block, context):
                     if frame:
-                        self._take(source, frame, arrival.ts(frame[0].t_s))
+                        self._take(source, frame, arrival)
                     self._await_next(source)
             except Exception as error:  # one machine's trouble must stop no other
                 log.debug("analysis failed", exc_info=True)
@@ -118,6 +137,8 @@ class Monitor:
                     events = self.tracker.blind(name, self._t_s.get(name, 0.0), health)
                     self._announce(events, now_ms())
         self._publish_state(due=now_s >= self._refresh_at_s)
+        if now_s >= self._votes_due_s:
+            self._save_votes()
 
     def sign_off(self, reason: str) -> None:
         self._publish(self._current_state().unwatched(reason))
@@ -130,29 +151,48 @@ class Monitor:
     def _latest_s(self) -> float:
         return max(self._t_s.values(), default=0.0)
 
-    def _take(self, source: str, frame: list[Reading], ts: int) -> None:
+    def _take(self, source: str, frame: list[Reading], arrival: Arrival) -> None:
+        block, t_s = arrival.block, frame[0].t_s
+        # A frame that no new sample completes was left over when its source broke off.
+        broke_off = block.gap or not block.samples.size
+        ts, current = arrival.ts(t_s), not broke_off or t_s > block.start_s + 1 / block.rate_hz
         self._errors.pop(source, None)
         self._frame_s[source] = frame[0].signal.duration_s
-        self._evidence.see(source, frame)
+        self._recorder.see(source, frame, self.teaching.save)
+        self._votes_saved &= self.tracker.idle
         self._announce(self.tracker.observe(frame), ts)
+        self._votes_saved &= self.tracker.idle
         for reading in frame:
             self._t_s[reading.point] = reading.t_s
-            self._announcer.publish(self._display.show(reading, ts))
+            self._announcer.publish(self._display.show(reading, ts, current))
             self._store.history.add(self.name, reading, ts)
         self._publish_state()
-        self.curriculum.see(source, frame)
+        self.teaching.see(source, frame)
 
     def _await_next(self, source: str) -> None:
         points = (name for name, point in self.config.points.items() if point.source == source)
         self._due_at_s |= dict.fromkeys(points, time.monotonic() + self._frame_s[source])
 
     def _announce(self, events: list[AlarmEvent], ts: int) -> None:
+        """The waveforms follow the events, but are dated first, for a label that comes at once."""
+        recorded_ms = now_ms()
         for event in events:
             self._announcer.alarm(self.name, event, ts)
         for event in events:
             point = self.config.points.get(event.alarm.point)
             if point and event.event != Event.CLEARED:
-                self._evidence.keep(event.alarm, point.source)
+                count, save = self.config.alarm.raise_after, self.teaching.save
+                new = event.event == Event.RAISED
+                self._recorder.keep(event.alarm, point.source, new, count, recorded_ms, save)
+
+    def _save_votes(self) -> None:
+        def save() -> None:
+            with self._store.db.transaction():
+                self._store.votes.save(self.name, self.tracker.dump())
+                self._store.alarms.refresh(self.tracker.open_alarms)
+
+        self._votes_due_s = time.monotonic() + VOTES_S
+        self._votes_saved = self._votes_saved or self._announcer.keep(save)
 
     def _silence(self, point: str, intake: Intake, now_s: float) -> tuple[Health | None, bool]:
         """Why a point gives no readings, if it gives none, and whether that has lasted."""
@@ -172,20 +212,29 @@ class Monitor:
         return Health(Status.FAILURE, reason), overdue_s > 2 * STALE_S
 
     def _publish_state(self, due: bool = False) -> None:
-        alarm = self.tracker.machine_alarm
-        shown = alarm and (alarm.alarm_id, alarm.severity, alarm.diagnosis)
+        shown = [
+            (a.alarm_id, a.priority, a.diagnosis, a.finding and a.finding.size_db // _NEWS_DB)
+            for a in self.tracker.machine_alarms
+        ]
         signature = (self._display.signature(), shown, self.disk_low)
         if due or signature != self._published:
             self._published = signature
             self._publish(self._current_state())
 
     def _current_state(self) -> StateMessage:
-        state = self._display.state(self.tracker.machine_alarm, self.disk_low)
-        record = self._store.alarms.find(state.alarm_id) if state.alarm_id else None
-        if record is None:
-            return state
-        shelved = record.shelved_until_ms > state.ts
-        return state.model_copy(update={"acknowledged": record.acknowledged, "shelved": shelved})
+        """It shows the worst alarm; of equals, one that still needs a person."""
+        ranked = []
+        for alarm in self.tracker.machine_alarms:
+            record = self._store.alarms.find(alarm.alarm_id)
+            shelved = record is not None and record.shelved_until_ms > now_ms()
+            ranked.append(
+                (-alarm.priority.rank, shelved, bool(record and record.acknowledged), alarm)
+            )
+        if not ranked:
+            return self._display.state(None, self.disk_low)
+        _, shelved, acknowledged, alarm = min(ranked, key=lambda entry: entry[:3])
+        state = self._display.state(alarm, self.disk_low)
+        return state.model_copy(update={"acknowledged": acknowledged, "shelved": shelved})
 
     def _publish(self, state: StateMessage) -> None:
         self._state, self.unsaved = state, True

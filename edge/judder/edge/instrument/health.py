@@ -18,3 +18,5 @@ class Health:
     reason: str = ""
     under_reads: bool = False
     """The true levels are higher than those measured, so a limit that these exceed is exceeded."""
+    by_comparison: bool = False
+    """The signal is sound in itself, but unlike its baseline in a way that no fault explains."""

@@ -5,7 +5,6 @@ like. Only the daemon and `judder.edge.actions` write.
 """
 
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -16,9 +15,10 @@ from judder.edge.store.database import Database
 from judder.edge.store.folder import StoreError
 from judder.edge.store.history import History
 from judder.edge.store.journal import Journal
-from judder.edge.store.lessons import Lesson, Lessons
+from judder.edge.store.lessons import Lessons
 from judder.edge.store.outbox import Outbox
 from judder.edge.store.overview import Notices, States
+from judder.edge.store.votes import Votes
 
 __all__ = ["Store", "StoreError"]
 
@@ -35,21 +35,12 @@ class Store:
         self.lessons = Lessons(self.db)
         self.captures = Captures(self.db, folder / "captures")
         self.baselines = Baselines(self.db)
+        self.votes = Votes(self.db)
         self.clocks = Clocks(self.db)
         self.history = History(self.db)
         self.trends = self.history.trends
         self.states = States(self.db)
         self.notices = Notices(self.db)
-
-    def points_shown(self, lesson: Lesson, points: Iterable[str], paired: bool) -> frozenset[str]:
-        """Those of `points` at which a lesson's captures show its label.
-
-        A point that read healthy throughout an alarm says nothing about the fault, unless the
-        points are `paired`, as a two-sensor model takes them.
-        """
-        if lesson.origin != "alarm" or paired:
-            return frozenset(points)
-        return self.alarms.get(lesson.alarm_id).alarm.suspects.intersection(points)
 
     def used_bytes(self) -> int:
         return self.db.used_bytes() + self.captures.used_bytes()

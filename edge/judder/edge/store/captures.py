@@ -2,8 +2,8 @@
 
 import json
 import uuid
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,20 +11,15 @@ import numpy as np
 
 from judder.core.dsp.signal import Signal
 from judder.core.recordings import ReadOptions, open_recording, write_wav
-from judder.edge.analysis.readings import Example, OpState, Reading
-from judder.edge.instrument import Status
+from judder.edge.analysis.readings import Reading
 from judder.edge.store.database import Database
 from judder.edge.store.folder import hand_over
+from judder.edge.store.lessons import Lesson
 
 Role = Literal["before", "during", "after", "baseline", "lesson"]
 """The first three are an alarm's: what led up to it, its bad frames, and what followed."""
 Frame = Sequence[Reading]
 """The readings of one source's points for the same two seconds."""
-
-
-def teachable(reading: Reading) -> bool:
-    steady = reading.op_state in (OpState.STEADY, OpState.UNLEARNED)
-    return steady and reading.instrument.status == Status.OK
 
 
 def baseline_owner(generation: int) -> str:
@@ -49,8 +44,12 @@ class Capture:
     rpm: float | None
     load: float | None
     teachable: bool
-    """The machine ran steadily and the sensors were sound."""
+    """The machine ran, the sensors were sound, and it shows one fault at most."""
     bytes: int
+    diagnosis: str = ""
+    """What its alarm was called at the time."""
+    scales: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """By point: g per raw value, where that is known."""
 
     def signals(self) -> dict[str, Signal]:
         """One channel for each point."""
@@ -58,17 +57,20 @@ class Capture:
         rows = zip(self.points, signal.samples, strict=True)
         return {point: Signal(row[None], self.rate_hz) for point, row in rows}
 
-    def example(self, label: str, points: Collection[str], extends: bool = False) -> Example | None:
-        """Of those of `points` that it holds, if it holds any."""
-        signals = {point: signal for point, signal in self.signals().items() if point in points}
-        return Example(label, signals, self.rpm, self.load, extends) if signals else None
-
 
 class Captures:
     def __init__(self, db: Database, folder: Path) -> None:
         self._db, self._folder = db, folder
 
-    def add(self, machine: str, role: Role, owner: str, frames: Sequence[Frame], ts: int) -> None:
+    def add(
+        self,
+        machine: str,
+        role: Role,
+        owner: str,
+        frames: Sequence[Frame],
+        ts: int,
+        diagnosis: str = "",
+    ) -> None:
         """`frames` follow one another, and have the same points."""
         last = frames[-1][0]
         samples = np.block([[f[i].signal.samples for f in frames] for i in range(len(frames[0]))])
@@ -77,8 +79,11 @@ class Captures:
         with self._db.reporting():
             self._folder.mkdir(exist_ok=True)
             hand_over(self._folder)
-            write_wav(path, signal)
-        speeds = [reading.rpm for frame in frames for reading in frame if reading.rpm]
+            write_wav(path, signal, last.scaled)
+        readings = [reading for frame in frames for reading in frame]
+        speeds = [reading.rpm for reading in readings if reading.rpm]
+        # A word on one alarm must not cover another fault that was there too.
+        mixed = role == "during" and any(len(reading.findings) > 1 for reading in readings)
         try:
             self._db.insert(
                 "captures",
@@ -93,7 +98,9 @@ class Captures:
                 duration_s=signal.duration_s,
                 rpm=float(np.median(speeds)) if speeds else None,
                 load=last.load,
-                teachable=all(teachable(reading) for frame in frames for reading in frame),
+                teachable=all(reading.teachable for reading in readings) and not mixed,
+                diagnosis=diagnosis,
+                scales=json.dumps({r.point: r.scale for r in frames[0] if r.scale}),
                 bytes=path.stat().st_size,
             )
         except BaseException:
@@ -104,10 +111,21 @@ class Captures:
         """Oldest first."""
         return self._select("owner = ? AND machine = ? ORDER BY rowid", owner, machine)
 
-    def teaching(self, machine: str, owner: str) -> list[Capture]:
-        """Those of a lesson that become examples."""
+    def teaching(self, lesson: Lesson) -> list[Capture]:
+        """Those that become a lesson's examples. A label covers an alarm as it was then called,
+        and as it had been recorded up to that moment."""
         return [
-            c for c in self.of(machine, owner) if c.teachable and c.role in ("during", "lesson")
+            c
+            for c in self.of(lesson.machine, lesson.owner)
+            if c.teachable
+            and (
+                c.role == "lesson"
+                or (
+                    c.role == "during"
+                    and c.ts <= lesson.ts
+                    and c.diagnosis in ("", lesson.diagnosis)
+                )
+            )
         ]
 
     def used_bytes(self) -> int:
@@ -144,5 +162,6 @@ class Captures:
         captures = []
         for row in self._db.run(f"SELECT * FROM captures WHERE {where}", *parameters):
             fields: dict[str, Any] = dict(row, points=tuple(json.loads(row["points"])))
+            fields["scales"] = json.loads(row["scales"])
             captures.append(Capture(path=self._folder / fields.pop("file"), **fields))
         return captures

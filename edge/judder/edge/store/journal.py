@@ -1,17 +1,21 @@
 """Alarms through their life cycle, per ISA-18.2. Every change also becomes an outbox event."""
 
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from judder.core.errors import JudderError
-from judder.edge.alarms.tracker import Alarm, AlarmEvent, Event, Kind
+from judder.core.machine.faults import HEALTHY
+from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event
+from judder.edge.alarms.episode import has_grown
+from judder.edge.analysis.policy import POLICY
 from judder.edge.messages import AlarmMessage
 from judder.edge.store.database import Database
 from judder.edge.store.outbox import Outbox
 
-_RECENT = 50  # how far back an earlier episode's shelf is looked for
+_RECENT = 50  # how far back an earlier alarm's shelf is looked for
 
 
 def new_event_id() -> str:
@@ -21,7 +25,7 @@ def new_event_id() -> str:
 @with_config(ConfigDict(ser_json_inf_nan="strings"))  # as null, it could never be read back
 @dataclass(frozen=True)
 class AlarmRecord:
-    """An episode, and what people have done about it."""
+    """An alarm, and what people have done about it."""
 
     machine: str
     alarm: Alarm
@@ -34,6 +38,8 @@ class AlarmRecord:
     label: str = ""
     """What a person found."""
     note: str = ""
+    relearn: int = 0
+    """The lesson that cleared it, if one did."""
 
     @property
     def alarm_id(self) -> str:
@@ -44,10 +50,16 @@ class AlarmRecord:
         return self.cleared_ms is None
 
     def after(self, event: AlarmEvent, ts: int) -> "AlarmRecord":
-        record = replace(self, alarm=event.alarm, t_s=event.t_s)
-        if event.worse:
-            return replace(record, acknowledged=False, shelved_until_ms=0)
-        return replace(record, cleared_ms=ts) if event.event == Event.CLEARED else record
+        """A person's word covers what they saw: not a worse fault, nor one of another name."""
+        cleared_ms = ts if event.event == Event.CLEARED else None
+        record = replace(
+            self, alarm=event.alarm, t_s=event.t_s, cleared_ms=cleared_ms, relearn=event.relearn
+        )
+        renamed = event.alarm.diagnosis not in (self.alarm.diagnosis, self.label)
+        if not (event.worse or renamed):
+            return record
+        label = "" if renamed or self.label == HEALTHY else self.label
+        return replace(record, acknowledged=False, shelved_until_ms=0, label=label)
 
     def message(self, site: str, event: Event, event_id: str, ts: int, note: str) -> AlarmMessage:
         return AlarmMessage(
@@ -56,14 +68,12 @@ class AlarmRecord:
             machine=self.machine,
             id=event_id,
             seq=0,
-            alarm_id=self.alarm_id,
+            **self.alarm.headline(),
             event=event,
             kind=self.alarm.kind,
             severity=self.alarm.severity.value,
-            diagnosis=self.alarm.diagnosis,
             point=self.alarm.point,
             t_s=self.t_s,
-            evidence=self.alarm.evidence,
             note=note,
             active=self.active,
             acknowledged=self.acknowledged,
@@ -105,9 +115,20 @@ class Journal:
                 event.alarm,
                 ts,
                 event.t_s,
-                shelved_until_ms=self._shelf(machine, event, ts),
+                shelved_until_ms=self._shelf(machine, event.alarm, ts),
             )
             self.change(before.after(event, ts), event.event, ts, event.reason, event_id)
+
+    def refresh(self, alarms: Iterable[Alarm]) -> None:
+        """Bring open alarms' evidence up to date. It is no event."""
+        with self._db.transaction():
+            for alarm in alarms:
+                if (record := self.find(alarm.alarm_id)) and record.alarm != alarm:
+                    self.save(replace(record, alarm=alarm))
+
+    def cleared_by_relearns(self, machine: str, after: int) -> list[AlarmRecord]:
+        """By those later than the lesson `after`."""
+        return self._select(machine, "NOT active AND json_extract(record, '$.relearn') > ?", after)
 
     def change(
         self, record: AlarmRecord, event: Event, ts: int, note: str = "", event_id: str = ""
@@ -153,13 +174,17 @@ class Journal:
             )
             self._db.run_many("DELETE FROM events WHERE alarm_id = ?", gone)
 
-    def _shelf(self, machine: str, event: AlarmEvent, ts: int) -> int:
-        """A shelf outlasts the episode, or it could not quieten an alarm that comes and goes."""
-        new = event.alarm
+    def _shelf(self, machine: str, new: Alarm, ts: int) -> int:
+        """A shelf outlasts its alarm, or it could not quieten a fault that comes and goes. It
+        covers no other fault, no larger one, and none that follows a relearn."""
+        sql = "SELECT max(ts) FROM lessons WHERE machine = ? AND origin = ? AND state = 'active'"
+        relearned_ms = self._db.value(sql, machine, "relearn") or 0
         for earlier in self.recent(machine, _RECENT):
             old = earlier.alarm
-            if old.kind == new.kind and (old.kind == Kind.MACHINE or old.point == new.point):
-                holds = earlier.shelved_until_ms > ts and new.severity.rank <= old.severity.rank
+            if (old.kind, old.component, old.diagnosis) == (new.kind, new.component, new.diagnosis):
+                grown = has_grown(new.announced_db or {}, old.announced_db or {}, POLICY)
+                same = not grown and new.priority.rank <= old.priority.rank
+                holds = same and earlier.shelved_until_ms > ts and earlier.raised_ms > relearned_ms
                 return earlier.shelved_until_ms if holds else 0
         return 0
 

@@ -8,7 +8,7 @@ from judder.edge.messages import now_ms
 from judder.edge.store.database import Database
 
 Origin = Literal["capture", "alarm", "support", "relearn", "confirm"]
-LessonState = Literal["waiting", "active", "undone"]
+LessonState = Literal["waiting", "active", "replaced", "undone"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Lesson:
     machine: str
     origin: Origin
     state: LessonState
-    """`waiting` is for the daemon to record or apply."""
+    """`waiting` is for the daemon to record or apply; a `replaced` label has a later one."""
     generation: int
     """The id of the relearn that was in force when it was taught, or 0."""
     label: str
@@ -28,6 +28,8 @@ class Lesson:
     alarm_id: str
     key: str
     """Identifies a lesson that comes from the config, so that it is made only once."""
+    diagnosis: str
+    """What its alarm was called when it was labelled."""
 
     @property
     def owner(self) -> str:
@@ -44,7 +46,11 @@ class Lesson:
 
     @property
     def undoable(self) -> bool:
-        return self.state != "undone" and self.origin in ("capture", "alarm", "relearn")
+        return self.state in ("waiting", "active") and self.origin in (
+            "capture",
+            "alarm",
+            "relearn",
+        )
 
 
 class Lessons:
@@ -62,6 +68,7 @@ class Lessons:
         seconds: float = 0.0,
         alarm_id: str = "",
         key: str = "",
+        diagnosis: str = "",
     ) -> int:
         return self._db.insert(
             "lessons",
@@ -75,12 +82,16 @@ class Lessons:
             seconds=seconds,
             alarm_id=alarm_id,
             key=key,
+            diagnosis=diagnosis,
         )
 
     def of(self, machine: str) -> list[Lesson]:
         """Oldest first."""
         rows = self._db.run("SELECT * FROM lessons WHERE machine = ? ORDER BY id", machine)
         return [Lesson(**row) for row in rows]
+
+    def waiting(self, machine: str, origin: Origin) -> list[Lesson]:
+        return [one for one in self.of(machine) if (one.origin, one.state) == (origin, "waiting")]
 
     def finish(self, lesson: Lesson) -> None:
         self._db.run(
@@ -90,8 +101,8 @@ class Lessons:
             lesson.id,
         )
 
-    def undo(self, lesson: Lesson) -> None:
-        self._db.run("UPDATE lessons SET state = 'undone' WHERE id = ?", lesson.id)
+    def set_state(self, lesson: Lesson, state: LessonState) -> None:
+        self._db.run("UPDATE lessons SET state = ? WHERE id = ?", state, lesson.id)
 
     def withdraw(self, lesson: Lesson) -> None:
         """For one that left the config unrecorded, and is to be recorded if it comes back."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from shlex import quote
 
 from judder.core.errors import JudderError
-from judder.edge.alarms.tracker import AlarmEvent, Event
+from judder.edge.alarms.alarm import AlarmEvent, Event
 from judder.edge.messages import now_ms
 from judder.edge.store import Store
 from judder.edge.store.captures import baseline_owner

@@ -83,5 +83,27 @@ MIGRATIONS: tuple[str, ...] = (
     CREATE TABLE receipts (
         source TEXT, place TEXT, name BLOB, digest TEXT, size INT, made_ns INT, came_ns INT,
         PRIMARY KEY (source, name)) WITHOUT ROWID;
+    CREATE TABLE votes (machine TEXT PRIMARY KEY, ts INT NOT NULL, dumped BLOB NOT NULL);
+    ALTER TABLE lessons ADD COLUMN diagnosis TEXT NOT NULL DEFAULT '';
+    ALTER TABLE captures ADD COLUMN diagnosis TEXT NOT NULL DEFAULT '';
+    ALTER TABLE captures ADD COLUMN scales TEXT NOT NULL DEFAULT '{}';
+    UPDATE events SET message = json_set(message,
+        '$.component', json_extract(message, '$.point'),
+        '$.priority', iif(json_extract(message, '$.severity') = 'alarm', 'plan', 'watch'))
+    WHERE json_valid(message);
+    UPDATE alarms SET record = json_set(record,
+        '$.alarm.component', json_extract(record, '$.alarm.point'),
+        '$.alarm.priority',
+        iif(json_extract(record, '$.alarm.severity') = 'alarm', 'plan', 'watch'))
+    WHERE json_valid(record);
+    UPDATE alarms SET record = json_set(record, '$.alarm.finding', json_object(
+        'component', json_extract(record, '$.alarm.point'),
+        'point', json_extract(record, '$.alarm.point'),
+        'priority', json_extract(record, '$.alarm.priority'),
+        'basis', iif(json_extract(record, '$.alarm.anomaly_score') > 1, 'own', 'none'),
+        iif(json_extract(record, '$.alarm.diagnosis') IN ('unknown', 'outer_race', 'inner_race',
+            'ball', 'cage', 'unbalance', 'misalignment', 'looseness'), 'fault', 'label'),
+        json_extract(record, '$.alarm.diagnosis')))
+    WHERE CASE WHEN json_valid(record) THEN json_extract(record, '$.alarm.kind') END = 'machine';
     """,
 )

@@ -13,15 +13,21 @@ from judder.core.machine.faults import HEALTHY
 from judder.core.recordings import write_wav
 from judder.edge.analysis.readings import Example
 from judder.edge.config.machine import MachineConfig
+from judder.edge.config.site import SiteConfig
 from judder.edge.store import Store
-from judder.edge.store.captures import baseline_owner
+from judder.edge.teaching.examples import (
+    baseline_samples,
+    captures_in_force,
+    stated_scales,
+    support_in_force,
+)
 from judder.edge.teaching.support import fingerprint, read_support
 
 
 def export_support(
     store: Store,
     machine: str,
-    config: MachineConfig,
+    site: SiteConfig,
     folder: Path,
     healthy: bool = False,
     paired: bool = False,
@@ -31,7 +37,8 @@ def export_support(
     A sister machine learns its own baseline, so healthy recordings are left out. `healthy` adds
     them for training, and then keeps every point of an alarm, as a `paired` model does.
     """
-    taught = _taught(store, machine, config, paired or healthy)
+    config = site.machines[machine]
+    taught = _taught(store, machine, site, paired or healthy)
     examples = [example for example in taught if healthy or example.label != HEALTHY]
     if not examples:
         raise JudderError(
@@ -62,21 +69,19 @@ def export_support(
     return "\n".join(block)
 
 
-def _taught(store: Store, machine: str, config: MachineConfig, paired: bool) -> list[Example]:
+def _taught(store: Store, machine: str, site: SiteConfig, paired: bool) -> list[Example]:
     """The examples that are in force, and the samples of the baseline."""
-    lessons, generation = store.lessons.of(machine), store.lessons.generation(machine)
-    retired = {lesson.key for lesson in lessons if not lesson.holds_in(generation)}
-    examples: list[Example | None] = [
-        example for example in read_support(config) if fingerprint(example) not in retired
+    config = site.machines[machine]
+    points, scales = list(config.points), stated_scales(config, site.sources)
+    support = {fingerprint(example): example for example in read_support(config)}
+    kept = [
+        *captures_in_force(store, machine, points, paired),
+        *baseline_samples(store, machine, points),
     ]
-    for lesson in lessons:
-        if lesson.holds_in(generation):
-            points = store.points_shown(lesson, config.points, paired)
-            captures = store.captures.teaching(machine, lesson.owner)
-            examples += [capture.example(lesson.label, points) for capture in captures]
-    samples = store.captures.of(machine, baseline_owner(generation))
-    examples += [capture.example(HEALTHY, config.points) for capture in samples]
-    return [example for example in examples if example]
+    return [
+        *support_in_force(store, machine, support),
+        *filter(None, (one.read(scales) for one in kept)),
+    ]
 
 
 def _recordings(example: Example, config: MachineConfig) -> Mapping[str, Signal]:

@@ -35,7 +35,6 @@ class Life(_Strict):
     rpm: float
     orders: Orders
     every_s: float
-    learn_s: float
 
 
 class Plan(_Strict):

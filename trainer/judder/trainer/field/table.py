@@ -9,9 +9,10 @@ from judder.trainer.field import protocols
 from judder.trainer.field.ablation import INPUTS, without
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.contenders import Contender, Judder, Plain
+from judder.trainer.field.duty import simulated_duty
+from judder.trainer.field.life import run_to_failure
 from judder.trainer.field.plan import read_plan, read_rigs
 from judder.trainer.field.protocols import Figures, Rigs
-from judder.trainer.field.streams import run_to_failure, simulated_duty
 
 Row = tuple[str, str, str, str]
 

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from judder.edge.alarms.tracker import Event
+from judder.edge.alarms.alarm import Event
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import (
     VALID_S,

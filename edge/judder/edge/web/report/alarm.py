@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from judder.core.errors import JudderError
-from judder.edge.alarms.tracker import Kind
+from judder.edge.alarms.alarm import Kind
 from judder.edge.config.machine import Limits
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import now_ms

@@ -26,9 +26,10 @@ from judder.core.machine.bearings import Orders
 from judder.core.machine.faults import HEALTHY, UNKNOWN
 from judder.core.model.prototypes import Neighbour
 from judder.core.speed.harmonics import Speed, refine_speed
-from judder.edge.analysis.duty import SAME_SPEED
-from judder.edge.analysis.examples import LEAST_OBSERVED_S, usable_frames
+from judder.edge.analysis.enrolment import usable_frames
 from judder.edge.analysis.framing import cut_signal
+from judder.edge.analysis.point import LEAST_OBSERVED_S
+from judder.edge.analysis.policy import POLICY
 from judder.edge.config.machine import Limits
 
 SHAFT = FAMILIES.index("shaft")
@@ -165,7 +166,7 @@ class Study:
         """What lines the baseline's orders up with the signal's; 1 at the same speed."""
         speed = self.before and self.before.speed
         ratio = self.shaft_hz / speed.shaft_hz if self.shaft_hz and speed else 1.0
-        return ratio if abs(ratio - 1) > SAME_SPEED else 1.0
+        return ratio if abs(ratio - 1) > POLICY.same_speed else 1.0
 
     @cached_property
     def families(self) -> list[Family]:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from judder.core.machine.faults import HEALTHY, UNKNOWN
-from judder.edge.alarms.votes import machine_vote
-from judder.edge.daemon.recorder import Save, continues
-from judder.edge.store.captures import Capture, Frame, teachable
+from judder.edge.store.captures import Capture, Frame
 from judder.edge.store.lessons import Lesson
+from judder.edge.teaching.waveforms import Save, continues
 
 _FRAMES_PER_FILE = 15  # bounds the memory held, and what a power cut can cost
 
@@ -33,11 +32,9 @@ class Capturing:
         return all(self._enough(seconds) for seconds in self._saved_s.values())
 
     def see(self, source: str, frame: Frame) -> None:
-        steady = [reading for reading in frame if teachable(reading)]
+        steady = [reading for reading in frame if reading.teachable and reading.steady]
         if self.lesson.key and self.lesson.label == HEALTHY:
-            named = [
-                v.diagnosis for v in map(machine_vote, frame) if v.bad and v.diagnosis != UNKNOWN
-            ]
+            named = [f.diagnosis for r in frame for f in r.findings if f.diagnosis != UNKNOWN]
             if named:
                 steady, self.objection = [], self.objection or named[0]
         self.awaiting_break &= bool(steady) and frame[0].contiguous

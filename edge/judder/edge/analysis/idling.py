@@ -1,4 +1,4 @@
-"""Passing over frames of a stopped machine, so that a plant at rest costs next to nothing."""
+"""Skipping frames of a stopped machine, so that a plant at rest costs next to nothing."""
 
 from collections.abc import Sequence
 
@@ -13,17 +13,17 @@ _LONGEST_S = 6.5  # three frames in four
 _SAME_RATIO = 1.4  # 3 dB
 
 
-class Doze:
+class Idling:
     """For one source of one machine. Any change of level ends it at once."""
 
     def __init__(self) -> None:
         self._resting: Floats | None = None
-        self._passed_s = 0.0
+        self._skipped_s = 0.0
 
-    def passes(self, cut: Cut) -> bool:
+    def skips(self, cut: Cut) -> bool:
         """Whether this frame may go unread."""
-        self._passed_s += cut.fresh_s
-        if self._resting is None or not cut.contiguous or self._passed_s > _LONGEST_S:
+        self._skipped_s += cut.fresh_s
+        if self._resting is None or not cut.contiguous or self._skipped_s > _LONGEST_S:
             return False
         now = _sizes(cut)
         return bool(
@@ -37,7 +37,7 @@ class Doze:
             == (OpState.STOPPED, Status.OK, Condition.UNAVAILABLE)
             for r in readings
         )
-        self._resting, self._passed_s = _sizes(cut) if at_rest else None, 0.0
+        self._resting, self._skipped_s = _sizes(cut) if at_rest else None, 0.0
 
 
 def _sizes(cut: Cut) -> Floats:

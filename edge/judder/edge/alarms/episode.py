@@ -1,0 +1,182 @@
+"""One fault, from its first finding until its alarm clears."""
+
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from judder.core.machine.faults import UNKNOWN
+from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
+from judder.edge.alarms.forecast import Forecast, Growth
+from judder.edge.alarms.votes import Tally
+from judder.edge.analysis import wording
+from judder.edge.analysis.findings import Basis, Finding, Priority
+from judder.edge.analysis.policy import Policy
+from judder.edge.analysis.readings import Condition, Reading
+
+_NAME_SHARE = 3  # a new name must fill one in so many findings: a young defect's lines come and go
+_MAX_DOUBLINGS = 6
+
+
+@dataclass
+class Episode:
+    finding: Finding
+    """The latest, under the name that the fault has earned."""
+    alarm: Alarm | None = None
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    """By point."""
+    rivals: list[str] = field(default_factory=list)
+    """The names that it has been given since its own was last heard."""
+    renames: int = 0
+    growth: Growth = field(default_factory=Growth)
+    grown_at_s: float | None = None
+
+    def hear(
+        self,
+        finding: Finding,
+        reading: Reading,
+        clock_s: float,
+        needed: int,
+        new_id: Callable[[], str],
+        policy: Policy,
+    ) -> AlarmEvent | None:
+        """Take the latest finding, whose votes are in. `reading` is of its point."""
+        if finding.headroom_db is not None and not finding.fleeting and reading.steady:
+            self.growth.add(clock_s - (self.grown_at_s or clock_s), finding.headroom_db)
+            self.grown_at_s = clock_s
+        if self.alarm:
+            return self._update(self.alarm, finding, reading, needed, policy)
+        self.finding = finding if finding.fault != UNKNOWN else _named_as(finding, self.finding)
+        if not (ayes := self._carried(needed, lambda _: True)):
+            return None
+        names = Counter(aye.diagnosis for aye in ayes)
+        name = max(reversed(names), key=lambda name: (name != UNKNOWN, names[name]))
+        self.finding = next(aye for aye in reversed(ayes) if aye.diagnosis == name)
+        ranks = sorted((aye.priority for aye in ayes), key=lambda priority: priority.rank)
+        blank = Alarm(new_id(), Kind.MACHINE, Condition.WARNING, "", "", "", frozenset())
+        alarm = self._citing(blank, ranks[len(ranks) // 2], reading)
+        self.alarm = replace(alarm, announced_db=_usual_sizes(ayes))
+        return AlarmEvent(Event.RAISED, self.alarm, reading.t_s)
+
+    def is_over(self, needed: int) -> bool:
+        if self.alarm is None:
+            return not any(tally.votes for tally in self.tallies.values())
+        points = self.alarm.suspects or self.tallies.keys()
+        runs = [self.tallies[p].good_run if p in self.tallies else 0 for p in points]
+        return min(runs, default=needed) >= needed
+
+    def _update(
+        self, alarm: Alarm, finding: Finding, reading: Reading, needed: int, policy: Policy
+    ) -> AlarmEvent | None:
+        renamed = self._takes_over(finding, needed)
+        if renamed or not finding.fleeting:
+            # What has left its own baseline is not cleared by being in line with another.
+            basis = Basis.OWN if self.finding.basis == Basis.OWN else finding.basis
+            self.finding = replace(
+                finding if renamed else _named_as(finding, self.finding), basis=basis
+            )
+        priority = self._priority(alarm.priority, needed, policy)
+        self.alarm = self._citing(alarm, priority, reading)
+        if (announced := alarm.announced_db) is None:
+            ayes = self._carried(needed, lambda _: True)
+            self.alarm = replace(self.alarm, announced_db=_usual_sizes(ayes) if ayes else None)
+        grown = self._carried(
+            needed, lambda f: announced is not None and has_grown(f.sizes_db, announced, policy)
+        )
+        if priority != alarm.priority:
+            reason = f"its priority has risen from {alarm.priority} to {priority}"
+        elif grown:
+            reason = f"it has grown by {policy.again_db:g} dB or more"
+        elif renamed:
+            reason = f"it was called {alarm.diagnosis}"
+        else:
+            return None
+        latest = _usual_sizes(grown or self._carried(needed, lambda _: True))
+        sizes = latest | {k: max(db, latest.get(k, db)) for k, db in (announced or {}).items()}
+        self.alarm = replace(self.alarm, announced_db=sizes)
+        worse = priority != alarm.priority or bool(grown)
+        return AlarmEvent(Event.UPDATED, self.alarm, reading.t_s, worse, reason)
+
+    def _carried(self, needed: int, motion: Callable[[Finding], bool]) -> list[Finding]:
+        return next(filter(None, (t.carried(needed, motion) for t in self.tallies.values())), [])
+
+    def _priority(self, before: Priority, needed: int, policy: Policy) -> Priority:
+        fast = self.growth.forecast().growth_db_per_day >= policy.fast_db_per_day
+
+        def rank(finding: Finding) -> int:
+            hurried = fast and finding.overall_db >= policy.well_over_db
+            return (Priority.URGENT if hurried else finding.priority).rank
+
+        for higher in list(Priority)[: before.rank : -1]:
+            if self._carried(needed, lambda f: rank(f) >= higher.rank):  # noqa: B023
+                return higher
+        return before
+
+    def _takes_over(self, finding: Finding, needed: int) -> bool:
+        """Whether a new name has persisted since the present one was last heard.
+
+        Each change of name doubles what the next one needs, so names cannot flap.
+        """
+        name, own = finding.diagnosis, self.finding
+        if name != UNKNOWN and name in (own.diagnosis, own.fault):
+            self.rivals.clear()
+            return False
+        needed <<= min(self.renames, _MAX_DOUBLINGS)
+        self.rivals = [*self.rivals, name][-_NAME_SHARE * needed :]
+        if name == UNKNOWN or self.rivals.count(name) < needed:
+            return False
+        self.renames += own.diagnosis != UNKNOWN
+        self.rivals.clear()
+        return True
+
+    def _citing(self, alarm: Alarm, priority: Priority, reading: Reading) -> Alarm:
+        finding, forecast = replace(self.finding, priority=priority), self.growth.forecast()
+        return replace(
+            alarm,
+            severity=Condition.of(priority),
+            priority=priority,
+            diagnosis=finding.diagnosis,
+            evidence=wording.evidence(finding),
+            action=wording.action(finding),
+            point=finding.point,
+            component=finding.component,
+            suspects=alarm.suspects | {p for p, tally in self.tallies.items() if tally.votes},
+            rpm=reading.rpm or alarm.rpm,
+            anomaly_score=reading.verdict.anomaly_score,
+            neighbours=reading.verdict.neighbours,
+            forecast=Forecast(forecast.growth_db_per_day)
+            if priority == Priority.URGENT
+            else forecast,
+            finding=finding,
+        )
+
+
+def has_grown(sizes_db: Mapping[str, float], before: Mapping[str, float], policy: Policy) -> bool:
+    """Whether an indicator that is beyond normal has doubled."""
+    return any(db > 0 and db - before.get(k, 0.0) >= policy.again_db for k, db in sizes_db.items())
+
+
+def _named_as(finding: Finding, earlier: Finding) -> Finding:
+    """A fault keeps its name and its place while its lines are unclear."""
+    if finding.diagnosis == earlier.diagnosis and (finding.located or not earlier.located):
+        return replace(
+            finding, component=earlier.component if finding.line is None else finding.component
+        )
+    same = finding.fault == earlier.fault
+    return replace(
+        finding,
+        component=earlier.component,
+        located=earlier.located,
+        fault=earlier.fault,
+        label=earlier.label,
+        from_model=earlier.from_model,
+        line=finding.line if same or earlier.fault == UNKNOWN else earlier.line,
+        caveat=finding.caveat if earlier.diagnosis == UNKNOWN else None,
+    )
+
+
+def _usual_sizes(findings: Sequence[Finding]) -> dict[str, float]:
+    def seen(key: str) -> Iterable[float]:
+        return (finding.sizes_db[key] for finding in findings if key in finding.sizes_db)
+
+    return {key: statistics.median(seen(key)) for f in findings for key in f.sizes_db}

@@ -1,0 +1,254 @@
+"""How a measurement differs from a baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from judder.core.dsp.signal import Floats
+from judder.core.dsp.spectra import BAND_CENTRES_HZ, decibels, velocity_per_g
+from judder.core.features.lines import FAMILIES
+from judder.edge.analysis.baseline.reference import (
+    BANDS,
+    CLEAR_LINE_DB,
+    FIRST_ORDER,
+    FLOOR,
+    SHAFT,
+    VELOCITY,
+    Baseline,
+    Profile,
+    at_speed,
+    chance_db,
+    measurable,
+    profile,
+    top_hz,
+    total_db,
+)
+from judder.edge.analysis.duty import Gap, Measurement, speed_gap
+from judder.edge.analysis.policy import Policy
+
+# What a baseline has not had time to see: warm-up, then the day's cycle of load and temperature.
+_DRIFT_SPANS_S, _DRIFT_DB = (60.0, 3600.0, 86_400.0), (0.9, 0.5, 0.2)
+_LINE_DRIFT_DB = 1.2  # a shaft line follows load and temperature more than a band does
+_STRENGTH_PER_DB = 0.1  # of a weak family of lines
+_OVER_PEAK_DB = 1.5  # a load that was learned may come back a little heavier
+_LEAST_LINE_DB = -20.0  # 0.1 mm/s
+_LEAST_HARMONIC_DB = 0.0  # 1 mm/s: at another speed, a smaller one may have met a resonance
+_FREAK_BANDS = 3  # at another speed a tone or two may sit on a resonance; damage lifts many bands
+_SAME_REACH = 1.2  # of two top bands: one band apart
+_TYPICAL_DB_PER_DECADE = 35.0  # of the RMS, for a tenth of the speed
+_MM_S_PER_G = velocity_per_g(BAND_CENTRES_HZ)
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    baseline: Baseline
+    gap: Gap
+    in_state: bool
+    """The baseline is of this speed, load and sample rate."""
+    rise: Profile
+    """Over what the baseline predicts."""
+    excess: Profile
+    """Over what it allows."""
+    score: float
+    """The largest rise as a share of what is allowed: over 1 is a change."""
+    risen: bool
+    """Something has risen beyond its scatter, if only by a little."""
+    overall_db: float
+    """The rise of the RMS, beyond what speed explains."""
+    fall_db: float
+    """Its fall, beyond what speed and load explain."""
+    grown: frozenset[str]
+    """The families of envelope lines that have grown beyond their own scatter; all of them if the
+    baseline was learned with no speed, and so has no lines."""
+
+    @property
+    def changed(self) -> bool:
+        return self.score > 1
+
+    @cached_property
+    def typical_db(self) -> float:
+        """The rise of the median band."""
+        return float(np.nanmedian(self.rise[BANDS]))
+
+
+def nearest_change(
+    baselines: Sequence[Baseline], now: Measurement, policy: Policy
+) -> Change | None:
+    """The kindest comparison within this operating state or, failing that, at the nearest."""
+    gaps = [speed_gap(baseline.typical, now, policy) for baseline in baselines]
+    apart = [_distance(b, now, gap, policy) for b, gap in zip(baselines, gaps, strict=True)]
+    return min(
+        (
+            compare(baseline, now, gap, policy)
+            for baseline, gap, distance in zip(baselines, gaps, apart, strict=True)
+            if distance <= min(apart) * (1 + policy.same_speed)
+        ),
+        key=lambda c: (
+            c.changed or c.fall_db > policy.fall_db,
+            c.baseline.suspect,
+            bool(c.grown),
+            c.baseline.false_alarm and not c.changed,
+            c.score,
+        ),
+        default=None,
+    )
+
+
+def is_in_state(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
+    reach = top_hz(now.observed) / top_hz(baseline.typical.observed)
+    # What hears less can be judged by a finished baseline, but cannot add to one.
+    heard = reach < _SAME_REACH and (baseline.frozen or reach > 1 / _SAME_REACH)
+    return heard and abs(gap.log_ratio) <= policy.same_speed and not _other_load(baseline, now)
+
+
+def compare(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> Change:
+    in_state = is_in_state(baseline, now, gap, policy)
+    usual, levels = profile(baseline.typical.observed), profile(now.observed)
+    usual = {group: usual[group] for group in levels if group in usual}
+    if not (in_state or _cursors_agree(baseline, now, gap, policy)):
+        usual.pop(SHAFT, None)
+    clear = {g: db for g, db in measurable(baseline.typical.observed).items() if g in usual}
+    sigma = _scatter(baseline, now, usual)
+    expected = at_speed(usual, gap.log_ratio)
+    if in_state:
+        limit = _own_limits(baseline, clear, sigma, gap, policy)
+    else:
+        expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
+        limit = _limits_elsewhere(baseline, clear, now, gap, policy)
+    limit = _with_slight_additions(limit, expected, policy)
+    rise: Profile = {group: levels[group] - expected[group] for group in usual}
+    excess: Profile = {group: levels[group] - limit[group] for group in usual}
+    if in_state:  # the bands watch it more closely
+        excess[VELOCITY][:] = np.nan
+    else:
+        excess[BANDS][np.argsort(np.nan_to_num(-excess[BANDS], nan=99))[:_FREAK_BANDS]] = np.nan
+    if SHAFT in usual and (lines := now.observed.lines):
+        least_db = np.where(FIRST_ORDER | in_state, _LEAST_LINE_DB, _LEAST_HARMONIC_DB)
+        excess[SHAFT][(lines.shaft[0] < least_db) | (lines.shaft[1] < CLEAR_LINE_DB)] = np.nan
+
+    # What a faster rate newly hears counts toward the RMS; what a slower one misses does not.
+    heard_db = total_db(np.where(np.isnan(levels[BANDS]), np.nan, usual[BANDS]))
+    louder_db, decades = total_db(levels[BANDS]) - heard_db, gap.log_ratio / np.log(10)
+    overall_db = louder_db - float(at_speed({BANDS: np.zeros(1)}, gap.log_ratio)[BANDS][0])
+    wider = np.isnan(usual[BANDS]).sum() > np.isnan(levels[BANDS]).sum() + 1
+    allowed_db = policy.plain_db + policy.other_state_db * (wider + _other_load(baseline, now))
+    score = max(overall_db / allowed_db, *(_largest(rise[g] / (rise[g] - excess[g])) for g in rise))
+    fall_db = _TYPICAL_DB_PER_DECADE * min(decades, 0) - louder_db
+    sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy)) / sigma[BANDS]
+    return Change(
+        baseline=baseline,
+        gap=gap,
+        in_state=in_state,
+        rise=rise,
+        excess=excess,
+        score=score,
+        risen=score > 1 or (in_state and _largest(sigmas) > policy.risen_sigmas),
+        overall_db=overall_db,
+        fall_db=fall_db - policy.bound_db * _other_load(baseline, now),
+        grown=_grown(baseline, now, policy) if in_state else frozenset(),
+    )
+
+
+def _distance(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> float:
+    """0 within the operating state."""
+    if is_in_state(baseline, now, gap, policy):
+        return 0.0
+    return 1 + abs(gap.log_ratio) + 2 * policy.same_speed * _other_load(baseline, now)
+
+
+def _cursors_agree(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
+    """Whether both sets of lines were read at their true speeds, as far as the gap tells."""
+    old, new = baseline.typical.observed.speed, now.observed.speed
+    return bool(
+        old and new and abs(np.log(new.rpm / old.rpm) - gap.log_ratio) <= 2 * policy.same_speed
+    )
+
+
+def _other_load(baseline: Baseline, now: Measurement) -> bool:
+    return None not in (now.load_band, baseline.load_band) and now.load_band != baseline.load_band
+
+
+def _drift_db(baseline: Baseline) -> float:
+    return float(np.interp(np.log(baseline.span_s + 1), np.log(_DRIFT_SPANS_S), _DRIFT_DB))
+
+
+def _scatter(baseline: Baseline, now: Measurement, usual: Profile) -> Profile:
+    chance, sigma = chance_db(now.observed.frame_s), {}
+    for group in usual.keys() & baseline.stats.keys():
+        stat = baseline.stats[group]
+        variance = np.maximum(stat.variance, chance[group] ** 2 / np.sqrt(now.observed.frames))
+        sigma[group] = np.sqrt(variance * (1 + 1 / stat.count) + _drift_db(baseline) ** 2)
+    if SHAFT in usual:
+        sigma[SHAFT] = np.sqrt(baseline.stats["shaft"].variance[0] + _LINE_DRIFT_DB**2)
+    return sigma
+
+
+def _off_speed_db(baseline: Baseline, gap: Gap, policy: Policy) -> float:
+    seen = baseline.stats.get("found_hz")
+    spread = 2 * float(np.sqrt(seen.variance) / seen.mean) if seen else 0.0
+    off = min(max(abs(gap.log_ratio) - spread, 0) / policy.speed_step, 1)
+    return policy.off_speed_db * off**2
+
+
+def _own_limits(
+    baseline: Baseline, usual: Profile, sigma: Profile, gap: Gap, policy: Policy
+) -> Profile:
+    off_db, limits = _off_speed_db(baseline, gap, policy), {}
+    for group, mean in usual.items():
+        ceiling = baseline.ceiling.get(group, mean + policy.bound_db)
+        learned = ceiling
+        if baseline.frozen and group in sigma:
+            learned = mean + np.maximum(policy.sigmas * sigma[group], policy.least_rise_db)
+            learned = np.fmax(learned, baseline.peak.get(group, mean) + _OVER_PEAK_DB)
+        limits[group] = np.minimum(learned + off_db, ceiling + off_db * (group == BANDS))
+    return at_speed(limits, gap.log_ratio)
+
+
+def _limits_elsewhere(
+    baseline: Baseline, usual: Profile, now: Measurement, gap: Gap, policy: Policy
+) -> Profile:
+    ceiling = {g: baseline.ceiling.get(g, mean + policy.bound_db) for g, mean in usual.items()}
+    limits = at_speed(ceiling, gap.log_ratio)
+    limits[BANDS] = _with_tones_moved(limits[BANDS], gap.log_ratio) + policy.other_state_db
+    if SHAFT in limits:
+        limits[SHAFT] = limits[SHAFT] + policy.other_state_db * ~FIRST_ORDER
+    return {g: db + policy.other_state_db * _other_load(baseline, now) for g, db in limits.items()}
+
+
+def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) -> Profile:
+    """Room for what is slight beside the machine itself, however it stands out in a quiet band."""
+    power = {group: np.nan_to_num(10 ** (db / 10)) for group, db in expected.items()}
+    velocity = power[BANDS] @ _MM_S_PER_G**2 * policy.slight_velocity_share
+    slight = {
+        BANDS: np.minimum(policy.slight_share * power[BANDS].sum(), velocity / _MM_S_PER_G**2),
+        FLOOR: np.full(1, policy.slight_floor_share * power[FLOOR].sum()),
+        SHAFT: velocity * ~FIRST_ORDER,
+        VELOCITY: np.full(1, 10 ** (_LEAST_LINE_DB / 10)),
+    }
+    if not power[FLOOR].any():  # the bands alone must then watch the floor
+        slight[BANDS] = np.zeros(1)
+    wider = {group: decibels(10 ** (db / 10) + slight[group]) for group, db in limit.items()}
+    most_db = np.maximum(expected[FLOOR] + policy.plain_db, limit[FLOOR])
+    return wider | {FLOOR: np.minimum(wider[FLOOR], most_db)}
+
+
+def _grown(baseline: Baseline, now: Measurement, policy: Policy) -> frozenset[str]:
+    lines, stat = now.observed.lines, baseline.stats.get("families")
+    if lines is None or stat is None:
+        return frozenset() if lines is None else frozenset(FAMILIES)
+    sigma = np.sqrt(stat.variance + (_STRENGTH_PER_DB * _drift_db(baseline)) ** 2)
+    grown = lines.families - stat.mean > policy.grown_sigmas * sigma
+    return frozenset(np.compress(grown, FAMILIES).tolist())
+
+
+def _with_tones_moved(bands_db: Floats, log_ratio: float) -> Floats:
+    """What bands may hold at another speed: the resonances that stay, or the tones that move."""
+    octaves = np.log(BAND_CENTRES_HZ)
+    moved = np.interp(octaves - log_ratio, octaves, bands_db)
+    return np.where(np.isnan(bands_db), np.nan, np.fmax(bands_db, moved))
+
+
+def _largest(values: Floats) -> float:
+    return float(np.fmax.reduce(values, initial=0.0))

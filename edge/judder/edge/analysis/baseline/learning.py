@@ -1,0 +1,163 @@
+"""One point's baselines, one for each operating state, and the rules for learning them.
+
+    SETTLING --a few frames that agree--> LEARNING --`learn_s`--> FROZEN
+
+The first baseline to settle is taken on trust. From then on only frames with no finding are
+learned, and each baseline's ceiling comes from the one before, so nothing far from what was first
+heard becomes normal unless a person says so.
+"""
+
+from dataclasses import dataclass
+
+from judder.core.dsp.signal import Floats
+from judder.edge.analysis.baseline.comparison import Change, is_in_state
+from judder.edge.analysis.baseline.reference import Baseline, Phase, total_db
+from judder.edge.analysis.duty import Measurement, speed_gap
+from judder.edge.analysis.policy import Policy
+
+MAX_STATES = 64  # more than the 2.5 % steps in a tenfold range of speed, at one load
+_SAMPLES_KEPT = 8
+_LEAST_SHARE = 1 / MAX_STATES  # of `learn_s`, so that at least one state always has it
+_LONGEST_PAUSE_S = 3600.0  # so a day of learning takes at least 24 snapshots
+_DAY_S = 86_400.0
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The newest frame of a measurement."""
+
+    bands_db: Floats
+    fresh_s: float
+    since_s: float
+    """Since the point's frame before."""
+    snapshot: bool
+    scale: float | None
+
+
+@dataclass(frozen=True)
+class Progress:
+    keep_frame: bool = False
+    settled: bool = False
+    """A baseline has just come into force."""
+    notices: tuple[str, ...] = ()
+
+
+class Learner:
+    def __init__(self, learn_s: float, policy: Policy) -> None:
+        self._learn_s, self._policy = learn_s, policy
+        self.learned: list[Baseline] = []
+        self.taught: list[Baseline] = []
+        """From healthy examples and false alarms."""
+
+    @property
+    def in_force(self) -> list[Baseline]:
+        settled = [b for b in self.learned if b.phase != Phase.SETTLING] + self.taught
+        return settled if any(not b.false_alarm for b in settled) else []
+
+    @property
+    def commissioning(self) -> bool:
+        """No baseline is finished, so the states met now are learned together."""
+        return all(not b.frozen or b.false_alarm for b in self.learned + self.taught)
+
+    @property
+    def provisional(self) -> bool:
+        return any(baseline.provisional for baseline in self.learned)
+
+    def share(self, baseline: Baseline | None, elsewhere: bool = False) -> float:
+        """How much is learned: of a state's baseline, of a state that has none, or by default."""
+        if self.commissioning:
+            learned_s = sum(b.learned_s for b in self.learned)
+        elif elsewhere:
+            learned_s = sum(b.learned_s for b in self.learned if b.phase == Phase.SETTLING)
+        else:
+            learned_s = baseline.learned_s if baseline and not baseline.frozen else self._learn_s
+        return min(round(learned_s / self._learn_s, 9), 1.0)
+
+    def confirm(self) -> None:
+        for baseline in self.learned:
+            if baseline.provisional and baseline.phase != Phase.SETTLING:
+                baseline.ceiling.clear()
+                baseline.set_ceiling(self._policy)
+            baseline.provisional = baseline.suspect = False
+
+    def learn(
+        self, now: Measurement, step: Step, change: Change | None, defect: str | None
+    ) -> Progress:
+        """Take a steady frame that has not departed from the baselines in force.
+
+        `change` is from the nearest of those, and `defect` is what its lines alone point to.
+        """
+        baseline = change.baseline if change and change.in_state else self._settling(now)
+        if baseline is None or baseline.frozen:
+            return Progress()
+        kept = int(self.share(baseline) * _SAMPLES_KEPT) if baseline.frames else -1
+        pause_s = min(max(step.since_s, step.fresh_s), _LONGEST_PAUSE_S)
+        by_calendar = step.snapshot and self._learn_s >= _DAY_S
+        baseline.learn(now, step.bands_db)
+        baseline.learned_s += pause_s if by_calendar else step.fresh_s
+        baseline.span_s += pause_s
+        baseline.scale = step.scale
+        notices = []
+        if settled := baseline.phase == Phase.SETTLING and self._has_settled(baseline, step):
+            notices += self._put_in_force(baseline, change, defect)
+        share = self.share(baseline)
+        if share == 1 and baseline.phase == Phase.LEARNING:
+            notices += self._freeze(self.learned if self.commissioning else [baseline])
+        return Progress(int(share * _SAMPLES_KEPT) > kept, settled, tuple(notices))
+
+    def _settling(self, now: Measurement) -> Baseline | None:
+        """The one that is settling, if this frame agrees with it; else a new one in its place."""
+        for baseline in [b for b in self.learned if b.phase == Phase.SETTLING]:
+            gap = speed_gap(baseline.typical, now, self._policy)
+            step_db = total_db(now.observed.bands_db) - baseline.rms_db
+            same_level = abs(step_db) < self._policy.least_rise_db
+            if same_level and is_in_state(baseline, now, gap, self._policy):
+                return baseline
+            self.learned.remove(baseline)
+        if len(self.learned) >= MAX_STATES:
+            least = min(self.learned, key=lambda b: (b.frozen, b.learned_s))
+            if least.frozen:
+                return None
+            self.learned.remove(least)
+        self.learned.append(Baseline(now.load_band))
+        return self.learned[-1]
+
+    def _has_settled(self, baseline: Baseline, step: Step) -> bool:
+        long_enough = step.snapshot or baseline.span_s >= min(
+            self._policy.settle_s, self._learn_s / 3
+        )
+        enough = long_enough and baseline.frames >= self._policy.settle_frames
+        return enough or baseline.learned_s >= self._learn_s
+
+    def _put_in_force(
+        self, baseline: Baseline, nearest: Change | None, defect: str | None
+    ) -> list[str]:
+        inherited = nearest.baseline.ceiling_at(nearest.gap.log_ratio) if nearest else {}
+        if nearest and nearest.baseline.load_band != baseline.load_band:
+            inherited = {g: db + self._policy.other_state_db for g, db in inherited.items()}
+        baseline.set_ceiling(self._policy, inherited)
+        baseline.phase, baseline.suspect = Phase.LEARNING, defect is not None
+        baseline.provisional = baseline.suspect or not self.commissioning
+        if defect:
+            return [
+                f"the machine shows {defect} lines from the start, so it may not be healthy; "
+                "its baseline stays provisional until confirmed"
+            ]
+        news = f"running{_at(baseline)} is a new operating state; learning it"
+        return [news] if baseline.provisional else []
+
+    def _freeze(self, together: list[Baseline]) -> list[str]:
+        notices = []
+        for baseline in [b for b in together if b.phase == Phase.LEARNING]:
+            if baseline.learned_s < _LEAST_SHARE * self._learn_s:
+                baseline.provisional = True  # hardly seen: it goes on as a new state would
+                continue
+            baseline.phase = Phase.FROZEN
+            standing = "provisional until confirmed" if baseline.provisional else "frozen"
+            notices.append(f"the baseline{_at(baseline)} is learned, and {standing}")
+        return notices
+
+
+def _at(baseline: Baseline) -> str:
+    speed = baseline.typical.observed.speed
+    return f" at {speed.rpm:,.0f} rpm" if speed else ""

@@ -1,0 +1,1 @@
+"""From measurements and their changes to findings. Pure functions, but for the matchers."""

@@ -1,0 +1,202 @@
+"""Matching frames against a site's own examples, and against a trained model's prototypes."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from judder.core.dsp.signal import Floats, Signal
+from judder.core.dsp.spectra import USABLE_TOP
+from judder.core.features.evidence import evidence_input
+from judder.core.features.observation import POOLED_FRAMES, Frame
+from judder.core.features.signature import signature
+from judder.core.machine.faults import HEALTHY
+from judder.core.model.file import MAIN_VIEW, Model
+from judder.core.model.prototypes import Neighbour, Prototypes, enrol, matched
+from judder.core.speed.tones import slide
+from judder.edge.analysis.duty import Measurement
+from judder.edge.analysis.policy import Policy
+
+# A signature drifts with speed, fast at first and then slowly: this much more radius for the root
+# of the gap, which is the log of the ratio of speeds.
+_STRETCH, _WIDEST_GAP, _UNKNOWN_GAP = 1.5, 0.5, 0.25
+_WIDEST = 1.5  # a radius may grow so much toward another label's prototype
+_CLEAR_LEAD = 0.95  # of the distance to the next label; any nearer to it is a toss-up
+# A trained model knows no speed, so its radii are wide. Over five methods on CWRU, these raise
+# the untaught faults turned away from a third to half, and cost one known fault in fifty its name.
+_TRAINED_LEAD, _TRAINED_CORE = 0.9, 0.8
+_SHOWN = 3
+
+Embedded = tuple[Floats, Floats]
+"""Embeddings (B, D) and their attention scores (B,)."""
+
+
+@dataclass(eq=False)
+class Shot:
+    """An example as one matcher hears it."""
+
+    label: str
+    frames: list[Signal]
+    """Each has one channel for each of the matcher's points."""
+    rpm: float | None
+    tones: Floats | None = None
+    textbook: str | None = None
+    """The name that its lines alone earn, if any."""
+    embedded: dict[float, Embedded] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Match:
+    taught: str | None = None
+    """The site's label."""
+    trained: str | None = None
+    """The model's own label."""
+    neighbours: tuple[Neighbour, ...] = ()
+    between: bool = False
+    """It is within a trained model's reach, and the two nearest labels are both faults."""
+
+
+class Matcher(ABC):
+    """For one point, or for the pair of points that a two-sensor model takes."""
+
+    def __init__(self, model: Model, policy: Policy) -> None:
+        self._model, self._policy = model, policy
+        self._shots: list[Shot] = []
+        self._enrolled: dict[tuple[str, float], Prototypes] = {}
+        self._recent: deque[Floats] = deque(maxlen=POOLED_FRAMES)
+        self._view, self._top_hz = MAIN_VIEW, 0.0
+
+    @property
+    def taught_faults(self) -> bool:
+        return any(shot.label != HEALTHY for shot in self._shots)
+
+    @property
+    @abstractmethod
+    def has_labels(self) -> bool:
+        """If not, there is nothing to embed a frame for."""
+
+    @abstractmethod
+    def match(self, now: Measurement | None, textbook: str | None) -> Match:
+        """Of the frames heard since `forget`. `textbook` is the name that their lines earn."""
+
+    @abstractmethod
+    def _run(self, windows: Floats, frame: Frame) -> Embedded: ...
+
+    def teach(self, shots: Sequence[Shot]) -> None:
+        if list(shots) != self._shots:
+            self._shots = list(shots)
+            self._enrolled.clear()
+
+    def forget(self) -> None:
+        self._recent.clear()
+
+    def hear(self, frames: Sequence[Frame | None]) -> bool:
+        """Embed the next frame of each point, None for a failed one. False if it is too short."""
+        sound = [frame for frame in frames if frame]
+        view = MAIN_VIEW if len(sound) == len(frames) else f"sensor{frames.index(sound[0])}"
+        rates_hz = [sound[0].rate_hz, *(shot.frames[0].rate_hz for shot in self._shots)]
+        top_hz = USABLE_TOP * min(rates_hz)
+        if (view, top_hz) != (self._view, self._top_hz):
+            self._view, self._top_hz = view, top_hz
+            self.forget()
+        embedded = self._embed([frame or sound[0] for frame in frames])
+        if embedded:
+            self._recent.append(embedded[0].mean(axis=0))
+        return embedded is not None
+
+    @property
+    def _embedding(self) -> Floats:
+        return np.asarray(np.median(self._recent, axis=0)[self._model.card.views[self._view].part])
+
+    def _prototypes(self, groups: Sequence[str]) -> Prototypes:
+        """One for each group; `groups` has an entry for each shot."""
+        key = (self._view, self._top_hz)
+        if key not in self._enrolled:
+            view = self._model.card.views[self._view]
+            embeddings, scores = zip(*map(self._embed_shot, self._shots), strict=True)
+            self._enrolled[key] = enrol(
+                np.concatenate(embeddings)[:, view.part],
+                np.concatenate(scores),
+                np.repeat(groups, [len(s) for s in scores]).tolist(),
+                view.reach,
+            )
+        return self._enrolled[key]
+
+    def _embed_shot(self, shot: Shot) -> Embedded:
+        if self._top_hz not in shot.embedded:
+            every = ([Frame(row, s.rate_hz) for row in s.samples] for s in shot.frames)
+            embeddings, scores = zip(*filter(None, map(self._embed, every)), strict=True)
+            shot.embedded[self._top_hz] = np.concatenate(embeddings), np.concatenate(scores)
+        return shot.embedded[self._top_hz]
+
+    def _embed(self, frames: Sequence[Frame]) -> Embedded | None:
+        together = Signal(np.stack([frame.samples for frame in frames]), frames[0].rate_hz)
+        windows = self._model.front_end.windows(together)
+        return self._run(windows, frames[0]) if len(windows) else None
+
+
+class SignatureMatcher(Matcher):
+    """The built-in model: one prototype for each example, whose radius allows for speed."""
+
+    @property
+    def has_labels(self) -> bool:
+        return self.taught_faults
+
+    def match(self, now: Measurement | None, textbook: str | None) -> Match:
+        if now is None:
+            return Match()
+        each = self._prototypes([str(i) for i in range(len(self._shots))])
+        # Spectra alone may confuse two faults whose lines tell them apart.
+        keep = [textbook is None or shot.textbook in (None, textbook) for shot in self._shots]
+        gaps = np.array([self._gap(shot, now) for shot in self._shots])
+        radii = each.radii * (1 + _STRETCH * np.sqrt(np.minimum(gaps, _WIDEST_GAP)))
+        labels = tuple(shot.label for shot in itertools.compress(self._shots, keep))
+        kept = replace(each, labels=labels, centres=each.centres[keep], radii=radii[keep])
+        embedding = self._embedding
+        near = kept.widened(_WIDEST).contested(embedding, _CLEAR_LEAD).neighbours(embedding)
+        return Match(matched(near), neighbours=tuple(near[:_SHOWN]))
+
+    def _run(self, windows: Floats, frame: Frame) -> Embedded:
+        return self._model.run(
+            {
+                "features": self._model.front_end.features(windows).swapaxes(0, 1),
+                "evidence": evidence_input(told_apart_by=signature(frame, self._top_hz))[None],
+            }
+        )
+
+    def _gap(self, shot: Shot, now: Measurement) -> float:
+        rpm = now.rpm or (now.observed.speed and now.observed.speed.rpm)
+        if shot.rpm and rpm:
+            return abs(float(np.log(rpm / shot.rpm)))
+        if shot.tones is not None:
+            ratio, best, _ = slide(shot.tones, now.observed.tones)
+            if best > self._policy.same_tones:
+                return abs(float(np.log(ratio)))
+        return _UNKNOWN_GAP
+
+
+class TrainedMatcher(Matcher):
+    """A model from `judder-train`: one prototype for each of the site's labels, and its own."""
+
+    @property
+    def has_labels(self) -> bool:
+        return True
+
+    def match(self, now: Measurement | None, textbook: str | None) -> Match:
+        embedding, trained = self._embedding, self._model.prototypes(self._view)
+
+        def near(prototypes: Prototypes) -> list[Neighbour]:
+            contested = prototypes.contested(embedding, _TRAINED_LEAD, _TRAINED_CORE)
+            return contested.neighbours(embedding)
+
+        taught = self._prototypes([s.label for s in self._shots]) if self.taught_faults else None
+        site, own = near(taught) if taught else [], near(trained)
+        plain = (taught or trained).neighbours(embedding)
+        between = matched(plain) is not None and HEALTHY not in [n.label for n in plain[:2]]
+        return Match(matched(site), matched(own), tuple((site or own)[:_SHOWN]), between)
+
+    def _run(self, windows: Floats, frame: Frame) -> Embedded:
+        return self._model.embed(windows)
