@@ -10,7 +10,12 @@ from judder.core.features.observation import POOLED_FRAMES, Frame, Pool
 from judder.core.speed.harmonics import Speed
 from judder.edge.analysis.baseline.comparison import Change, nearest_change
 from judder.edge.analysis.baseline.learning import Learner, Progress, Step
-from judder.edge.analysis.baseline.plausibility import fading_sensor, has_stopped, wrong_gain
+from judder.edge.analysis.baseline.plausibility import (
+    fading_sensor,
+    has_stopped,
+    was_hall,
+    wrong_gain,
+)
 from judder.edge.analysis.duty import Duty, Measurement, speed_gap
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.gate import Gate, Motion, is_bare_noise
@@ -170,6 +175,13 @@ class Point:
         observed = pool.observe(duty.find_speed(pool, self.orders), self.orders)
         now = Measurement(observed, duty.rpm, self.load_band(duty))
         change = nearest_change(self.learner.in_force, now, policy)
+        if (
+            change
+            and self.learner.commissioning
+            and not context.changed
+            and was_hall(change, now, motion, found.cut.scaled, policy)
+        ):
+            self.learner.learned, change = [], None
         found = replace(found, pool=pool, measurement=now, change=change)
         if change and motion.steady:
             found = self._believed(found, now, change, context)
@@ -188,9 +200,6 @@ class Point:
     ) -> Measured:
         """A steady frame, unless what it shows is no change of the machine's condition."""
         policy, swept = self._policy, found.motion.swept
-        if self._has_first_started(found, now, change):
-            self.learner.learned = []
-            return replace(found, change=None)
         # A fault that grows passes through every size, and is still a fault.
         doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)
         told = found.duty.running or self._machine.gate.stopped_below_g
@@ -202,17 +211,6 @@ class Point:
         if found.health.status == Status.OK:
             found = replace(found, health=doubt or fading_sensor(change, policy) or found.health)
         return found if change.in_state else replace(found, op_state=OpState.UNLEARNED)
-
-    def _has_first_started(self, found: Measured, now: Measurement, change: Change) -> bool:
-        """Whether all that has been learned so far was the hall, beside a stopped machine."""
-        policy, was, swept = self._policy, change.baseline, found.motion.swept
-        if not self.learner.commissioning or change.overall_db < policy.bound_db / 2:
-            return False
-        alike = change.gap.likeness > policy.same_tones or was.typical.sure_of_speed
-        turns = now.sure_of_speed or (swept and self._machine.rpm is None)
-        faint = found.cut.scaled and was.rms_db < 20 * np.log10(policy.hall_g)
-        newly_turning = now.sure_of_speed and not was.typical.sure_of_speed
-        return turns and not (alike and change.in_state) and int(faint) + swept + newly_turning >= 2
 
 
 def zone_doubts(levels: Levels) -> list[str]:

@@ -142,7 +142,7 @@ class Journal:
     def save(self, record: AlarmRecord) -> None:
         self._db.run(
             "INSERT INTO alarms VALUES (?1, ?2, ?3, ?4, ?5) "
-            "ON CONFLICT DO UPDATE SET active = ?3, acknowledged = ?4, record = ?5",
+            "ON CONFLICT (alarm_id) DO UPDATE SET active = ?3, acknowledged = ?4, record = ?5",
             record.alarm_id,
             record.machine,
             record.active,
@@ -165,14 +165,15 @@ class Journal:
         """Forget all but the newest alarms, unless open, undelivered, labelled or with evidence."""
         with self._db.transaction():
             gone = self._db.run(
-                "DELETE FROM alarms WHERE NOT active AND rowid <= "
+                "SELECT alarm_id FROM alarms WHERE NOT active AND rowid <= "
                 "(SELECT rowid FROM alarms ORDER BY rowid DESC LIMIT 1 OFFSET ?) "
                 "AND alarm_id NOT IN (SELECT alarm_id FROM undelivered) "
                 "AND alarm_id NOT IN (SELECT alarm_id FROM lessons) "
-                "AND alarm_id NOT IN (SELECT owner FROM captures) RETURNING alarm_id",
+                "AND alarm_id NOT IN (SELECT owner FROM captures)",
                 keep,
             )
-            self._db.run_many("DELETE FROM events WHERE alarm_id = ?", gone)
+            for table in ("alarms", "events"):
+                self._db.run_many(f"DELETE FROM {table} WHERE alarm_id = ?", gone)
 
     def _shelf(self, machine: str, new: Alarm, ts: int) -> int:
         """A shelf outlasts its alarm, or it could not quieten a fault that comes and goes. It

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isclose
 from typing import Protocol
 
@@ -64,7 +64,7 @@ class AlarmRecorder:
         self._sources: dict[str, _Recent] = defaultdict(_Recent)
 
     def see(self, source: str, frame: Frame, save: Save) -> None:
-        recent = self._sources[source]
+        recent, frame = self._sources[source], [replace(r, spectra=None) for r in frame]
         if any(reading.findings or reading.instrument.status for reading in frame):
             recent.troubled.append(frame)
         elif frame[0].steady:

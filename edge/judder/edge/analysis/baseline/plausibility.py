@@ -7,6 +7,7 @@ from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.reference import BANDS, FLOOR, FLOOR_CENTRES_HZ
 from judder.edge.analysis.duty import Measurement
 from judder.edge.analysis.findings import LOW_HZ
+from judder.edge.analysis.gate import Motion
 from judder.edge.analysis.policy import Policy
 from judder.edge.instrument import Health, Status
 
@@ -41,6 +42,24 @@ def has_stopped(change: Change, now: Measurement, swept: bool, fixed: bool, poli
     turning = now.sure_of_speed if change.baseline.typical.sure_of_speed else not swept
     alike = change.in_state and change.gap.likeness > policy.surely_same_tones
     return not (alike and turning and low_db > -policy.least_rise_db)
+
+
+def was_hall(
+    change: Change, now: Measurement, motion: Motion, scaled: bool, policy: Policy
+) -> bool:
+    """Whether a first baseline was only the plant around a stopped machine, which has now started.
+
+    A fault adds to the tones that were there, and a start brings tones of its own.
+    """
+    was, alike = change.baseline, change.gap.likeness > policy.surely_same_tones
+    toneful = now.sure_of_speed or now.observed.tones.sum() >= was.typical.observed.tones.sum() / 2
+    same_machine = change.in_state and (alike or was.typical.sure_of_speed)
+    if same_machine or not (motion.steady and change.changed and toneful):
+        return False
+    faint = scaled and was.rms_db < 20 * np.log10(policy.hall_g)
+    newly_turning = now.sure_of_speed and not was.typical.sure_of_speed
+    brief = was.learned_s < policy.run_up_s  # and so perhaps a slow start's first moments
+    return int(faint or brief) + motion.swept + newly_turning >= 2
 
 
 def fading_sensor(change: Change, policy: Policy) -> Health | None:
