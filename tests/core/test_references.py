@@ -13,7 +13,9 @@ TOP_HZ = top_for([RATE_HZ])
 OUTER, INNER = 3.585, 5.415
 
 
-def machine(rpm=1500, order=None, ringing_hz=(3200,), shaft_g=0.1, seconds=4.0, seed=0):
+def machine(
+    rpm=1500, order=None, ringing_hz=(3200,), shaft_g=0.1, impacts_g=3, seconds=4.0, seed=0
+):
     rng, n = np.random.default_rng([seed, rpm]), int(seconds * RATE_HZ)
 
     def rung(values, peaks_hz):
@@ -25,7 +27,7 @@ def machine(rpm=1500, order=None, ringing_hz=(3200,), shaft_g=0.1, seconds=4.0, 
     if order:
         at = np.cumsum(rng.normal(1, 0.005, 5000)) * RATE_HZ * 60 / (rpm * order)
         impacts = np.bincount(at[at < n].astype(int), minlength=n).astype(float)
-        samples += 3 * rung(impacts, ringing_hz)
+        samples += impacts_g * rung(impacts, ringing_hz)
     return samples
 
 
@@ -70,6 +72,13 @@ def test_other_resonances_noise_and_a_bare_tone_get_no_label(one_fault):
 @pytest.mark.parametrize("rpm", [1500, 1900])
 def test_the_other_race_is_known_by_its_rhythm_though_it_rings_alike(one_fault, rpm):
     assert allowed(one_fault, machine(rpm, INNER), rpm) == set()
+
+
+def test_a_small_untaught_defect_is_not_called_healthy(one_fault):
+    samples = machine(order=INNER, ringing_hz=(900, 2100, 4400), impacts_g=0.8)
+    healthy = one_fault.recordings[0].sensors
+    assert Fingerprint.of(samples, RATE_HZ, TOP_HZ).distances(healthy) < 0.8
+    assert allowed(one_fault, samples) == set()
 
 
 def test_labels_that_differ_only_in_a_tone_are_left_to_the_network():

@@ -42,7 +42,8 @@ _LEAST_RIPPLE_DB = 0.5  # a flatter floor has no shape to compare
 _RIPPLE_ERROR, _COUPLING_ERROR = 4500.0, 25.0
 
 _LINE = 3.0  # times the floor of the envelope's spectrum, which noise seldom reaches
-_CLEAR_RHYTHM = 12.0  # healthy bearings and weak faults stay under 9
+_CLEAR_RHYTHM = 12.0  # most healthy bearings and weak faults stay under 9
+_NEW_RHYTHM = 3.0  # a healthy machine's own lines double between speeds
 _SPEED_ERROR = 0.07  # a nameplate speed, and a bearing's slip
 
 
@@ -124,12 +125,19 @@ class Fingerprint:
 
         `speed_ratio` is the other's speed over this one's.
         """
-        sizes = [float(np.linalg.norm(one.rhythm)) for one in (self, other)]
-        if min(sizes) < _CLEAR_RHYTHM:
+        if min(self._lines, other._lines) < _CLEAR_RHYTHM:
             return 1.0
-        match = np.correlate(other.rhythm, self.rhythm, "full") / np.prod(sizes)
+        match = np.correlate(other.rhythm, self.rhythm, "full") / (self._lines * other._lines)
         slides = (np.arange(len(match)) - len(match) // 2) * np.log(RHYTHM_HZ[1] / RHYTHM_HZ[0])
         return float(match[np.abs(slides - np.log(speed_ratio)) <= _SPEED_ERROR].max(initial=0))
+
+    def has_new_rhythm(self, before: "Fingerprint") -> bool:
+        """Whether it has clear lines, where `before` had none or far weaker ones."""
+        return self._lines > max(_CLEAR_RHYTHM, _NEW_RHYTHM * before._lines)
+
+    @cached_property
+    def _lines(self) -> float:
+        return float(np.linalg.norm(self.rhythm))
 
     @cached_property
     def _bands(self) -> int:

@@ -15,6 +15,7 @@ from pydantic import (
 from pydantic.types import Base64Encoder
 
 from judder.core.dsp.signal import Floats, Signal
+from judder.core.machine.faults import HEALTHY
 from judder.core.model.fingerprint import Fingerprint
 
 _LEAD = 0.85  # what is no nearer than this to one label than to another is more likely a third
@@ -106,7 +107,12 @@ def _distances(prints: Prints, references: Sequence[Reference]) -> Floats:
 
 
 def _same_rhythm(reference: Reference, prints: Prints, rpm: float | None) -> bool:
-    """Two defects of one bearing may ring the same resonances, but not at the same rate."""
+    """Two defects of one bearing may ring the same resonances, but not at the same rate. A small
+    one hardly changes the floor, so it is by its impacts that it differs from a healthy machine."""
+    if reference.label == HEALTHY and any(
+        one.has_new_rhythm(reference.sensors[i]) for i, one in prints.items()
+    ):
+        return False
     if not (rpm and reference.rpm):
         return True
     ratio = rpm / reference.rpm
