@@ -3,18 +3,21 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from judder.core.dsp.signal import Signal
 from judder.core.model.file import Model
 from judder.core.recordings import write_wav
 from judder.core.recordings.manifest import read_manifest
 from judder.trainer.fitting import fit
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.options import Options
+from tests import ringing
 from tests.plant import Plant, judder, machine
-from tests.trainer.recordings import LABELS, RATE_HZ, simulated, write_set
+from tests.trainer.recordings import LABELS, RATE_HZ, simulated, write_list, write_set
 
 
 def fitted(method, listing, out, run):
@@ -55,6 +58,39 @@ def test_a_fitted_model_names_faults_at_another_speed(
         write_wav(folder / "a.wav", simulated(label))
     taught = diagnoses(model, asked, "--support", tmp_path / "support")
     assert taught == tuple(f"site {label}" for label in LABELS)
+
+
+@pytest.mark.parametrize("method", ["ts-ssml", "cgml", "spectral"])
+def test_a_model_of_one_real_fault_gives_no_label_to_the_others(method, data, tmp_path, ticking):
+    def recording(letter, rpm):
+        return data / "uestc" / f"{letter}_{rpm}_1.mat"
+
+    labels = {"N": "healthy", "I": "site fault"}
+    rows = [{"path": recording(k, 1000), "label": v, "rate_hz": 20_000} for k, v in labels.items()]
+    listing = write_list(tmp_path / "one.csv", rows)
+    model = fitted(method, listing, tmp_path / "m.onnx", ticking(20))
+    asked = [recording(letter, 1200) for letter in "NIBO"]
+    expected = ("healthy", "site fault", "unknown", "unknown")
+    assert diagnoses(model, asked, "--rate", 20_000) == expected
+
+
+def test_a_sites_example_does_not_name_another_fault(listing, data, tmp_path, ticking):
+    model = fitted("cgml", listing, tmp_path / "m.onnx", ticking(20))
+    files = {letter: data / "uestc" / f"{letter}_1000_1.mat" for letter in "NIO"}
+    rows = [{"path": files[k], "label": v} for k, v in (("N", "healthy"), ("I", "site fault"))]
+    support = write_list(tmp_path / "support.csv", [row | {"rate_hz": 20_000} for row in rows])
+    found = diagnoses(model, [files["I"], files["O"]], "--rate", 20_000, "--support", support)
+    assert found == ("site fault", "unknown")
+
+
+def test_a_model_file_from_before_fingerprints_still_names_its_labels(tmp_path):
+    """The released `judder-train fit spectrum` wrote it, from the same two signals at 1,500 rpm."""
+    model = Path(__file__).with_name("released_spectrum.onnx")
+    assert Model.load(model).card.references is None
+    asked = [tmp_path / "healthy.wav", tmp_path / "worn.wav"]
+    for path, order in zip(asked, (None, ringing.OUTER), strict=True):
+        write_wav(path, Signal(0.1 * ringing.machine(1550, order)[None], ringing.RATE_HZ))
+    assert diagnoses(model, asked) == ("healthy", "worn")
 
 
 def test_a_support_set_is_enrolled_without_torch(listing, asked, tmp_path, ticking):

@@ -13,8 +13,9 @@ from judder.edge.analysis.baseline.archive import Setup, pack, unpack
 from judder.edge.analysis.baseline.learning import Progress
 from judder.edge.analysis.baseline.reference import FLOOR, Phase
 from judder.edge.analysis.diagnosis.faults import Signs
-from judder.edge.analysis.diagnosis.labels import Matcher, SignatureMatcher, TrainedMatcher
+from judder.edge.analysis.diagnosis.labels import Matcher, SignatureMatcher
 from judder.edge.analysis.diagnosis.textbook import Textbook
+from judder.edge.analysis.diagnosis.trained_labels import TrainedMatcher
 from judder.edge.analysis.duty import MEASURED_TOLERANCE, Duty
 from judder.edge.analysis.enrolment import Enrolment
 from judder.edge.analysis.findings import Basis, Finding, merged

@@ -8,7 +8,7 @@ CAVEATS = {
     Caveat.NO_BEARING: "no bearing is given, so its faults cannot be named",
     Caveat.FEW_TURNS: "the record holds too few turns to name a fault",
     Caveat.MIXED_LINES: "the lines fit no single fault",
-    Caveat.BETWEEN_LABELS: "it lies between two of the model's faults",
+    Caveat.BETWEEN_LABELS: "it is nearest to one of the model's faults, but fits none of them",
     Caveat.NEVER_SETTLES: "the machine has run for a long time without settling",
 }
 _WHEN = {

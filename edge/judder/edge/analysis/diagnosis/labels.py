@@ -1,4 +1,4 @@
-"""Matching frames against a site's own examples, and against a trained model's prototypes."""
+"""Matching frames against a site's own examples."""
 
 import itertools
 from abc import ABC, abstractmethod
@@ -25,10 +25,7 @@ from judder.edge.analysis.policy import Policy
 _STRETCH, _WIDEST_GAP, _UNKNOWN_GAP = 1.5, 0.5, 0.25
 _WIDEST = 1.5  # a radius may grow so much toward another label's prototype
 _CLEAR_LEAD = 0.95  # of the distance to the next label; any nearer to it is a toss-up
-# A trained model knows no speed, so its radii are wide. Over five methods on CWRU, these raise
-# the untaught faults turned away from a third to half, and cost one known fault in fifty its name.
-_TRAINED_LEAD, _TRAINED_CORE = 0.9, 0.8
-_SHOWN = 3
+SHOWN = 3
 
 Embedded = tuple[Floats, Floats]
 """Embeddings (B, D) and their attention scores (B,)."""
@@ -56,7 +53,7 @@ class Match:
     """The model's own label."""
     neighbours: tuple[Neighbour, ...] = ()
     between: bool = False
-    """It is within a trained model's reach, and the two nearest labels are both faults."""
+    """A trained model gives it no label, but puts it nearest to a fault's prototype."""
 
 
 class Matcher(ABC):
@@ -157,7 +154,7 @@ class SignatureMatcher(Matcher):
         kept = replace(each, labels=labels, centres=each.centres[keep], radii=radii[keep])
         embedding = self._embedding
         near = kept.widened(_WIDEST).contested(embedding, _CLEAR_LEAD).neighbours(embedding)
-        return Match(matched(near), neighbours=tuple(near[:_SHOWN]))
+        return Match(matched(near), neighbours=tuple(near[:SHOWN]))
 
     def _run(self, windows: Floats, frame: Frame) -> Embedded:
         return self._model.run(
@@ -176,27 +173,3 @@ class SignatureMatcher(Matcher):
             if best > self._policy.same_tones:
                 return abs(float(np.log(ratio)))
         return _UNKNOWN_GAP
-
-
-class TrainedMatcher(Matcher):
-    """A model from `judder-train`: one prototype for each of the site's labels, and its own."""
-
-    @property
-    def has_labels(self) -> bool:
-        return True
-
-    def match(self, now: Measurement | None, textbook: str | None) -> Match:
-        embedding, trained = self._embedding, self._model.prototypes(self._view)
-
-        def near(prototypes: Prototypes) -> list[Neighbour]:
-            contested = prototypes.contested(embedding, _TRAINED_LEAD, _TRAINED_CORE)
-            return contested.neighbours(embedding)
-
-        taught = self._prototypes([s.label for s in self._shots]) if self.taught_faults else None
-        site, own = near(taught) if taught else [], near(trained)
-        plain = (taught or trained).neighbours(embedding)
-        between = matched(plain) is not None and HEALTHY not in [n.label for n in plain[:2]]
-        return Match(matched(site), matched(own), tuple((site or own)[:_SHOWN]), between)
-
-    def _run(self, windows: Floats, frame: Frame) -> Embedded:
-        return self._model.embed(windows)
