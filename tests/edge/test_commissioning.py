@@ -90,9 +90,9 @@ def test_a_newcomer_commissions_the_practice_pump(tmp_path, broker, browser):
         pump.stdin.write(b"outer_race\n")
         [first] = wait_for(lambda: events(event="raised", kind="machine"), "the alarm")
         assert first["diagnosis"] == "outer_race"
-        tab.get_by_role("link", name="pump1: outer race at de").click()
-        expect(tab.locator(".envelope .cursor.outer_race text").first).to_be_visible()
-        expect(tab.locator(".envelope path.before")).to_be_visible()
+        tab.get_by_role("link", name="outer race").click()
+        for trace in ("BPFO", "baseline"):
+            expect(tab.locator('[data-key="envelope"]').get_by_label(trace)).to_be_checked()
 
         tab.get_by_role("button", name="Acknowledge").click()
         assert wait_for(lambda: events(event="acknowledged"), "the acknowledgement")[0]["active"]
@@ -113,7 +113,7 @@ def test_a_newcomer_commissions_the_practice_pump(tmp_path, broker, browser):
         pump.stdin.write(b"outer_race\n")
         [second] = wait_for(lambda: events(event="raised", kind="machine")[1:], "the second alarm")
         assert second["diagnosis"] == LABEL
-        tab.get_by_role("link", name=f"pump1: {LABEL} at de").first.click()
+        tab.get_by_role("link", name=LABEL).first.click()
         expect(tab.locator(".neighbours td").first).to_have_text(LABEL)
         assert second["alarm_id"] in terminals.run("judder report")
         assert LABEL in (tmp_path / "evidence.html").read_text()

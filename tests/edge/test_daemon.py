@@ -18,7 +18,6 @@ from judder.edge import messages
 from judder.edge.config.load import load_config
 from judder.edge.daemon import backlog, housekeeping, intake, monitor
 from judder.edge.sources.rate import RateMeter
-from judder.edge.web.report.waveforms import alarm_evidence
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, RPM, Sensor, machine, pump
 
@@ -35,10 +34,9 @@ def test_a_failing_pump_raises_one_alarm_with_its_evidence(plant):
     assert conditions == ["unavailable", "learning", "healthy", alarm["severity"]]
     assert plant.said("/state")[-1]["alarm_id"] == alarm["alarm_id"]
     with plant.store() as store:
-        evidence = alarm_evidence(store, alarm["alarm_id"])
+        captures = store.captures.of("pump", alarm["alarm_id"])
         trend = store.trends.read(0, messages.now_ms())["pump", "de"]
-    assert {capture.role for capture in evidence.captures} == {"before", "during", "after"}
-    assert evidence.signal.samples.std() > evidence.baseline.samples.std()
+    assert {capture.role for capture in captures} == {"before", "during", "after"}
     assert trend.values["acc_rms_g"].min() > 0
 
     assert messages.json_schema() == SCHEMA, "run python -m judder.edge.messages"

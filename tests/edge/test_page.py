@@ -1,35 +1,29 @@
 """The page over plain HTTP: who is let in, and what it says of a damaged or stale store."""
 
 import base64
-import http.client
+import io
 import re
 import socket
 import subprocess
 import sys
-from contextlib import closing
-from urllib.parse import quote, urlencode
+from dataclasses import replace
+from urllib.parse import quote
 
+import numpy as np
 import pytest
+import soundfile
 
 from judder.core.errors import JudderError
-from judder.edge.analysis.readings import Condition
+from judder.edge.alarms.alarm import Kind
+from judder.edge.alarms.forecast import Forecast
+from judder.edge.analysis.findings import Priority
+from judder.edge.analysis.readings import Condition, OpState
 from judder.edge.messages import now_ms
-from tests.mosquitto import TIMEOUT_S, free_port
-from tests.page import address, page_alone, save_state
-from tests.plant import machine, pump
+from tests.mosquitto import free_port, wait_for
+from tests.page import DIRECT, address, api, ask, page_alone, save_state
+from tests.plant import RPM, machine, pump
 
 ACKNOWLEDGE = {"command": "acknowledge"}
-
-
-def ask(plant, path, form=None, **headers):
-    """(status, body, headers)"""
-    page = plant.config["page"]
-    link = http.client.HTTPConnection(page.get("host", "127.0.0.1"), page["port"], TIMEOUT_S)
-    with closing(link):
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        link.request("POST" if form else "GET", path, form and urlencode(form), headers)
-        response = link.getresponse()
-        return response.status, response.read().decode(errors="replace"), response.headers
 
 
 def acknowledged(plant):
@@ -77,6 +71,7 @@ def test_a_token_guards_every_address(plant, alarm):
 
     leaves = ("", "?live", "/report", "/waveforms/1")
     paths = ["/", "/machines/pump", *(f"/alarms/{alarm['alarm_id']}{leaf}" for leaf in leaves)]
+    paths += ["/api/site", "/report", "/trends.csv", "/api/machines/pump/points/de/trends"]
     with page_alone(plant):
         for path in paths:
             status, _, headers = ask(plant, path)
@@ -99,6 +94,12 @@ def test_bad_requests_get_one_line_and_change_nothing(plant, alarm):
             ("/machines/pump", {"command": "stop"}, 400, "command"),
             ("/machines/pump", {**ACKNOWLEDGE, "note": "x" * 20_000}, 413, ""),
             ("/machines/pump?span=ever", None, 404, "6 hours"),
+            ("/machines/pump?point=nde", None, 404, "use de"),
+            ("/api/machines/pump/points/de/waterfall?kind=x", None, 404, "envelope"),
+            ("/api/machines/pump/points/de/trends?days=nan", None, 400, "days"),
+            ("/report?until=31.12.2026", None, 400, "year-month-day"),
+            ("/api/machines/pump", "[1]", 400, "JSON object"),
+            ("/machines/pump/points/de/waveform.wav", None, 404, "has not run"),
             ("/alarms/none", None, 404, "no such alarm"),
             (f"/alarms/{alarm['alarm_id']}/waveforms/0", None, 404, "no such waveform"),
         ]:
@@ -112,17 +113,135 @@ def test_machines_come_worst_first_and_a_stale_one_is_not_healthy(plant, alarm):
     save_state(plant, "b stale", Condition.HEALTHY, valid_until_ms=now_ms() - 1)
     save_state(plant, "c young", Condition.LEARNING, learned_pct=40.0)
     save_state(plant, "d deaf", Condition.UNAVAILABLE, instrument="failure")
-    names = ["a well", "b stale", "c young", "d deaf", "e new", "pump"]
+    save_state(plant, "f still", Condition.UNAVAILABLE, op_state=OpState.STOPPED)
+    names = ["a well", "b stale", "c young", "d deaf", "e new", "f still", "pump"]
     plant.configure(machines=dict.fromkeys(names, machine()))
     with page_alone(plant):
-        html = ask(plant, "/")[1]
+        html, counts = ask(plant, "/")[1], api(plant, "/site")["counts"]
         assert all(ask(plant, f"/machines/{quote(n)}")[0] == 200 for n in names)
-    table = html[html.index('id="machines"') : html.index('id="notices"')]
-    rows = [" ".join(re.sub("<.*?>", " ", row).split()) for row in table.split("<li>")[1:]]
-    starts = ["alarm pump", "unavailable d", "unavailable b", "unavailable e", "learning c"]
-    assert all(map(str.startswith, rows, [*starts, "healthy a"])) and len(rows) == 6
-    assert "failure" in rows[1] and "40 %" in rows[4] and "provisional" in rows[5]
-    assert not {"ok", "steady,", "zone"} & set(rows[2].split())
+    table = html[html.index('id="machines"') : html.index('id="take-away"')]
+    rows = [
+        " ".join(re.sub("<.*?>", " ", row).split()) for row in re.split("<tr id.*?>", table)[1:]
+    ]
+    starts = [
+        f"{alarm['priority']} pump",
+        "sensor fault d",
+        "unavailable b",
+        "unavailable e",
+        "stopped f",
+    ]
+    assert all(map(str.startswith, rows, [*starts, "learning c", "healthy a"])) and len(rows) == 7
+    assert "failure" in rows[1] and "40 %" in rows[5] and "to confirm" in rows[6]
+    assert not {"ok", "running,", "zone"} & set(rows[2].split())
+    assert (counts["sensor fault"], counts["stopped"], counts["unavailable"]) == (1, 1, 2)
+
+
+def test_the_work_list_ranks_by_priority_and_then_by_time_left(plant, alarm):
+    with plant.store() as store:
+        record = store.alarms.get(alarm["alarm_id"])
+        store.alarms.save(
+            record := replace(record, alarm=replace(record.alarm, priority=Priority.PLAN))
+        )
+        for name, changes in {
+            "cable": {"kind": Kind.INSTRUMENT, "severity": Condition.ALARM},
+            "early": {"priority": Priority.WATCH},
+            "month": {"forecast": Forecast(1, 720, 500, 1000)},
+            "zone D": {"priority": Priority.URGENT},
+            "week": {"forecast": Forecast(4, 168, 120, 240)},
+        }.items():
+            store.alarms.save(
+                replace(record, alarm=replace(record.alarm, alarm_id=name, **changes))
+            )
+    with page_alone(plant):
+        assert (
+            ask(plant, "/api/machines/pump", '{"command": "acknowledge", "alarm_id": "week"}')[0]
+            == 200
+        )
+        work, html = api(plant, "/site")["work"], ask(plant, "/")[1]
+    ranked = ["zone D", "week", "month", alarm["alarm_id"], "cable", "early"]
+    assert [job["alarm_id"] for job in work] == ranked and work[1]["acknowledged"]
+    assert "6 alarms" in html and "likely 5 to 10 days" in html and alarm["action"][:20] in html
+
+
+def test_an_alarm_s_history_tells_all_that_people_did(plant, alarm):
+    with page_alone(plant):
+        for form in (
+            {"command": "shelve", "hours": 24, "note": "parts are ordered"},
+            {"command": "shelve", "hours": 0},
+            {"command": "label", "label": "spall"},
+            {"command": "label", "label": "healthy"},
+            {"command": "undo"},
+        ):
+            assert ask(plant, "/machines/pump", form)[0] == 200
+        view = api(plant, f"/alarms/{alarm['alarm_id']}")
+    told = [step["what"] for step in view["history"] if step["what"] != "acknowledged"]
+    assert told[-5:] == [
+        "shelved for 24 hours",
+        "taken off the shelf",
+        "labelled spall",
+        "called a false alarm",
+        "label undone",
+    ]
+    assert view["history"][-6]["detail"] == "parts are ordered" and view["job"]["label"] == "spall"
+
+
+def test_the_baseline_and_the_waveform_before_an_alarm_hold_no_fault(plant, alarm):
+    def rms_g(which):
+        with DIRECT.open(address(plant, f"/alarms/{alarm['alarm_id']}/waveforms/{which}")) as wav:
+            return soundfile.read(io.BytesIO(wav.read()))[0].std()
+
+    with page_alone(plant):
+        kept = api(plant, f"/alarms/{alarm['alarm_id']}")["waveforms"]
+        levels = {one["role"]: rms_g(one["number"]) for one in kept} | {"well": rms_g("baseline")}
+    assert [levels["before"], levels["well"]] == pytest.approx([pump(24).std()] * 2, rel=0.1)
+    assert levels["during"] > 2 * levels["well"]
+
+
+def test_every_point_of_an_unplugged_board_says_so_and_a_capture_says_why_it_waits(plant, sensor):
+    points = {name: {"source": "s", "channel": i} for i, name in enumerate(("de", "nde"))}
+    plant.configure(page={"port": free_port()}, machines={"pump": machine(points=points)})
+
+    def sensors():
+        return [point["instrument"] for point in api(plant, "/machines/pump")["machine"]["points"]]
+
+    with plant.running():
+        sensor.wait_until_open()
+        address(plant)
+        sensor.play(np.vstack([pump(8), pump(8, seed=1)]))
+        wait_for(lambda: sensors() == ["ok", "ok"], "both points")
+        sensor.unplug()
+        wait_for(lambda: sensors() == ["failure", "failure"], "both failures")
+        ask(plant, "/machines/pump", {"command": "capture", "label": "healthy"})
+        html = ask(plant, "/machines/pump")[1]
+    assert "mm/s" not in html and "badge healthy" not in html
+    assert "waits for the sensor" in html and "lesson 1, waiting" in html
+
+
+def test_a_train_shows_each_component_and_has_a_cursor_for_each(plant, alarm):
+    shafts = {
+        "motor": {"kind": "motor", "bearings": {"de": "6205"}},
+        "out": {"driven_by": "motor", "teeth": [23, 71], "vanes": 5, "bearings": {"in": "6203"}},
+    }
+    described = machine(shafts=shafts, points={"de": {"source": "s"}})
+    with plant.store() as store:
+        record = store.alarms.get(alarm["alarm_id"])
+        store.alarms.save(replace(record, alarm=replace(record.alarm, component="motor/de")))
+    save_state(plant, "pump", Condition.ALARM, alarm_id=alarm["alarm_id"])
+    with page_alone(plant.configure(machines={"pump": described})):
+        train = api(plant, "/machines/pump")["train"]
+        cursors = api(plant, f"/alarms/{alarm['alarm_id']}/plots")[0]["cursors"]
+    standings = {part["name"]: part["standing"] for shaft in train for part in shaft["components"]}
+    assert standings == dict.fromkeys(("motor", "out", "out/in"), "healthy") | {
+        "motor/de": alarm["priority"]
+    }
+    first_hz = {(one["component"], one["name"]): one["marks"][0]["at"] for one in cursors}
+    out_hz = RPM / 60 * 23 / 71
+    expected = {"1x": out_hz, "mesh": 71 * out_hz, "vane pass": 5 * out_hz}
+    assert {name: first_hz["out", name] for name in expected} == pytest.approx(expected, rel=0.01)
+    assert first_hz["out/in", "BPFO"] == pytest.approx(3.053 * out_hz, rel=0.01)
+    assert [(one["component"], one["name"]) for one in cursors if one["shown"]] == [
+        ("motor/de", "BPFI")
+    ]
 
 
 @pytest.mark.parametrize(("content", "words"), [(None, "No waveform"), (b"RIFF", "cannot be read")])

@@ -10,6 +10,7 @@ from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
 from judder.edge.alarms.forecast import Forecast, Growth
 from judder.edge.alarms.votes import Tally
 from judder.edge.analysis import wording
+from judder.edge.analysis.diagnosis.priority import headroom_db
 from judder.edge.analysis.findings import Basis, Finding, Priority
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Condition, Reading
@@ -54,7 +55,7 @@ class Episode:
         self.finding = next(aye for aye in reversed(ayes) if aye.diagnosis == name)
         ranks = sorted((aye.priority for aye in ayes), key=lambda priority: priority.rank)
         blank = Alarm(new_id(), Kind.MACHINE, Condition.WARNING, "", "", "", frozenset())
-        alarm = self._citing(blank, ranks[len(ranks) // 2], reading)
+        alarm = self._citing(blank, ranks[len(ranks) // 2], reading, needed, policy)
         self.alarm = replace(alarm, announced_db=_usual_sizes(ayes))
         return AlarmEvent(Event.RAISED, self.alarm, reading.t_s)
 
@@ -76,7 +77,7 @@ class Episode:
                 finding if renamed else _named_as(finding, self.finding), basis=basis
             )
         priority = self._priority(alarm.priority, needed, policy)
-        self.alarm = self._citing(alarm, priority, reading)
+        self.alarm = self._citing(alarm, priority, reading, needed, policy)
         if (announced := alarm.announced_db) is None:
             ayes = self._carried(needed, lambda _: True)
             self.alarm = replace(self.alarm, announced_db=_usual_sizes(ayes) if ayes else None)
@@ -129,8 +130,22 @@ class Episode:
         self.rivals.clear()
         return True
 
-    def _citing(self, alarm: Alarm, priority: Priority, reading: Reading) -> Alarm:
-        finding, forecast = replace(self.finding, priority=priority), self.growth.forecast()
+    def _forecast(self, needed: int, policy: Policy) -> Forecast:
+        finding, sooner_db = self.finding, 0.0
+        if self.growth.forecast().growth_db_per_day >= policy.fast_db_per_day:
+            hurried_db = headroom_db(finding.overall_db, policy.well_over_db)
+            if finding.headroom_db is not None and hurried_db is not None:
+                sooner_db = max(finding.headroom_db - hurried_db, 0.0)
+        ayes = (
+            sum(vote.finding.priority == Priority.URGENT for vote in tally.votes)
+            for tally in self.tallies.values()
+        )
+        return self.growth.forecast(max(needed - max(ayes, default=0), 1), sooner_db)
+
+    def _citing(
+        self, alarm: Alarm, priority: Priority, reading: Reading, needed: int, policy: Policy
+    ) -> Alarm:
+        finding, forecast = replace(self.finding, priority=priority), self._forecast(needed, policy)
         return replace(
             alarm,
             severity=Condition.of(priority),

@@ -7,7 +7,7 @@ gets a narrow interval, and a ragged one a wide interval or none. Time is calend
 forecast holds for the duty that the trend has seen.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from judder.core.dsp.signal import Floats
 
 _DAY_S, _HOUR_S = 86_400.0, 3600.0
 _FIRST_STEP_S = 60.0  # frames any closer share their pooled spectra, and so their noise
+_CADENCE_RISE = 1.1  # at each frame, at most
 _MOST_STEPS = 64  # then neighbours are merged, so the size is bounded and the start is kept
 _LEAST_STEPS = 10  # fewer cannot tell noise from a walk
 _WALKS = np.array([0.0, 2, 8, 32, 128, 512, 4096])  # variance over the span, in that of the noise
@@ -42,6 +43,8 @@ class Growth:
 
     age_s: float = 0.0
     step_s: float = _FIRST_STEP_S
+    frame_s: float = 0.0
+    """The usual time between frames, which a stop barely moves."""
     steps: list[tuple[float, float, float]] = field(default_factory=list)
     """Oldest first: the count of frames, their mean age and their mean headroom."""
     fitted: tuple[float, Forecast] = (0.0, Forecast())
@@ -50,6 +53,8 @@ class Growth:
     def add(self, elapsed_s: float, headroom_db: float) -> None:
         """A frame, `elapsed_s` after the one before, with so many dB left until `urgent`."""
         self.age_s += max(elapsed_s, 0.0)
+        if elapsed_s > 0:
+            self.frame_s = min(elapsed_s, _CADENCE_RISE * self.frame_s or elapsed_s)
         self._append((1.0, self.age_s, headroom_db))
         while len(self.steps) > _MOST_STEPS:
             steps, self.steps = self.steps, []
@@ -57,11 +62,18 @@ class Growth:
             for step in steps:
                 self._append(step)
 
-    def forecast(self) -> Forecast:
-        """From the latest frame on. It is fitted again at most once a minute."""
+    def forecast(self, votes_lacking: int = 0, sooner_db: float = 0.0) -> Forecast:
+        """From the latest frame on; it is fitted again at most once a minute.
+
+        An alarm turns urgent only when `votes_lacking` more frames have shown that it is. A fast
+        fault is urgent `sooner_db` before its headroom is gone.
+        """
         if len(self.steps) >= _LEAST_STEPS and self.age_s >= self.fitted[0] + _FIRST_STEP_S:
             self.fitted = self.age_s, _forecast(np.array(self.steps), self.age_s)
-        return self.fitted[1]
+        growth, *hours = astuple(self.fitted[1])
+        lag_h = votes_lacking * self.frame_s / _HOUR_S
+        left = (max(h - 24 * sooner_db / growth, 0) + lag_h for h in hours if h >= 0)
+        return Forecast(growth, *left)
 
     def _append(self, step: tuple[float, float, float]) -> None:
         if not self.steps or step[1] // self.step_s > self.steps[-1][1] // self.step_s:

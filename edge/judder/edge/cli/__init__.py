@@ -8,7 +8,9 @@ import typer
 from judder.core.terminal import run_app
 from judder.edge.cli import (
     alarms,
+    backup,
     diagnose,
+    fleet,
     machines,
     registers,
     report,
@@ -31,6 +33,10 @@ for command in (
     diagnose.diagnose,
     running.status,
     report.report,
+    report.csv,
+    fleet.fleet,
+    backup.backup,
+    backup.restore,
     teaching.capture,
     teaching.relearn,
     teaching.confirm,

@@ -56,6 +56,7 @@ def diagnose(
     ] = None,
 ) -> None:
     """Give one verdict for each recording."""
+    from judder.core.machine.train import Train
     from judder.core.model.file import Model
     from judder.core.recordings import ReadOptions, open_recording
     from judder.edge.analysis.recording import Diagnoser
@@ -77,7 +78,8 @@ def diagnose(
             recording.blocks(), recording.rate_hz, len(recording.channels), speed
         )
         if document:
-            document.add(path, recording, found, defect_orders, examples)
+            train = Train.plain({found.reading.point: defect_orders})
+            document.add(path, recording, found, train, examples)
         return _line(recording, found)
 
     _give_verdicts(files, judge, as_json, document)

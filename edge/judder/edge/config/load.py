@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -12,21 +12,27 @@ from ruamel.yaml.nodes import ScalarNode
 
 from judder.core.errors import JudderError
 from judder.edge.config.explain import explain
+from judder.edge.config.section import Section
 from judder.edge.config.site import SiteConfig
 from judder.edge.config.spelling import respell
 from judder.edge.config.templates import MAX_VALUES, apply_templates, count_values
 
 MAX_CONFIG_BYTES = 1 << 20
 
+Config = TypeVar("Config", bound=Section)
+
 
 def load_config(path: str | Path) -> SiteConfig:
     """The validated config. Its paths are relative to the file's folder."""
-    path = Path(path)
+    return load_as(Path(path), SiteConfig)
+
+
+def load_as(path: Path, kind: type[Config]) -> Config:
     try:
         tree = _parse(path)
-        tree = respell(apply_templates(tree), SiteConfig)
+        tree = respell(apply_templates(tree), kind)
         try:
-            return SiteConfig.model_validate(tree, context={"folder": path.absolute().parent})
+            return kind.model_validate(tree, context={"folder": path.absolute().parent})
         except ValidationError as error:
             raise JudderError(explain(error)) from None
     except JudderError as error:

@@ -204,7 +204,7 @@ class Daemon:
             from judder.edge.web.page.server import serving  # a site with no page never loads it
 
             try:
-                self._page.enter_context(serving(config, config.page))
+                self._page.enter_context(serving(config, config.page, self._store.history.live))
             except JudderError as error:  # a port in use is no reason to leave machines unwatched
                 self._announcer.notice(str(error), trouble=True)
 

@@ -1,13 +1,15 @@
 """What is kept of every frame: its levels, its indicators, its spectra, and briefly its samples."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from judder.core.dsp.signal import Signal
+from judder.edge.analysis import readings
 from judder.edge.analysis.readings import OpState, Reading
 from judder.edge.instrument import Status
 from judder.edge.store.database import Database
-from judder.edge.store.indicators import Indicators
-from judder.edge.store.spectra import Spectra
+from judder.edge.store.indicators import HEADROOM, Indicators, Name
+from judder.edge.store.spectra import Curve, Kind, Spectra
 from judder.edge.store.trends import Trends
 
 LIVE_FRAMES = 5  # as many as a verdict pools
@@ -38,6 +40,11 @@ class History:
         self._keep_live(machine, reading, ts)
         if reading.instrument.status == Status.OK:
             self.trends.add(machine, reading, ts)
+            if reading.indicators:
+                self.indicators.add(machine, reading.point, ts, _indicators(reading))
+            if spectra := reading.spectra:
+                curves = partial(_curves, spectra, reading.rpm)
+                self.spectra.add(machine, reading.point, ts, reading.rpm, curves)
 
     def flush(self, discard: bool = False) -> None:
         for part in (self.trends, self.indicators, self.spectra):
@@ -50,11 +57,28 @@ class History:
             self.spectra.make_room(excess)
 
     def _keep_live(self, machine: str, reading: Reading, ts: int) -> None:
-        new = Live(ts, reading, (reading.signal,))
+        new = Live(ts, replace(reading, spectra=None), (reading.signal,))  # they are large
         old = self.live.get((machine, reading.point))
         if old and _continues(old.reading, reading):
             new = replace(new, signals=(*old.signals, reading.signal)[-LIVE_FRAMES:])
         self.live[machine, reading.point] = new
+
+
+def _indicators(reading: Reading) -> dict[Name, float]:
+    headrooms = {
+        (finding.component, HEADROOM): finding.headroom_db
+        for finding in reversed(reading.findings)
+        if finding.headroom_db is not None and finding.point == reading.point
+    }
+    return {**reading.indicators, **headrooms}
+
+
+def _curves(spectra: readings.Spectra, rpm: float | None) -> dict[Kind, Curve]:
+    return {
+        "envelope": Curve.envelope(spectra.envelope, spectra.spectrum.bin_hz),
+        "velocity": Curve.velocity(spectra.spectrum, rpm),
+        "acceleration": Curve.acceleration(spectra.spectrum),
+    }
 
 
 def _continues(old: Reading, new: Reading) -> bool:

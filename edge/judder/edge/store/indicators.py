@@ -16,6 +16,8 @@ from judder.edge.store.trends import DAY_S, KEPT_STEPS, MOST_STEPS, STEPS_S, cho
 
 Name = tuple[str, str]
 """A component, and one of its indicators."""
+HEADROOM = "headroom"
+"""In place of an indicator: the dB that a fault lacks to be urgent, as the forecast sees them."""
 
 _CELL = np.dtype([("name", "<u2"), ("frames", "<u2"), ("db", "<f4")])
 _MOST_FRAMES = np.iinfo(np.uint16).max  # more than a day has

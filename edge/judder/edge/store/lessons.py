@@ -30,6 +30,8 @@ class Lesson:
     """Identifies a lesson that comes from the config, so that it is made only once."""
     diagnosis: str
     """What its alarm was called when it was labelled."""
+    undone_ms: int
+    """0 unless it was undone, and it is known when."""
 
     @property
     def owner(self) -> str:
@@ -102,7 +104,8 @@ class Lessons:
         )
 
     def set_state(self, lesson: Lesson, state: LessonState) -> None:
-        self._db.run("UPDATE lessons SET state = ? WHERE id = ?", state, lesson.id)
+        sql = "UPDATE lessons SET state = ?, undone_ms = ? WHERE id = ?"
+        self._db.run(sql, state, now_ms() if state == "undone" else 0, lesson.id)
 
     def withdraw(self, lesson: Lesson) -> None:
         """For one that left the config unrecorded, and is to be recorded if it comes back."""

@@ -105,5 +105,8 @@ MIGRATIONS: tuple[str, ...] = (
             'ball', 'cage', 'unbalance', 'misalignment', 'looseness'), 'fault', 'label'),
         json_extract(record, '$.alarm.diagnosis')))
     WHERE CASE WHEN json_valid(record) THEN json_extract(record, '$.alarm.kind') END = 'machine';
+    CREATE TABLE fleet_alarms (
+        site TEXT, alarm_id TEXT, raised_ms INT, cleared_ms INT, job TEXT, UNIQUE (site, alarm_id));
+    ALTER TABLE lessons ADD COLUMN undone_ms INT NOT NULL DEFAULT 0;
     """,
 )

@@ -17,6 +17,7 @@ from judder.edge.store.database import Database
 from judder.edge.store.trends import DAY_S, floor
 
 Kind = Literal["velocity", "envelope", "acceleration"]
+KINDS: tuple[Kind, ...] = ("velocity", "envelope", "acceleration")
 
 KEPT_SPECTRA = {60: 120, 600: 240, 3600: 552, 21_600: 270}  # 2 hours, and 2, 27 and 90 days
 _STEPS_S = (*KEPT_SPECTRA, DAY_S)

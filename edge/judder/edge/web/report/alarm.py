@@ -1,80 +1,88 @@
 """One stored alarm, made ready for its page or its report."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 
 from judder.core.errors import JudderError
-from judder.edge.alarms.alarm import Kind
-from judder.edge.config.machine import Limits
+from judder.core.machine.train import Train
+from judder.edge.alarms.alarm import Alarm, Kind
+from judder.edge.analysis.findings import Finding
+from judder.edge.config.machine import Limits, MachineConfig
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import now_ms
 from judder.edge.store import Store
-from judder.edge.store.captures import Capture
 from judder.edge.store.journal import AlarmRecord
-from judder.edge.store.trends import DAY_S, Trend
-from judder.edge.web.report.html import REPORT, Templates
-from judder.edge.web.report.plot import Plot
-from judder.edge.web.report.study import Case, Study
-from judder.edge.web.report.trends import trend_plots
-from judder.edge.web.report.waveforms import alarm_evidence
+from judder.edge.store.trends import DAY_S
+from judder.edge.web.plots.plot import Plot
+from judder.edge.web.plots.study import Case, Side
+from judder.edge.web.report.evidence import Evidence
+from judder.edge.web.report.html import report_templates
+from judder.edge.web.report.waveforms import alarm_baseline, states_unit, telling_capture
+from judder.edge.web.views.alarm import read_alarm
+from judder.edge.web.views.point import Point
 
-_LEAD_UP_MS, _AFTERMATH_MS = 80 * DAY_S * 1000, 7 * DAY_S * 1000  # within the hourly trend's reach
+_LEAD_UP_MS, _AFTERMATH_MS = 30 * DAY_S * 1000, 7 * DAY_S * 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Dossier:
-    study: Study | None
-    lacking: str
-    """Why there is no study."""
-    captures: list[Capture]
-    trend: Trend | None
-    trend_plots: list[Plot]
+class Grounds:
+    evidence: Evidence | None = None
+    ts: int = 0
+    """When its waveform was recorded."""
+    lacking: str = "No waveform is kept: the sensor gave none, or the storage quota has taken it."
+    has_baseline: bool = False
 
 
-def dossier(store: Store, config: SiteConfig, record: AlarmRecord) -> Dossier:
+def grounds(store: Store, machine: MachineConfig | None, record: AlarmRecord) -> Grounds:
     """The machine or the point may have left the config since."""
-    alarm, machine = record.alarm, config.machines.get(record.machine)
-    point = machine.points.get(alarm.point) if machine else None
-    zones_mm_s = (machine.limits if machine else Limits()).zones_mm_s
-    study, captures = None, []
-    lacking = "No waveform is kept: the sensor gave none, or the storage quota has taken it."
+    alarm, capture = record.alarm, telling_capture(store, record)
+    if capture is None:
+        return Grounds()
     try:
-        found = alarm_evidence(store, record.alarm_id, machine)
+        signal, healthy = capture.signals()[alarm.point], alarm_baseline(store, record, machine)
     except JudderError as error:
-        lacking = f"The waveform cannot be read: {error}."
-    else:
-        captures = found.captures
-        if found.signal:
-            case = Case(
-                found.signal,
-                alarm.diagnosis,
-                alarm.evidence,
-                alarm.rpm,
-                point.defect_orders() if point else None,
-                found.baseline,
-                found.baseline_rpm,
-                alarm.neighbours,
-                zones_mm_s,
-                instrument=alarm.kind == Kind.INSTRUMENT,
-            )
-            study = Study(case)
-    to_ms = min(now_ms(), record.raised_ms + _AFTERMATH_MS)
-    trends = store.trends.read(record.raised_ms - _LEAD_UP_MS, to_ms, record.machine)
-    trend = trends.get((record.machine, alarm.point))
-    plots = trend_plots(trend, to_ms, zones_mm_s, [record])[:2] if trend else []
-    return Dossier(study, lacking, captures, trend, plots)
+        return Grounds(lacking=f"The waveform cannot be read: {error}.")
+    rpm = capture.rpm or alarm.rpm
+    case = Case(
+        signal,
+        alarm.point,
+        machine.train() if machine else Train(),
+        rpm,
+        _finding_at(alarm, rpm),
+        Side(healthy.signal, healthy.rpm) if healthy else None,
+        alarm.neighbours,
+        (machine.limits if machine else Limits()).zones_mm_s,
+        instrument=alarm.kind == Kind.INSTRUMENT,
+        scaled=alarm.finding is None or states_unit(capture),
+    )
+    return Grounds(Evidence.of(case), capture.ts, "", healthy is not None)
+
+
+def course(store: Store, machine: MachineConfig | None, record: AlarmRecord) -> list[Plot]:
+    """Its component's trend with the forecast, and the overall levels."""
+    if machine is None:
+        return []
+    to_ms = min(now_ms(), record.cleared_ms + _AFTERMATH_MS) if record.cleared_ms else now_ms()
+    point = Point(store, record.machine, machine, record.alarm.point)
+    plots = {plot.key: plot for plot in point.trends(record.raised_ms - _LEAD_UP_MS, to_ms)}
+    own = [f"{kind} {record.alarm.component}" for kind in ("forecast", "component")]
+    return [plots[key] for key in (*own, "vel_rms_mm_s", "anomaly_score") if key in plots]
 
 
 def alarm_report(store: Store, config: SiteConfig, record: AlarmRecord) -> str:
-    return _templates().render(
+    machine = config.machines.get(record.machine)
+    return report_templates().render(
         "alarm_report.html",
-        site=config.site,
-        record=record,
-        events=store.outbox.of_alarm(record.alarm_id),
-        dossier=dossier(store, config, record),
+        view=read_alarm(store, record),
+        grounds=grounds(store, machine, record),
+        course=course(store, machine, record),
     )
 
 
-@cache
-def _templates() -> Templates:
-    return Templates(REPORT)
+def _finding_at(alarm: Alarm, rpm: float | None) -> Finding | None:
+    """The finding is current, and the waveform may be from another speed."""
+    finding = alarm.finding
+    if finding is None:
+        return Finding(alarm.point, alarm.point, alarm.diagnosis)
+    if finding.line and rpm and alarm.rpm and finding.fault != "electrical":
+        return replace(finding, line=replace(finding.line, hz=finding.line.hz * rpm / alarm.rpm))
+    return finding

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from datetime import datetime
+from functools import cache
 from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
@@ -11,13 +11,10 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from judder.core.errors import JudderError
-from judder.core.machine.faults import DIAGNOSES
 from judder.edge.messages import now_ms
-from judder.edge.web.report.figures import figures
-from judder.edge.web.report.picture import RANGE_DB, pictures
-from judder.edge.web.report.plot import GRID
-from judder.edge.web.report.study import CLEAR_DB
-from judder.edge.web.report.trends import step_words
+from judder.edge.web.plots.picture import RANGE_DB
+from judder.edge.web.plots.plot import Plot, as_json
+from judder.edge.web.words import duration, figure, spoken, when
 
 REPORT = "judder.edge.web.report"
 
@@ -41,23 +38,24 @@ class Templates:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._jinja.filters |= {"when": _when, "spoken": _spoken, "figure": _figure, "pc": _percent}
+        self._jinja.filters |= {f.__name__: f for f in (when, spoken, figure, duration)}
+        self._jinja.filters |= {"pc": _percent, "embedded": _embedded}
         self._jinja.globals |= {
             "style": Markup(style),
             "script": Markup(script),
             "policy": self.policy,
             "version": version("judder"),
             "now_ms": now_ms,
-            "figures": figures,
-            "pictures": pictures,
-            "step_words": step_words,
-            "GRID": GRID,
-            "CLEAR_DB": CLEAR_DB,
             "RANGE_DB": RANGE_DB,
         }
 
     def render(self, template: str, /, **values: object) -> str:
         return self._jinja.get_template(template).render(values)
+
+
+@cache
+def report_templates() -> Templates:
+    return Templates(REPORT)
 
 
 def check_target(path: Path) -> None:
@@ -75,26 +73,21 @@ def save(path: Path, html: str) -> None:
 
 
 def _joined(packages: tuple[str, ...], suffix: str) -> str:
-    folders = (resources.files(package) / "templates" for package in packages)
+    uplot = resources.files(REPORT) / "uplot"
+    folders = (uplot, *(resources.files(package) / "templates" for package in packages))
     files = (file for folder in folders for file in sorted(folder.iterdir(), key=str))
-    return "\n".join(file.read_text("utf-8") for file in files if file.name.endswith(suffix))
+    texts = [file.read_text("utf-8") for file in files if file.name.endswith(suffix)]
+    licence = f"/* uPlot: {(uplot / 'LICENSE').read_text('utf-8')} */"  # a report is a copy of it
+    return "\n".join([licence, *texts] if suffix == ".js" else texts)
 
 
 def _digest(text: str) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
 
 
-def _when(ts: float) -> str:
-    return f"{datetime.fromtimestamp(ts / 1000).astimezone():%Y-%m-%d %H:%M:%S %Z}"
-
-
-def _spoken(diagnosis: str) -> str:
-    """judder's own names lose their underscores. A site's label stays as it was typed."""
-    return diagnosis.replace("_", " ") if diagnosis in DIAGNOSES else diagnosis
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}" if value else "0"
+def _embedded(plots: list[Plot]) -> Markup:
+    """As JSON that cannot end the script element that holds it."""
+    return Markup(as_json(plots).decode().replace("<", "\\u003c"))
 
 
 def _percent(share: float) -> str:

@@ -7,13 +7,14 @@ import numpy as np
 
 from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
-from judder.core.machine.bearings import Orders
 from judder.core.machine.faults import HEALTHY
+from judder.core.machine.train import Train
 from judder.core.recordings import Recording
 from judder.edge.analysis.readings import Example, Reading
 from judder.edge.analysis.recording import Diagnosis
-from judder.edge.web.report.html import REPORT, Templates, check_target, save
-from judder.edge.web.report.study import Case, Study
+from judder.edge.web.plots.study import Case, Side
+from judder.edge.web.report.evidence import Evidence
+from judder.edge.web.report.html import check_target, report_templates, save
 
 MAX_FILES = 24  # each adds half a megabyte and four plots, and browsers slow down
 
@@ -24,14 +25,14 @@ class RecordingsReport:
         if files > MAX_FILES:
             raise JudderError(f"--report holds up to {MAX_FILES} recordings; give fewer at a time")
         self._path = path
-        self._studies: dict[str, tuple[Study, float]] = {}
+        self._evidence: dict[str, tuple[Evidence, float]] = {}
 
     def add(
         self,
         file: str,
         recording: Recording,
         found: Diagnosis,
-        orders: Orders | None,
+        train: Train,
         examples: Sequence[Example],
     ) -> None:
         reading, verdict = found.reading, found.reading.verdict
@@ -42,20 +43,20 @@ class RecordingsReport:
         )
         case = Case(
             _pooled_stretch(recording, found.row, reading),
-            verdict.diagnosis,
-            verdict.evidence,
+            reading.point,
+            train,
             reading.rpm,
-            orders,
-            healthy.signals[reading.point] if healthy else None,
-            healthy.rpm if healthy else None,
+            next(iter(found.findings), None),
+            Side(healthy.signals[reading.point], healthy.rpm) if healthy else None,
             verdict.neighbours,
             instrument=bool(reading.instrument.status),
+            scaled=reading.scaled,
         )
-        self._studies[file] = Study(case), reading.t_s
+        self._evidence[file] = Evidence.of(case), reading.t_s
 
     def write(self, lines: Sequence[Mapping[str, object]]) -> None:
         """`lines` are what `--json` prints, for the files that were judged and those refused."""
-        html = Templates(REPORT).render("recordings.html", lines=lines, studies=self._studies)
+        html = report_templates().render("recordings.html", lines=lines, found=self._evidence)
         save(self._path, html)
 
 

@@ -1,4 +1,4 @@
-"""Everything that is kept about one alarm, gathered for a person to judge it."""
+"""The saved waveforms that a person judges by: an alarm's own, and its point's healthy ones."""
 
 from dataclasses import dataclass
 from math import ceil, isclose
@@ -8,8 +8,8 @@ import numpy as np
 from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
 from judder.core.machine.faults import HEALTHY
+from judder.core.recordings import ReadOptions, open_recording
 from judder.edge.config.machine import MachineConfig
-from judder.edge.messages import AlarmMessage
 from judder.edge.store import Store
 from judder.edge.store.captures import Capture, baseline_owner
 from judder.edge.store.journal import AlarmRecord
@@ -20,36 +20,43 @@ _SAME_SPEED = 0.025
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    record: AlarmRecord
-    """Its `alarm` has the point, the speed, the words and the nearest prototypes."""
-    events: list[AlarmMessage]
-    captures: list[Capture]
-    """The waveforms before, during and after, oldest first. The quota may have taken them."""
-    signal: Signal | None
-    """The alarm's point: the stretch of bad frames that shows the fault best."""
-    baseline: Signal | None
-    """The same point when healthy, at the nearest speed: whole frames, put end to end."""
-    baseline_rpm: float | None
+class Healthy:
+    signal: Signal
+    """Whole frames, put end to end."""
+    rpm: float | None
+    scaled: bool
 
 
-def alarm_evidence(store: Store, alarm_id: str, machine: MachineConfig | None = None) -> Evidence:
-    """With the `machine`'s config, its healthy `support:` files can stand for the baseline too."""
-    record = store.alarms.get(alarm_id)
-    point, rpm = record.alarm.point, record.alarm.rpm
-    captures = [c for c in store.captures.of(record.machine, alarm_id) if c.path.exists()]
-    shown = max(
-        (c for c in captures if point in c.points),
+def states_unit(capture: Capture) -> bool:
+    return open_recording(capture.path, ReadOptions(count=None)).scaled
+
+
+def telling_capture(store: Store, record: AlarmRecord) -> Capture | None:
+    """The latest stretch of bad frames at the alarm's point. The quota may have taken them all."""
+    captures = store.captures.of(record.machine, record.alarm_id)
+    return max(
+        (c for c in captures if record.alarm.point in c.points and c.path.exists()),
         key=lambda c: (c.role == "during", c.teachable, min(c.duration_s, 4), c.ts),
         default=None,
     )
-    healthy = [c for c in _healthy_captures(store, record) if point in c.points and c.path.exists()]
-    baseline = _nearest(healthy, point, rpm) if healthy else _from_support(machine, point)
-    signal = shown.signals()[point] if shown else None
-    return Evidence(record, store.outbox.of_alarm(alarm_id), captures, signal, *baseline)
 
 
-def _nearest(healthy: list[Capture], point: str, rpm: float | None) -> tuple[Signal, float | None]:
+def healthy_captures(
+    store: Store, machine: str, point: str, rpm: float | None, at_ms: int
+) -> tuple[Capture, ...]:
+    """Of the baseline that was in force `at_ms`, at the nearest speed."""
+    earlier = [one for one in store.lessons.of(machine) if one.ts <= at_ms]
+    relearns = [one.id for one in earlier if one.origin == "relearn" and one.state == "active"]
+    generation = max(relearns, default=0)
+    owners = [baseline_owner(generation)] + [
+        one.owner
+        for one in earlier
+        if one.origin == "capture" and one.label == HEALTHY and one.holds_in(generation)
+    ]
+    captures = (capture for owner in owners for capture in store.captures.of(machine, owner))
+    healthy = [c for c in captures if point in c.points and c.path.exists()]
+    if not healthy:
+        return ()
     best = min(
         healthy, key=lambda c: (round(abs((c.rpm or 0) / rpm - 1), 1) if rpm else 0, -c.duration_s)
     )
@@ -59,26 +66,30 @@ def _nearest(healthy: list[Capture], point: str, rpm: float | None) -> tuple[Sig
         if (c.rate_hz, c.duration_s) == (best.rate_hz, best.duration_s)
         and isclose(c.rpm or 0, best.rpm or 0, rel_tol=_SAME_SPEED)
     ]
-    parts = alike[: ceil(_BASELINE_S / best.duration_s)]
-    return Signal(np.hstack([c.signals()[point].samples for c in parts]), best.rate_hz), best.rpm
+    return tuple(alike[: ceil(_BASELINE_S / best.duration_s)])
 
 
-def _healthy_captures(store: Store, record: AlarmRecord) -> list[Capture]:
-    """Of the baseline that was in force when the alarm was raised."""
-    earlier = [one for one in store.lessons.of(record.machine) if one.ts <= record.raised_ms]
-    relearns = [one.id for one in earlier if one.origin == "relearn" and one.state == "active"]
-    generation = max(relearns, default=0)
-    owners = [baseline_owner(generation)] + [
-        one.owner
-        for one in earlier
-        if one.origin == "capture" and one.label == HEALTHY and one.holds_in(generation)
-    ]
-    return [capture for owner in owners for capture in store.captures.of(record.machine, owner)]
-
-
-def _from_support(machine: MachineConfig | None, point: str) -> tuple[Signal | None, float | None]:
+def read_healthy(
+    captures: tuple[Capture, ...], point: str, machine: MachineConfig | None
+) -> Healthy | None:
+    """With no `captures`, the machine's healthy `support:` files stand for the baseline."""
+    if captures:
+        samples = np.hstack([capture.signals()[point].samples for capture in captures])
+        return Healthy(
+            Signal(samples, captures[0].rate_hz), captures[0].rpm, states_unit(captures[0])
+        )
     try:
         examples = read_support(machine, only=HEALTHY) if machine else []
     except JudderError:  # the files have gone since; the alarm's own waveform is still worth seeing
         examples = []
-    return next(((e.signals[point], e.rpm) for e in examples if point in e.signals), (None, None))
+    return next(
+        (Healthy(e.signals[point], e.rpm, e.scaled) for e in examples if point in e.signals), None
+    )
+
+
+def alarm_baseline(
+    store: Store, record: AlarmRecord, machine: MachineConfig | None
+) -> Healthy | None:
+    point, rpm = record.alarm.point, record.alarm.rpm
+    captures = healthy_captures(store, record.machine, point, rpm, record.raised_ms)
+    return read_healthy(captures, point, machine)

@@ -1,219 +1,270 @@
-// Zoom, axes and read-outs for the plots of plot.html, whose paths are also their data.
-
-document.documentElement.classList.add("script");
+// Draws the plots that plots/plot.py describes, and keeps zoom and choices when their data changes.
 
 const SNAP_PX = 7; // the pointer takes the highest point this near
 const DRAG_PX = 8; // a shorter drag is a click
-const NAME_PX = 30; // the room that a cursor's name needs
-const CLOSEST_VIEW = 1 / 500;
+const HEADROOM = 0.14; // of the height, for the cursors' names
 const HARMONICS = 12;
-const MINUTE = 60e3, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
-const DATE_STEPS = [
-  ...[1, 5, 15, 30].map((n) => n * 1e3), ...[1, 2, 5, 15, 30].map((n) => n * MINUTE),
-  ...[1, 3, 6, 12].map((n) => n * HOUR), ...[1, 2, 7, 14, 30, 60, 120, 365, 730].map((n) => n * DAY),
-];
+const DENSE = 600; // steps of a trend, beyond which a thick line is a blot
+const CURSORS_LISTED = 7; // more are folded away, by component
+const DAY_MS = 86400e3;
+const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+const FONT = "11px system-ui, sans-serif";
+const ZOOMS = [["←", "Move left", 1, -1], ["−", "Zoom out", 2, 0], ["+", "Zoom in", 0.5, 0], ["→", "Move right", 1, 1], ["All", "Show all", Infinity, 0]];
 
-const percent = (share) => `${100 * share}%`;
-const rounded = (value, digits = 3) => (+value.toPrecision(digits)).toLocaleString("en", { maximumFractionDigits: 9 });
-const dated = (ms) => new Date(ms).toLocaleString("sv"); // Swedish dates are ISO 8601
+const median = (a, b, c) => Math.max(Math.min(a, b), Math.min(Math.max(a, b), c));
+const cursorKey = ({ component, name }) => `${component} ${name}`;
 
-function localise(root) {
-  for (const time of root.querySelectorAll("time")) time.textContent = dated(+time.dataset.ms);
+// Each tick has its time or its day, and under it the day or the year where that changes.
+function dateLabels(u, splits, axis, space, step) {
+  const day = (ms) => DAY.format(ms), clock = (ms) => dated(ms).slice(11, step < 60e3 ? 19 : 16);
+  const [own, wider] = step < DAY_MS ? [clock, day] : [day, (ms) => dated(ms).slice(0, 4)];
+  return splits.map((ms, i) => own(ms) + (i && wider(splits[i - 1]) === wider(ms) ? "" : `\n${wider(ms)}`));
 }
 
-function shape(tag, attributes, text = "") {
-  const element = document.createElementNS(document.querySelector("svg").namespaceURI, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return element;
-}
-
-function multiples([low, high], step, origin = 0) {
-  const first = Math.ceil((low - origin) / step), last = Math.floor((high - origin) / step);
-  return Array.from({ length: last - first + 1 }, (_, i) => origin + (first + i) * step);
-}
-
-function numberTicks(range, most) {
-  const least = (range[1] - range[0]) / most, power = 10 ** Math.floor(Math.log10(least));
-  const step = power * [1, 2, 5, 10].find((n) => n * power >= least);
-  return multiples(range, step).map((at) => [at, rounded(at, 7)]);
-}
-
-function dateTicks(range, most) {
-  const step = DATE_STEPS.find((ms) => ms >= (range[1] - range[0]) / most) ?? DATE_STEPS.at(-1);
-  const part = step >= DAY ? [0, 10] : step >= 3 * HOUR ? [5, 16] : [11, step >= MINUTE ? 16 : 19];
-  const midnight = new Date(range[1]).getTimezoneOffset() * MINUTE;
-  return multiples(range, step, midnight).map((at) => [at, dated(at).slice(...part)]);
-}
-
-class Plot {
-  constructor(figure) {
-    Object.assign(this, JSON.parse(figure.dataset.axes));
-    this.figure = figure;
-    this.canvas = this.part(".canvas");
-    this.traces = [...figure.querySelectorAll(".traces path")].map((path) => this.read(path));
-    this.traces.sort((a, b) => b.path.matches(".now") - a.path.matches(".now")); // the first is read
-    this.pinned = this.pressed = null;
-    this.listen();
-    this.show(this.x[0], this.x[0] + this.firstView * (this.x[1] - this.x[0]));
-    new ResizeObserver(() => this.draw()).observe(this.canvas);
+class Chart {
+  constructor(plot) {
+    this.figure = element("figure", { className: "card plot", chart: this });
+    Object.assign(this.figure.dataset, { key: plot.key, by: plot.x_unit });
+    this.chosen = new Map(); // traces and cursors that a person has ticked or unticked
+    this.zoom = this.pinned = null;
+    const buttons = ZOOMS.map(([textContent, ariaLabel, factor, pan]) =>
+      element("button", { type: "button", textContent, ariaLabel, onclick: () => this.move(factor, pan) }));
+    this.figure.append(
+      element("div", { className: "heading" }, (this.title = element("h3")), element("div", { className: "zoom" }, ...buttons)),
+      (this.legend = element("div", { className: "legend" })),
+      (this.drawing = element("div", { className: "drawing", role: "img" })),
+      (this.output = element("output")),
+      (this.caption = element("figcaption")),
+    );
   }
 
-  part(selector) { return this.figure.querySelector(selector); }
-  across(x) { return (x - this.view[0]) / (this.view[1] - this.view[0]); }
-  down(y) { return (this.height[1] - y) / (this.height[1] - this.height[0]); }
-  get shown() { return this.traces.filter(({ path }) => !path.classList.contains("off")); }
-  get pixel() { return (this.view[1] - this.view[0]) / this.canvas.getBoundingClientRect().width; }
+  get dates() { return this.plot.x_unit === "date"; }
+  get size() { return { width: this.drawing.clientWidth, height: this.plot.rows ? 380 : this.dates ? 190 : 220 }; }
+  get whole() { return this.dates ? this.plot.view : [0, this.xs.at(-1) || 1]; }
+  get view() { return this.zoom ?? [this.whole[0], Math.min(this.plot.view?.[1] ?? Infinity, this.whole[1])]; }
+  get shownCursors() { return this.plot.cursors.filter((cursor) => this.chosen.get(cursorKey(cursor)) ?? cursor.shown); }
+  traceShown({ name }) { return this.chosen.get(name) ?? true; }
+  hue({ role }, i) { return role === "other" ? `other${i % 6}` : role; }
 
-  read(path) {
-    const { x, y, grid } = this;
-    const points = [...path.getAttribute("d").matchAll(/(\d+),(-?\d+)/g)].map(([, i, j]) => [
-      x[0] + (i / grid[0]) * (x[1] - x[0]), y[1] - (j / grid[1]) * (y[1] - y[0]),
-    ]);
-    return { path, points };
+  // The figure must be in the document by now, to have a width.
+  update(plot) {
+    const names = JSON.stringify([plot.traces.map((t) => t.name + t.role), plot.cursors.map((c) => cursorKey(c) + c.shown)]);
+    const count = plot.rows?.lines ?? plot.traces[0].y.length;
+    this.plot = plot;
+    this.xs = plot.ts ?? Array.from({ length: count }, (_, i) => i * plot.x_step);
+    this.rows = plot.rows && unpackRows(plot.rows);
+    this.title.replaceChildren(`${plot.title} `, element("small", {}, plot.y_unit));
+    this.drawing.ariaLabel = plot.title;
+    this.caption.textContent = plot.caption;
+    const data = [this.xs, ...(plot.rows ? [this.xs.map(() => null)] : plot.traces.map(({ y }) => y))];
+    if (names === this.names) this.u.setData(data, false);
+    else this.build(data);
+    this.names = names;
+    this.show();
   }
 
-  listen() {
-    const { canvas, figure } = this;
-    const under = (event) => {
-      const x = this.view[0] + (event.clientX - canvas.getBoundingClientRect().left) * this.pixel;
-      return Math.min(Math.max(x, this.view[0]), this.view[1]);
+  build(data) {
+    const { plot } = this, grid = { stroke: () => colour("rule"), width: 1 };
+    const axis = { stroke: () => colour("soft"), font: FONT, grid, ticks: { ...grid, size: 4 }, gap: 3 };
+    const numbers = (unit) => (u, splits) => splits.map((at, i) => rounded(at, 7) + (i === splits.length - 1 ? unit : ""));
+    const rowTimes = (u, splits) => splits.map((row) => (row in this.plot.rows.ts ? dated(this.plot.rows.ts[row]).slice(0, 16).replace(" ", "\n") : ""));
+    const series = plot.traces.map((trace, i) => ({
+      stroke: () => colour(this.hue(trace, i)),
+      width: this.dates && trace.role === "now" && this.xs.length < DENSE ? 2 : trace.role === "before" && plot.key === "velocity" ? 3 : 1,
+      show: this.traceShown(trace),
+      points: { show: false, size: 5, fill: () => colour(this.hue(trace, i)), filter: (u, n) => this.lone(u.data[n]) },
+    }));
+    if (!this.u) new ResizeObserver(() => this.fit()).observe(this.drawing);
+    this.u?.destroy();
+    this.u = new uPlot({
+      ...this.size,
+      ms: 1,
+      padding: [16, 18, 0, 0],
+      legend: { show: false },
+      series: [{}, ...(plot.rows ? [{}] : series)],
+      scales: { x: { time: this.dates, range: () => this.view }, y: { range: () => this.height() } },
+      axes: [
+        { ...axis, size: this.dates ? 34 : 22, space: this.dates ? 62 : 56, values: this.dates ? dateLabels : numbers(` ${plot.x_unit}`) },
+        plot.rows ? { ...axis, size: 76, space: 48, values: rowTimes } : { ...axis, size: 44, space: 26, values: numbers("") },
+      ],
+      cursor: {
+        y: !!plot.rows,
+        drag: { setScale: false, dist: DRAG_PX },
+        points: { size: 7 },
+        dataIdx: (u, n, nearest) => this.snap(nearest),
+        bind: { dblclick: () => () => this.move(Infinity, 0) },
+      },
+      hooks: { draw: [() => this.paint()], setCursor: [() => this.read()], setSelect: [() => this.select()] },
+    }, data, this.drawing);
+    this.u.over.addEventListener("click", () => this.pin());
+    this.listChoices();
+  }
+
+  listChoices() {
+    const tick = (key, text, hue, checked) => {
+      const input = element("input", { type: "checkbox", checked: this.chosen.get(key) ?? checked });
+      input.style.accentColor = `var(--${hue})`;
+      input.onchange = () => {
+        this.chosen.set(key, input.checked);
+        this.plot.traces.forEach((trace, i) => this.u.setSeries(i + 1, { show: this.traceShown(trace) }));
+        this.show();
+      };
+      return element("label", {}, input, text);
     };
-    const dragged = (x) => this.pressed !== null && Math.abs(x - this.pressed) > DRAG_PX * this.pixel;
-    canvas.onpointerdown = (event) => {
-      if (event.button) return;
-      this.pressed = under(event);
-      canvas.setPointerCapture(event.pointerId);
-    };
-    canvas.onpointermove = (event) => (dragged(under(event)) ? this.select(under(event)) : this.point(under(event)));
-    canvas.onpointerup = (event) => {
-      const x = under(event);
-      if (dragged(x)) this.show(Math.min(x, this.pressed), Math.max(x, this.pressed));
-      else if (this.pressed !== null) this.pin(x);
-      this.pressed = null;
-    };
-    canvas.onpointercancel = () => { this.pressed = null; this.point(null); };
-    canvas.onpointerleave = (event) => event.pointerType === "mouse" && this.point(null);
-    canvas.ondblclick = () => { this.pinned = null; this.show(...this.x); };
-    for (const button of figure.querySelectorAll(".zoom button")) {
-      button.onclick = () => this.move(+(button.dataset.zoom ?? 1), +(button.dataset.pan ?? 0));
+    const { traces, cursors } = this.plot, folded = cursors.length > CURSORS_LISTED;
+    const cursorTick = (cursor, named) => tick(cursorKey(cursor), `${named ? cursor.component : ""} ${cursor.name}`, cursor.kind, cursor.shown);
+    const several = new Set(cursors.map((cursor) => cursor.component).filter(Boolean)).size > 1;
+    const listed = cursors.filter((cursor) => !folded || cursor.shown);
+    const groups = [...new Set(cursors.map((cursor) => cursor.component))].map((component) =>
+      element("div", {}, element("b", {}, component),
+        ...cursors.filter((one) => one.component === component && !one.shown).map((one) => cursorTick(one))));
+    this.legend.replaceChildren(
+      ...(traces.length > 1 || traces[0]?.role === "other" ? traces.map((t, i) => tick(t.name, t.name, this.hue(t, i), true)).reverse() : []),
+      ...listed.map((cursor) => cursorTick(cursor, several)),
+      ...(folded ? [element("details", {}, element("summary", {}, "More cursors"), ...groups.filter((group) => group.children[1]))] : []),
+    );
+  }
+
+  // The points that no line joins, which would otherwise not be drawn.
+  lone(ys) {
+    return this.dates ? [...ys.keys()].filter((i) => ys[i] !== null && (ys[i - 1] ?? ys[i + 1] ?? null) === null) : null;
+  }
+
+  // Fits what is in view. On a trend, neither a knock nor the line of peaks sets the scale.
+  height() {
+    const { plot, xs } = this, [from, to] = this.view;
+    if (plot.rows) return [0, plot.rows.ts.length];
+    let low = plot.from_zero ? 0 : Infinity, high = -Infinity;
+    for (const { y, role } of plot.traces.filter((trace) => this.traceShown(trace))) {
+      for (let i = 0; i < xs.length; i++) {
+        if (y[i] === null || xs[i] < from || xs[i] > to) continue;
+        const value = this.dates ? median(y[i - 1] ?? y[i + 2] ?? y[i], y[i], y[i + 1] ?? y[i]) : y[i];
+        if (role !== "peak" || plot.traces.every((t) => t.role === role || !this.traceShown(t))) [low, high] = [Math.min(low, value), Math.max(high, value)];
+      }
     }
-    figure.onchange = ({ target }) => {
-      canvas.querySelector(`.${target.dataset.shows}`).classList.toggle("off", !target.checked);
-      this.show(...this.view);
-    };
+    const above = plot.limits.find(({ at }) => at > high);
+    if (above) high = above.at;
+    if (plot.y_unit === "dB" && this.dates) high = Math.max(high, (low -= 0.5) + 8); // or noise would look like news
+    return high > low ? [low, high + HEADROOM * (high - low)] : [0, 1];
+  }
+
+  paint() {
+    const { plot } = this, painter = new Painter(this.u);
+    if (this.rows) painter.picture(this.rows.image, plot.x_step);
+    let row = 0;
+    for (const cursor of this.shownCursors) {
+      const above = cursor.kind === "shaft" && !this.shownCursors.find((one) => one.kind === "shaft" && one !== cursor);
+      painter.cursor(cursor, above || cursor.kind === "raised" ? 0 : ++row, this.rows ? "#9ff" : undefined);
+    }
+    for (const limit of plot.limits) painter.limit(limit);
+    if (plot.outlook) painter.outlook(plot.outlook);
+    if (this.pinned !== null) {
+      const marks = Array.from({ length: plot.x_unit === "Hz" ? HARMONICS : 1 }, (_, i) => ({ at: (i + 1) * this.pinned, text: " " }));
+      painter.cursor({ marks }, 0, this.rows ? "#fff" : colour("ink"));
+    }
+  }
+
+  show() {
+    const [min, max] = this.view, [low, high] = this.height();
+    this.u.batch(() => {
+      this.u.setScale("x", { min, max });
+      this.u.setScale("y", { min: low, max: high });
+      this.u.redraw(true, true);
+    });
+  }
+
+  fit() {
+    if (this.size.width && this.size.width !== this.u.width) this.u.setSize(this.size);
   }
 
   // Zooms about the pinned point if it is in view, and else about the middle.
   move(factor, pan) {
-    const [low, high] = this.view, width = Math.min((high - low) * factor, this.x[1] - this.x[0]);
+    const [low, high] = this.view, [first, last] = this.whole;
+    const width = Math.min(Math.max((high - low) * factor, (last - first) / 2000), last - first);
     const anchor = this.pinned > low && this.pinned < high ? this.pinned : (low + high) / 2;
-    const left = anchor - this.across(anchor) * width + (pan * width) / 2;
-    this.show(left, left + width);
+    const left = median(first, anchor - ((anchor - low) / (high - low) - pan / 2) * width, last - width);
+    this.zoom = this.dates && width === last - first ? null : [left, left + width];
+    this.show();
   }
 
-  show(low, high) {
-    const width = Math.max(high - low, CLOSEST_VIEW * (this.x[1] - this.x[0]));
-    low = Math.max(Math.min(low, this.x[1] - width), this.x[0]);
-    this.view = [low, low + width];
-    let bottom = this.fromZero ? 0 : Infinity, top = -Infinity;
-    for (const [x, y] of this.shown.flatMap(({ points }) => points)) {
-      if (x >= low && x <= low + width) [bottom, top] = [Math.min(bottom, y), Math.max(top, y)];
+  select() {
+    const { left, width } = this.u.select;
+    if (width < DRAG_PX) return;
+    this.zoom = [left, left + width].map((px) => this.u.posToVal(px, "x"));
+    this.u.setSelect({ width: 0, height: 0 }, false);
+    this.show();
+  }
+
+  // The trace that is read out, and on which the pointer seeks a peak.
+  get leading() {
+    const shown = this.plot.traces.filter((trace) => this.traceShown(trace));
+    return shown.find(({ role }) => role === "now") ?? shown[0];
+  }
+
+  get row() {
+    return median(0, Math.floor(this.u.posToVal(this.u.cursor.top, "y")), this.plot.rows.ts.length - 1);
+  }
+
+  snap(nearest) {
+    if (this.dates || nearest === null || !this.u) return nearest;
+    const { rows, x_step } = this.plot, [low, high] = this.view;
+    const ys = rows ? this.rows.bytes.subarray(this.row * rows.lines, (this.row + 1) * rows.lines) : this.leading?.y ?? [];
+    const reach = Math.round((SNAP_PX * (high - low)) / this.u.over.clientWidth / x_step);
+    let best = nearest;
+    for (let i = Math.max(nearest - reach, 0); i <= nearest + reach; i++) if ((ys[i] ?? -Infinity) > (ys[best] ?? -Infinity)) best = i;
+    return best;
+  }
+
+  get pointed() {
+    const { idx, left } = this.u?.cursor ?? {};
+    return left >= 0 && idx !== null && idx !== undefined ? this.snap(idx) : null;
+  }
+
+  pin() {
+    const at = this.dates || this.pointed === null ? null : this.xs[this.pointed];
+    this.pinned = at === this.pinned ? null : at;
+    this.u.redraw();
+  }
+
+  read() {
+    const { plot, pointed: i } = this, level = (value) => `${rounded(value)} ${plot.y_unit}`.trim();
+    if (i === null) return void (this.output.value = "");
+    const levels = plot.traces.filter((t) => this.traceShown(t) && t.y[i] !== null).reverse()
+      .map((t) => (t === this.leading && !this.dates ? level(t.y[i]) : `${t.name} ${level(t.y[i])}`));
+    if (plot.rows) {
+      const { ts, lines, low_db, high_db } = plot.rows;
+      levels.push(level(low_db + (this.rows.bytes[this.row * lines + i] / 255) * (high_db - low_db)), zoned(ts[this.row]));
     }
-    // Trends keep their scale, and with it their limits.
-    const fits = top > bottom && this.xUnit !== "date";
-    this.height = fits ? [bottom, top + this.headroom * (top - bottom)] : this.y;
-    this.draw();
-    this.point(null);
-  }
-
-  draw() {
-    const { x, y, grid, view, height } = this;
-    const [perX, perY] = [grid[0] / (x[1] - x[0]), grid[1] / (y[1] - y[0])];
-    const box = [(view[0] - x[0]) * perX, (y[1] - height[1]) * perY, (view[1] - view[0]) * perX, (height[1] - height[0]) * perY];
-    this.part(".traces").setAttribute("viewBox", box.join(" "));
-    for (const cursor of this.canvas.querySelectorAll(".cursor")) this.drawCursor(cursor);
-    this.drawAxes();
-    const count = this.pinned === null ? 0 : this.xUnit === "Hz" ? HARMONICS : 1;
-    const pins = Array.from({ length: count }, (_, i) => this.across((i + 1) * this.pinned));
-    this.part(".pinned").replaceChildren(...pins.filter((at) => at >= 0 && at <= 1).map(
-      (at) => shape("line", { x1: percent(at), x2: percent(at), y2: "100%" })));
-  }
-
-  drawCursor(cursor) {
-    const pixel = this.pixel;
-    let named = -Infinity;
-    for (const mark of cursor.children) {
-      const x = +mark.dataset.x, across = this.across(x), name = mark.querySelector("text");
-      const crowded = Math.abs(x - named) < NAME_PX * pixel;
-      mark.setAttribute("x", percent(across));
-      mark.classList.toggle("off", across < 0 || across > 1);
-      name?.classList.toggle("off", crowded);
-      if (name && !crowded) named = x;
-    }
-  }
-
-  drawAxes() {
-    const size = this.canvas.getBoundingClientRect(), date = this.xUnit === "date", parts = [];
-    const along = (date ? dateTicks : numberTicks)(this.view, Math.max(size.width / (date ? 95 : 62), 2));
-    for (const [at, text] of along) {
-      const x = percent(this.across(at)), last = at === along.at(-1)[0];
-      const cramped = (1 - this.across(at)) * size.width < 30;
-      parts.push(shape("line", { x1: x, x2: x, y2: "100%" }));
-      parts.push(shape("text", { x, y: "100%", dy: 16, "text-anchor": cramped ? "end" : "middle" },
-        last && !date ? `${text} ${this.xUnit}` : text));
-    }
-    for (const [at, text] of numberTicks(this.height, Math.max(size.height / 26, 2))) {
-      const y = percent(this.down(at));
-      parts.push(shape("line", { y1: y, y2: y, x2: "100%" }), shape("text", { class: "y", x: -6, y }, text));
-    }
-    this.part(".axes").replaceChildren(...parts);
-  }
-
-  // The highest point within `reach` of x, or else the nearest.
-  snap({ points }, x, reach) {
-    const rank = ([at, y]) => (Math.abs(at - x) <= reach ? y : -1e9 * (1 + Math.abs(at - x)));
-    return points.reduce((best, point) => (rank(point) > rank(best) ? point : best), points[0]);
-  }
-
-  pin(x) {
-    const [peak] = this.point(x) ?? [null];
-    this.pinned = peak === this.pinned || this.xUnit === "date" ? null : peak;
-    this.draw();
-  }
-
-  select(x) {
-    const [left, right] = [this.across(this.pressed), this.across(x)].sort((a, b) => a - b);
-    this.part(".pointer").replaceChildren(shape("rect", { x: percent(left), width: percent(right - left), height: "100%" }));
-  }
-
-  point(x) {
-    const [top, ...others] = this.shown.filter(({ points }) => points.length);
-    this.part(".pointer").replaceChildren();
-    this.part("output").value = "";
-    if (x === null || !top) return null;
-    const reach = this.xUnit === "date" ? 0 : SNAP_PX * this.pixel;
-    const [at, y] = this.snap(top, x, reach), level = (value) => `${rounded(value)} ${this.yUnit}`.trim();
-    const beside = this.xUnit === "s" ? [] : others.map((trace) => {
-      const [there, value] = this.snap(trace, at, reach / 3);
-      return Math.abs(there - at) > SNAP_PX * this.pixel * 3 ? "" : `${trace.path.dataset.name} ${level(value)}`;
-    });
-    this.part("output").value = [...this.place(at), level(y), ...beside].filter(Boolean).join(" · ");
-    this.part(".pointer").append(shape("circle", { cx: percent(this.across(at)), cy: percent(this.down(y)), r: 4 }));
-    return [at, y];
+    this.output.value = [...this.place(this.xs[i]), ...levels].filter(Boolean).join(" · ");
   }
 
   place(x) {
-    const frequency = (hz) => `${hz.toFixed(1)} Hz${this.shaftHz ? ` = ${(hz / this.shaftHz).toFixed(2)}x` : ""}`;
-    const apart = this.pinned === null ? 0 : Math.abs(x - this.pinned);
-    if (this.xUnit === "date") {
-      const start = Math.round(x / this.stepMs) * this.stepMs;
-      return [this.stepMs < DAY ? dated(start) : new Date(start).toISOString().slice(0, 10)];
-    }
-    if (this.xUnit === "Hz") return [frequency(x), apart && `${apart.toFixed(1)} Hz from the pin`];
+    const { shaft_hz, x_unit } = this.plot, apart = this.pinned === null ? 0 : Math.abs(x - this.pinned);
+    const frequency = (hz) => `${hz.toFixed(1)} Hz${shaft_hz ? ` = ${(hz / shaft_hz).toFixed(2)}x` : ""}`;
+    if (this.dates) return [zoned(x)];
+    if (x_unit === "Hz") return [frequency(x), apart && `${apart.toFixed(1)} Hz from the pin`];
     return [`${x.toFixed(4)} s`, apart && `${rounded(1000 * apart)} ms from the pin: ${frequency(1 / apart)}`];
   }
 }
 
-localise(document);
-for (const figure of document.querySelectorAll("[data-axes]")) new Plot(figure);
+function drawPlots(holder, plots) {
+  const old = new Map([...holder.querySelectorAll(".plot")].map(({ chart }) => [chart.plot.key, chart]));
+  const charts = plots.map((plot) => old.get(plot.key) ?? new Chart(plot));
+  for (const chart of old.values()) if (!charts.includes(chart)) chart.u.destroy();
+  const children = plots.length ? charts.map(({ figure }) => figure) : [element("p", { className: "card soft" }, holder.dataset.none ?? "")];
+  if (children.length !== holder.children.length || children.some((child, i) => child !== holder.children[i])) holder.replaceChildren(...children);
+  charts.forEach((chart, i) => chart.update(plots[i]));
+}
+
+function repaint(printing) {
+  document.documentElement.classList.toggle("printing", printing);
+  for (const { chart } of document.querySelectorAll(".plot")) {
+    chart.fit();
+    chart.show();
+  }
+}
+
+for (const data of document.querySelectorAll(".plots > script")) drawPlots(data.parentElement, JSON.parse(data.textContent));
+addEventListener("beforeprint", () => repaint(true));
+addEventListener("afterprint", () => repaint(false));
+matchMedia("(prefers-color-scheme: dark)").onchange = () => repaint(document.documentElement.matches(".printing"));

@@ -10,7 +10,7 @@ from PIL import Image
 from judder.core.dsp.mswt import MswtParams, mswt
 from judder.core.dsp.signal import Floats, resample
 from judder.core.dsp.spectra import decibels
-from judder.edge.web.report.study import Side, Study
+from judder.edge.web.plots.study import Side, Study
 
 RANGE_DB = 40
 _PARAMS = MswtParams(rows=96, columns=320, scales=160, low=0.01, morlet_w0=5.0)  # sharp in time
@@ -20,7 +20,7 @@ _TICKS_HZ = (2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 
 # From near black through blue and red to pale yellow: lightness rises all the way.
 _RAMP = np.array([(8, 10, 28), (38, 38, 110), (140, 45, 125), (235, 105, 60), (255, 245, 180)])
 _STOPS = np.linspace(0, 255, len(_RAMP))
-_PALETTE = np.column_stack([np.interp(np.arange(256), _STOPS, colour) for colour in _RAMP.T])
+PALETTE = np.column_stack([np.interp(range(256), _STOPS, hue) for hue in _RAMP.T]).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Pictures:
 
 def pictures(study: Study) -> Pictures | None:
     """None if the record is shorter than one window."""
-    frame = study.now.shown
+    frame = study.now
     wanted = _LEAST_TURNS * frame.rate_hz / study.shaft_hz if study.shaft_hz else 0
-    fitting = [n for n in _WINDOWS if n <= len(frame.samples)]
+    fitting = [n for n in _WINDOWS if n <= frame.frames.shape[1]]
     if not fitting:
         return None
     length = next((n for n in fitting if n >= wanted), fitting[-1])
@@ -56,13 +56,13 @@ def pictures(study: Study) -> Pictures | None:
 
 
 def _middle(side: Side, rate_hz: float, length: int) -> Floats:
-    [samples] = resample(side.shown.samples[None], side.shown.rate_hz, rate_hz)
+    [samples] = resample(side.frames[-1:], side.rate_hz, rate_hz)
     return np.asarray(samples[max(len(samples) - length, 0) // 2 :][:length])
 
 
 def _data_url(shades: Floats) -> str:
     """Of (rows, columns) from 0 to 1, with the first row at the bottom."""
     image, png = Image.fromarray((255 * shades[::-1]).astype(np.uint8)), io.BytesIO()
-    image.putpalette(_PALETTE.astype(np.uint8).tobytes())
+    image.putpalette(PALETTE.tobytes())
     image.save(png, "PNG")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

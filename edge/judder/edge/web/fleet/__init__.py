@@ -1,0 +1,1 @@
+"""One page for many daemons, fed only by the broker."""

@@ -1,0 +1,1 @@
+"""What the API returns and the templates show, read from the store."""

@@ -1,0 +1,97 @@
+"""A site at a glance. Nothing here is older than its state's `valid_until_ms`."""
+
+from collections.abc import Collection
+
+from pydantic import BaseModel, computed_field
+
+from judder.core.machine.faults import UNKNOWN
+from judder.edge.analysis.readings import Condition, OpState
+from judder.edge.messages import NoticeMessage, StateMessage, TelemetryMessage, now_ms
+from judder.edge.store import Store
+from judder.edge.web.views.work import (
+    Job,
+    Standing,
+    counted,
+    has_sensor_fault,
+    most_urgent_first,
+    standing_of,
+)
+
+_NOTICES = 8
+
+
+class Machine(BaseModel):
+    state: StateMessage
+    watched: bool
+    """If not, its running state, instrument status and progress are not known."""
+    points: list[TelemetryMessage] = []
+    """The last frame of each point."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def standing(self) -> Standing:
+        return standing_of(self.state, self.watched)
+
+    @property
+    def seen(self) -> bool:
+        """Its sensors give signals that can be believed now."""
+        return self.watched and not has_sensor_fault(self.state)
+
+    @property
+    def loudest(self) -> TelemetryMessage | None:
+        return max(self.points if self.seen else (), key=lambda p: p.vel_rms_mm_s, default=None)
+
+
+class Site(BaseModel):
+    site: str
+    ts: int
+    counts: dict[Standing, int]
+    """Of machines."""
+    work: list[Job]
+    """Open alarms, and then cleared ones that nobody has acknowledged."""
+    machines: list[Machine]
+    notices: list[NoticeMessage] = []
+
+
+def read_site(store: Store, names: Collection[str]) -> Site:
+    machines = read_machines(store, names)
+    # An open alarm stays even if its machine has left the config, until that is retired.
+    waiting = (r for r in store.alarms.needing_attention() if r.active or r.machine in names)
+    return Site(
+        site=store.site,
+        ts=now_ms(),
+        counts=counted(machine.standing for machine in machines),
+        work=most_urgent_first(Job.of_record(store.site, record) for record in waiting),
+        machines=machines,
+        notices=store.notices.recent(limit=_NOTICES),
+    )
+
+
+def read_machines(store: Store, names: Collection[str]) -> list[Machine]:
+    """With those that have no state yet."""
+    known = {
+        s.state.machine: Machine(
+            state=s.state, points=s.points, watched=s.state.valid_until_ms >= now_ms()
+        )
+        for s in store.states.read(names)
+    }
+    return worst_first([known.get(name) or _unheard(store, name) for name in names])
+
+
+def worst_first(machines: list[Machine]) -> list[Machine]:
+    return sorted(machines, key=lambda machine: (machine.standing.place, machine.state.machine))
+
+
+def _unheard(store: Store, name: str) -> Machine:
+    state = StateMessage(
+        ts=now_ms(),
+        site=store.site,
+        machine=name,
+        condition=Condition.UNAVAILABLE,
+        diagnosis=UNKNOWN,
+        evidence="no verdict yet",
+        op_state=OpState.TRANSIENT,
+        instrument="ok",
+        valid_until_ms=0,
+    )
+    return Machine(state=state, watched=False)

@@ -1,0 +1,133 @@
+"""The forecast on made-up headroom, and days of wear through the pipeline and the store."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
+
+from judder.edge.alarms.forecast import Forecast, Growth
+from judder.edge.config.load import load_config
+from judder.edge.messages import now_ms
+from judder.edge.store import spectra, trends
+from judder.edge.store.journal import new_event_id
+from tests.mosquitto import free_port
+from tests.page import api, page_alone
+from tests.wear import DAY_S, HOUR_S, PUMP, Wear, watch
+
+HOURS = np.arange(0, 96, 0.5)
+
+
+def grown(headroom_db, noise_db=0.3, seed=0):
+    """From a frame every half hour."""
+    growth, noise = Growth(), np.random.default_rng(seed).normal(0, noise_db, len(headroom_db))
+    for db in headroom_db + noise:
+        growth.add(HOUR_S / 2, float(db))
+    return growth
+
+
+def test_steady_growth_gives_its_rate_and_its_time_whatever_knocks():
+    headroom_db = 20 - 3 * HOURS / 24
+    headroom_db[[40, 150, 185]] -= 25
+    found = grown(headroom_db).forecast()
+    assert found.growth_db_per_day == pytest.approx(3, rel=0.1)
+    assert found.urgent_in_low_h < 64.5 < found.urgent_in_high_h < 2 * found.urgent_in_low_h
+
+
+def test_a_change_of_pace_is_followed():
+    found = grown(30 - HOURS / 24 - 9 * np.maximum(HOURS - 72, 0) / 24).forecast()
+    assert found.growth_db_per_day == pytest.approx(10, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    "headroom_db",
+    [
+        0 * HOURS + 12,
+        12 - 8 * (HOURS > 40),
+        12 + 0.8 * np.sin(2 * np.pi * HOURS / 24),
+        12 + HOURS / 12,
+        20 - np.minimum(HOURS, 24) / 3,
+    ],
+    ids=["level", "a step", "warm days", "healing", "grown and settled"],
+)
+def test_what_does_not_grow_has_no_estimate(headroom_db):
+    assert all(grown(headroom_db, seed=seed).forecast() == Forecast() for seed in range(5))
+
+
+def test_the_interval_holds_about_four_truths_in_five_with_stops():
+    held = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        running = np.resize([1, 0], 40).repeat(rng.integers((16, 2) * 20, (48, 16) * 20))
+        headroom_db = 20 - np.cumsum(running) * 4 / 48
+        urgent, growth, before = np.argmax(headroom_db < 0), Growth(), 0
+        for now in np.flatnonzero(running[: urgent * 2 // 3]):
+            growth.add((now - before) * HOUR_S / 2, headroom_db[now] + rng.normal(0, 0.5))
+            before = now
+        found = growth.forecast()
+        held.append(found.urgent_in_low_h <= (urgent - before) / 2 <= found.urgent_in_high_h)
+    assert 0.7 <= np.mean(held) <= 0.92
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.floats(0, 1e7), st.floats(-60, 60)), min_size=10, max_size=150))
+def test_any_history_stays_small_and_gives_an_ordered_forecast_after_a_restart(frames):
+    growth, stored = Growth(), TypeAdapter(Growth)
+    for frame in frames:
+        growth.add(*frame)
+    found = stored.validate_json(dumped := stored.dump_json(growth)).forecast()
+    assert len(dumped) < 5000 and found == growth.forecast()
+    assert -1 <= found.urgent_in_low_h <= found.urgent_in_h <= found.urgent_in_high_h < np.inf
+
+
+def test_days_of_wear_are_rolled_up_thinned_forecast_and_plotted(plant, sensor, monkeypatch):
+    monkeypatch.setitem(trends.KEPT_STEPS, 10, 20)
+    monkeypatch.setitem(trends.KEPT_STEPS, 300, 50)
+    monkeypatch.setitem(spectra.KEPT_SPECTRA, 600, 10)
+    monkeypatch.setitem(spectra.KEPT_SPECTRA, 3600, 10)
+    plant.configure(machines={"pump": PUMP}, page={"port": free_port()})
+    config, wear = load_config(plant.path).machines["pump"], Wear(db_per_day=5, days=3.5)
+    start_ms, heard = now_ms() - 1000 * (3.5 * DAY_S + 13 * HOUR_S), []
+    with plant.store() as store:
+        for reading, events, alarms in watch(config, wear.snapshots()):
+            ts = round(start_ms + 1000 * reading.t_s)
+            store.history.add("pump", reading, ts)
+            for event in events:
+                store.alarms.record("pump", event, new_event_id(), ts)
+            store.alarms.refresh(alarms)
+            store.history.flush()
+            store.history.thin(days=3650, quota_bytes=1e9)
+            if ("de", "BPFO") in reading.indicators:
+                heard.append((ts, reading.indicators["de", "BPFO"]))
+        for table in ("trends", "indicators"):
+            kept = dict(store.db.run(f"SELECT step_s, count(*) FROM {table} GROUP BY step_s"))
+            assert (kept[10], kept[300]) == (20, 50) and kept[DAY_S] in (4, 5)
+
+        daily = store.history.indicators.read("pump", "de", 0, now_ms(), max_steps=10)
+        times, values = np.array(heard).T
+        means = [values[(at <= times) & (times < at + 1000 * DAY_S)].mean() for at in daily.ts]
+        assert daily.db["de", "BPFO"] == pytest.approx(means, abs=0.01)
+
+        past = store.history.spectra.read("pump", "de", "envelope", 0, now_ms(), 500)
+        gaps_h = np.diff([one.ts for one in past]) / 1000 / HOUR_S
+        assert past[0].ts < start_ms + 1000 * HOUR_S and np.median(gaps_h[1:6]) > 4 * gaps_h[-1]
+        lines_db = [
+            one.curve.db[round(3.585 * one.rpm / 60 / one.curve.line_hz) - 2 :][:5].max()
+            for one in past
+        ]
+        assert lines_db[-1] > lines_db[0] + 8
+
+    with page_alone(plant):
+        [job] = api(plant, "/site")["work"]
+        forecast, component, *_ = api(plant, "/machines/pump/points/de/trends")
+        [waterfall] = api(plant, "/machines/pump/points/de/waterfall?kind=envelope")
+    assert 0.6 * wear.db_per_day < job["growth_db_per_day"] < 1.1 * wear.db_per_day
+    assert forecast["outlook"]["at_ms"] == pytest.approx(
+        now_ms() + 3.6e6 * job["urgent_in_h"], abs=4e7
+    )
+    assert component["traces"][-1]["name"] == "BPFO" and len(waterfall["rows"]["ts"]) == len(past)
+
+    with plant.store() as store:
+        store.history.thin(days=3650, quota_bytes=2 * store.history.spectra.used_bytes() / 3)
+        fewer = store.history.spectra.read("pump", "de", "envelope", 0, now_ms(), 500)
+    assert len(fewer) < len(past) / 2 and fewer[0].ts == past[0].ts
