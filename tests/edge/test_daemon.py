@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import threading
-import time
 from pathlib import Path
 
 import jsonschema
@@ -16,7 +15,7 @@ from judder.core.errors import JudderError
 from judder.core.simulator import Simulator, reference_machine
 from judder.edge import messages
 from judder.edge.config.load import load_config
-from judder.edge.daemon import backlog, housekeeping, intake, monitor
+from judder.edge.daemon import backlog, housekeeping, intake, monitor, silence
 from judder.edge.sources.rate import RateMeter
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, RPM, Sensor, machine, pump
@@ -95,7 +94,7 @@ def test_a_corrupt_file_stops_no_other_source_and_fails_the_run(plant):
 
 
 def test_an_unplugged_sensor_is_reported_and_recovers(plant, sensor, monkeypatch):
-    monkeypatch.setattr(monitor, "LOST_S", 0.1)
+    monkeypatch.setattr(silence, "LOST_S", 0.1)
     with plant.running():
         sensor.wait_until_open()
         sensor.play(LEARN)
@@ -124,7 +123,7 @@ def test_a_point_that_goes_quiet_is_not_left_healthy(plant, sensor, monkeypatch)
         sensor.wait_until_open()
         sensor.play(LEARN)
         plant.wait("/state", condition="healthy")
-        monkeypatch.setattr(monitor, "STALE_S", 0.0)
+        monkeypatch.setattr(silence, "STALE_S", 0.0)
         wait_for(lambda: plant.said("/state")[-1]["condition"] == "unavailable")
         plant.wait("/alarm", kind="instrument")
 
@@ -133,12 +132,12 @@ def test_frames_that_a_stopped_machine_dozes_through_are_not_overdue(plant, sens
     rest = Simulator(reference_machine(), RATE_HZ).run(4, 0)[None]
     with plant.running():
         sensor.wait_until_open()
-        due_at_s = plant.daemon._plan.monitors["pump"]._due_at_s
+        watch = plant.daemon._plan.monitors["pump"]._watches["s"]
         sensor.play(rest[:, : 2 * RATE_HZ])
         plant.wait("/state", op_state="stopped")
-        first_s = wait_for(lambda: due_at_s["de"] < time.monotonic() + 2 and due_at_s["de"])
+        first_s = wait_for(lambda: watch._frame_s < silence.FIRST_FRAME_S and watch.heard_s)
         sensor.play(rest[:, 2 * RATE_HZ :])
-        wait_for(lambda: due_at_s["de"] > first_s)
+        wait_for(lambda: watch.heard_s > first_s)
     assert len(plant.said("/telemetry")) == 1
 
 

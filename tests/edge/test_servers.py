@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from asyncua import ua
 
-from judder.edge.daemon import loop, monitor
+from judder.edge.daemon import loop, silence
 from judder.edge.outputs.servers import output, view
 from tests.mosquitto import free_port, wait_for
 from tests.plant import judder, machine, pump
@@ -28,7 +28,7 @@ def ports(plant):
 
 
 def test_every_output_sees_the_alarm_and_then_the_sensor_fail(plant, sensor, ports, monkeypatch):
-    monkeypatch.setattr(monitor, "LOST_S", 0.1)
+    monkeypatch.setattr(silence, "LOST_S", 0.1)
     with ExitStack() as stack:
         inboxes = [stack.enter_context(inbox) for inbox in (Webhook(), MailServer())]
         stack.enter_context(plant.configure(notify=[{"url": i.url} for i in inboxes]).running())

@@ -7,9 +7,12 @@ serial number of six places, then each channel's 24-bit counts per unit.
 import re
 from dataclasses import dataclass
 
+MODELS = ("333D", "633A", "485B", "SDC0")
+
 _FULL_SCALE_COUNTS = 1 << 23
 _WORD = re.compile(
-    r"(?:333D|633A|485B|SDC0).*?\b(?:1\w{6}(\d{5})(\d{5})|([23])\w{6}(\d{7})(\d{7}))"
+    f"(?:{'|'.join(MODELS)})"
+    r".*?\b(?:1\w{6}(\d{5})(\d{5})|([23])\w{6}(\d{7})(\d{7}))"
 )
 _VOLTS = {"2": 1.0, "3": 0.05}  # the voltage that a conditioner's counts are stated for
 

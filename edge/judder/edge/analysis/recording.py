@@ -37,10 +37,11 @@ class Diagnosis:
     notices: tuple[str, ...]
 
 
-def example(label: str, signal: Signal, rpm: float | None = None) -> Example:
+def example(label: str, signal: Signal, rpm: float | None = None, scaled: bool = True) -> Example:
     """A recording's channels as an example for a `Diagnoser`."""
     rows = enumerate(signal.samples)
-    return Example(label, {str(i): Signal(row[None], signal.rate_hz) for i, row in rows}, rpm)
+    signals = {str(i): Signal(row[None], signal.rate_hz) for i, row in rows}
+    return Example(label, signals, rpm, scaled=scaled)
 
 
 @dataclass
@@ -111,13 +112,14 @@ class Diagnoser:
         channels: int,
         rpm: float | None = None,
         scaled: bool = True,
+        concern: str = "",
     ) -> Diagnosis:
         """`blocks` are (channels, n), in g if `scaled`, and hold at least one sample."""
         machine, pipeline = self._pipeline(channels, rpm)
         heard: dict[int, _Channel] = defaultdict(_Channel)
         notices: list[str] = []
         samples = 0
-        for block in _as_stream(blocks, rate_hz, scaled):
+        for block in _as_stream(blocks, rate_hz, scaled, concern):
             samples += block.samples.shape[1]
             for row, values in enumerate(block.samples):
                 heard[row].levels.add(values)
@@ -132,7 +134,7 @@ class Diagnoser:
             row = int(findings[0].point)
         velocity = (heard[row].velocity_squares / heard[row].counts.total()) ** 0.5
         levels = heard[row].levels.levels(velocity, self._limits.zones_mm_s)
-        levels = levels if scaled else replace(levels, iso_zone="")
+        levels = levels if scaled and not concern else replace(levels, iso_zone="")
         findings.sort(key=lambda f: f.diagnosis != chosen[row].verdict.diagnosis)
         return Diagnosis(row, samples, levels, chosen[row], findings, tuple(notices))
 
@@ -155,7 +157,9 @@ class Diagnoser:
         return machine, pipeline
 
 
-def _as_stream(blocks: Iterable[Floats], rate_hz: float, scaled: bool) -> Iterator[Block]:
+def _as_stream(
+    blocks: Iterable[Floats], rate_hz: float, scaled: bool, concern: str
+) -> Iterator[Block]:
     for samples in blocks:
-        yield Block(samples, rate_hz, 0.0, scaled=scaled)
-    yield Block(samples[:, :0], rate_hz, 0.0, last=True, scaled=scaled)
+        yield Block(samples, rate_hz, 0.0, concern=concern, scaled=scaled)
+    yield Block(samples[:, :0], rate_hz, 0.0, last=True, concern=concern, scaled=scaled)

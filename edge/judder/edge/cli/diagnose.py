@@ -42,10 +42,14 @@ def diagnose(
     model: Annotated[Path | None, typer.Option(help="Default: the built-in model.")] = None,
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="Overrides the file's.")] = None,
     unit: Annotated[
-        str | None, typer.Option(help="g, m/s2, V, ... Overrides the file's; g if it states none.")
+        str | None, typer.Option(help="g, m/s2, V, ... Overrides the file's. Zones need one.")
     ] = None,
     sensitivity: Annotated[
         float | None, typer.Option(metavar="MV_PER_G", help="For a recording in volts.")
+    ] = None,
+    counts_per_g: Annotated[float | None, typer.Option(help="For raw counts.")] = None,
+    full_scale: Annotated[
+        float | None, typer.Option(metavar="G", help="The sensor's range, for integer WAV.")
     ] = None,
     channel: Annotated[
         list[str] | None,
@@ -68,6 +72,7 @@ def diagnose(
     document = _document(report, len(files)) if report else None
     loaded = Model.load(model)
     options = ReadOptions(rate, unit, sensitivity, tuple(channel or ()), loaded.front_end.sensors)
+    options = replace(options, counts_per_g=counts_per_g, full_scale_g=full_scale)
     examples = _examples(healthy or [], support, options, rpm)
     diagnoser = Diagnoser(loaded, examples, defect_orders)
 
@@ -75,7 +80,12 @@ def diagnose(
         recording = open_recording(path, options)
         speed = rpm or _plausible(recording.rpm)
         found = diagnoser.diagnose(
-            recording.blocks(), recording.rate_hz, len(recording.channels), speed
+            recording.blocks(),
+            recording.rate_hz,
+            len(recording.channels),
+            speed,
+            recording.scaled,
+            recording.concern,
         )
         if document:
             train = Train.plain({found.reading.point: defect_orders})
@@ -126,7 +136,7 @@ def _examples(
         rate_hz = entry.rate_hz or options.rate_hz
         recording = open_recording(entry.path, replace(options, rate_hz=rate_hz))
         speed = _plausible(entry.rpm or recording.rpm)
-        examples.append(example(entry.label, recording.signal(), speed))
+        examples.append(example(entry.label, recording.signal(), speed, recording.scaled))
     return examples
 
 
@@ -136,6 +146,7 @@ def _line(recording: "Recording", found: "Diagnosis") -> dict[str, object]:
         name: float(f"{value:.5g}") if isinstance(value, float) else value
         for name, value in asdict(found.levels).items()
     }
+    advice = [] if recording.scaled or recording.concern else [recording.scale_advice]
     return {
         "channel": recording.channels[found.row],
         "rate_hz": recording.rate_hz,
@@ -147,7 +158,7 @@ def _line(recording: "Recording", found: "Diagnosis") -> dict[str, object]:
         "instrument": reading.instrument.status.name.lower(),
         "rpm": reading.rpm and round(reading.rpm, 1),
         "anomaly_score": round(verdict.anomaly_score, 2),
-        "evidence": "; ".join([verdict.evidence, *found.notices]),
+        "evidence": "; ".join([verdict.evidence, *found.notices, *advice]),
         **_ranked(found.findings[0] if found.findings else None),
         "findings": [
             {"diagnosis": f.diagnosis, "channel": recording.channels[int(f.point)], **_worded(f)}

@@ -35,7 +35,7 @@ def init(
             f"type: serial\n    port: {json.dumps(port, ensure_ascii=False)}\n"
             "    format: csv               # one line of numbers per sample; or frames\n"
             "    rate_hz: 12800            # nominal: the true rate is measured\n"
-            "    unit: g"
+            "    # unit: g                 # or m/s2, or counts_per_g: 256; zones need one"
         )
     try:
         with path.open("w" if force else "x", encoding="utf-8") as out:

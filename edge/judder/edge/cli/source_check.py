@@ -119,7 +119,8 @@ def _healths(
     machines = config.machines.values()
     points = {p.channel for m in machines for p in m.points.values() if p.source == intake.name}
     order = sorted(range(len(block.samples)), key=lambda channel: channel not in points)
-    found = inspect(block.samples[order], block.rate_hz, intake.config.full_scale_g, block.scaled)
+    # As if scaled: the table shows g, and thousands of them are not good.
+    found = inspect(block.samples[order], block.rate_hz, intake.config.full_scale_g)
     healths = dict(zip(order, found, strict=True))
     if intake.concern:
         healths |= dict.fromkeys(points, Health(Status.OUT_OF_SPEC, intake.concern))

@@ -16,6 +16,7 @@ from judder.core.machine.train import Direction, Mount, Train
 from judder.edge.config.section import ConfigPath, Label, Section
 from judder.edge.config.shafts import BearingConfig, Shafts, build_shafts
 
+SCALE_KEYS = {"unit", "sensitivity_mv_per_g", "counts_per_g", "full_scale_g"}
 RPM_RANGE = (30, 120_000)
 Rpm = Annotated[float, Field(ge=RPM_RANGE[0], le=RPM_RANGE[1])]
 
@@ -158,6 +159,8 @@ class SupportConfig(Taught):
     rate_hz: PositiveFloat | None = None
     unit: str | None = None
     sensitivity_mv_per_g: PositiveFloat | None = None
+    counts_per_g: PositiveFloat | None = None
+    full_scale_g: PositiveFloat | None = None
 
 
 class CaptureConfig(Taught):

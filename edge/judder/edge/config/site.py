@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from judder.core.errors import JudderError
-from judder.edge.config.machine import MachineConfig, Tacho, Topic
+from judder.edge.config.machine import SCALE_KEYS, MachineConfig, Tacho, Topic
 from judder.edge.config.network import (
     ModbusConfig,
     MqttConfig,
@@ -122,10 +122,10 @@ class SiteConfig(Section):
             for i, entry in enumerate(machine.support):
                 point = machine.points[entry.point or next(iter(machine.points))]
                 source = self.sources[point.source]
-                if entry.unit or entry.sensitivity_mv_per_g or source.type != "file":
+                if entry.model_fields_set & SCALE_KEYS or source.type != "file":
                     continue
                 if source.paths[0].suffix == entry.files[0].suffix:
-                    shared = source.model_dump(include={"unit", "sensitivity_mv_per_g"})
+                    shared = source.model_dump(include=SCALE_KEYS)
                     machine.support[i] = entry.model_copy(update=shared)
         return self
 

@@ -26,7 +26,9 @@ class Arrival:
 
     @classmethod
     def now(cls, block: Block) -> "Arrival":
-        return cls(block, time.monotonic(), ((block.start_s, now_ms()),))
+        """A snapshot that has waited for judder keeps the time at which it came."""
+        ts = min(now_ms(), block.receipt.came_ns // 1_000_000) if block.receipt else now_ms()
+        return cls(block, time.monotonic(), ((block.start_s, ts),))
 
     def ts(self, t_s: float) -> int:
         """The wall time of the sample that ends at `t_s`."""

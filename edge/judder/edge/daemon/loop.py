@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from judder.core.errors import JudderError
@@ -17,6 +18,7 @@ from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.heartbeat import Heartbeat
 from judder.edge.daemon.housekeeping import Every, Housekeeping
 from judder.edge.daemon.inbox import Inbox
+from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.lanes import Lanes
 from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
@@ -104,13 +106,22 @@ class Daemon:
         self._lanes.run(analyse, monitors, signal_s)
         for name, arrivals in taken.items():
             intakes[name].judged(arrivals)
-            if intakes[name].unsettled:
-                self._announcer.keep(intakes[name].settle)
+            if intakes[name].unsettled and not self._announcer.unstored:
+                self._announcer.keep(partial(self._settle, intakes[name]))
         imminent = {
             s for m in self._plan.monitors.values() if m.tracker.imminent for s in m.sources
         }
         for name, intake in intakes.items():
             intake.eager = name in imminent
+
+    def _settle(self, intake: Intake) -> None:
+        """A snapshot's receipt is stored together with all that it has changed, or not at all."""
+        with self._store.db.transaction():
+            for monitor in self._plan.monitors.values():
+                if intake.name in monitor.sources:
+                    monitor.save()
+            self._store.history.flush(discard=self._housekeeping.disk_low)
+            intake.settle()
 
     def _tick(self, started_s: float) -> None:
         """`started_s` is when the analysis last took blocks: its own slowness blinds no point."""

@@ -18,15 +18,13 @@ from judder.edge.daemon.display import Display
 from judder.edge.daemon.hosted import Hosted
 from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.daemon.lessons import Teaching
-from judder.edge.instrument import Health, Status
+from judder.edge.daemon.silence import SilenceWatch
+from judder.edge.instrument import Health
 from judder.edge.messages import StateMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.store.overview import MachineStatus
 from judder.edge.teaching.waveforms import AlarmRecorder
 
-STALE_S = 8.0  # how overdue a frame may be
-FIRST_FRAME_S = 16.0  # the longest there is, for a slow shaft
-LOST_S = 3.0  # a USB device that resets is back within this
 VOTES_S = 10.0  # the most votes, and the most of an alarm's evidence, that a kill can cost
 _NEWS_DB = 2.0  # of an alarm's size: worth a state before the next refresh
 
@@ -42,7 +40,6 @@ class Monitor:
         self.name, self.config = name, site.machines[name]
         self.sources = {source for source, _ in inputs(self.config).values()}
         self.last_error = ""
-        self._errors: dict[str, str] = {}  # by source, until it gives a frame again
         self.disk_low = False
         self.unsaved = True
         """The state has changed since the store last had it."""
@@ -59,8 +56,7 @@ class Monitor:
         self._display.keep_points(self.config.points)
         self._recorder = AlarmRecorder()
         self._votes_due_s, self._votes_saved = 0.0, True
-        self._due_at_s: dict[str, float] = {}
-        self._frame_s: dict[str, float] = {}  # by source
+        self._watches: dict[str, SilenceWatch] = {}  # by source
         self._t_s: dict[str, float] = {}
         self._published: tuple[object, ...] = ()
         self._refresh_at_s = 0.0
@@ -68,7 +64,7 @@ class Monitor:
 
     def begin(self, old: "Monitor | None") -> None:
         """Take over from the store, or from the monitor of an earlier config."""
-        self._due_at_s = dict.fromkeys(self.config.points, time.monotonic() + FIRST_FRAME_S)
+        self._watches = {source: SilenceWatch() for source in self.sources}
         if old is None:
             votes, away_s = self._store.votes.load(self.name)
             alarms = [record.alarm for record in self._store.alarms.open(self.name)]
@@ -79,7 +75,7 @@ class Monitor:
             self.tracker, self.tracker.config = old.tracker, self.config.alarm
             self._display, self._recorder, self._t_s = old._display, old._recorder, old._t_s
             self._display.keep_points(self.config.points)
-            self._due_at_s |= old._due_at_s
+            self._watches |= {name: watch.resumed() for name, watch in old._watches.items()}
             self.pipeline.here.resume(old.pipeline.here.stream)
         self.teaching.begin(old.teaching if old else None)
         self._announce(self.tracker.keep_points(self.config.points, self._latest_s), now_ms())
@@ -121,20 +117,19 @@ class Monitor:
                 for frame in self.pipeline.feed(source, arrival.block, context):
                     if frame:
                         self._take(source, frame, arrival)
-                    self._await_next(source)
+                    self._watches[source].hear(frame[0].signal.duration_s if frame else None)
             except Exception as error:  # one machine's trouble must stop no other
                 log.debug("analysis failed", exc_info=True)
                 cause = error if isinstance(error, JudderError) else f"analysis failed: {error!r}"
-                self.last_error = self._errors[source] = f"machines.{self.name}: {cause}"
+                self.last_error = self._watches[source].error = f"machines.{self.name}: {cause}"
 
     def watch(self, intakes: Mapping[str, Intake], now_s: float) -> None:
         """Notice the points that have gone quiet, and keep the state fresh."""
         for name, point in self.config.points.items():
-            health, lasting = self._silence(name, intakes[point.source], now_s)
-            if health:
-                self._display.blind(name, health)
-                if lasting:
-                    events = self.tracker.blind(name, self._t_s.get(name, 0.0), health)
+            if silence := self._watches[point.source].silence(intakes[point.source], now_s):
+                self._display.blind(name, silence.health)
+                if silence.lasting:
+                    events = self.tracker.blind(name, self._t_s.get(name, 0.0), silence.health)
                     self._announce(events, now_ms())
         self._publish_state(due=now_s >= self._refresh_at_s)
         if now_s >= self._votes_due_s:
@@ -156,8 +151,6 @@ class Monitor:
         # A frame that no new sample completes was left over when its source broke off.
         broke_off = block.gap or not block.samples.size
         ts, current = arrival.ts(t_s), not broke_off or t_s > block.start_s + 1 / block.rate_hz
-        self._errors.pop(source, None)
-        self._frame_s[source] = frame[0].signal.duration_s
         self._recorder.see(source, frame, self.teaching.save)
         self._votes_saved &= self.tracker.idle
         self._announce(self.tracker.observe(frame), ts)
@@ -168,10 +161,6 @@ class Monitor:
             self._store.history.add(self.name, reading, ts)
         self._publish_state()
         self.teaching.see(source, frame)
-
-    def _await_next(self, source: str) -> None:
-        points = (name for name, point in self.config.points.items() if point.source == source)
-        self._due_at_s |= dict.fromkeys(points, time.monotonic() + self._frame_s[source])
 
     def _announce(self, events: list[AlarmEvent], ts: int) -> None:
         """The waveforms follow the events, but are dated first, for a label that comes at once."""
@@ -193,23 +182,6 @@ class Monitor:
 
         self._votes_due_s = time.monotonic() + VOTES_S
         self._votes_saved = self._votes_saved or self._announcer.keep(save)
-
-    def _silence(self, point: str, intake: Intake, now_s: float) -> tuple[Health | None, bool]:
-        """Why a point gives no readings, if it gives none, and whether that has lasted."""
-        overdue_s = now_s - max(self._due_at_s[point], intake.expected_from_s)
-        if error := self._errors.get(intake.name):
-            return Health(Status.FAILURE, error), not intake.live or overdue_s > 0
-        if (failure := intake.failure) and intake.empty:
-            lasting = intake.fatal or now_s - intake.failed_at_s > LOST_S or overdue_s > STALE_S
-            return Health(Status.FAILURE, failure), lasting
-        if intake.finished:
-            return Health(reason="the recording has ended"), False
-        if not intake.live or overdue_s < STALE_S:
-            return None, False
-        if intake.concern:
-            return Health(Status.OUT_OF_SPEC, intake.concern), True
-        reason = f"sources.{intake.name}: gives no unbroken frame; check the link"
-        return Health(Status.FAILURE, reason), overdue_s > 2 * STALE_S
 
     def _publish_state(self, due: bool = False) -> None:
         shown = [

@@ -31,7 +31,7 @@ HUM_SHARE = 0.95
 HUM_MIN_G = 0.003  # a sound sensor on a stopped machine may pick up this much
 HUM_MIN_S = 0.5  # a shorter frame cannot tell the grid from a slipping motor
 
-_OTHER_CHANNEL = "give the point the `channel` that holds the acceleration"
+_OTHER_CHANNEL = "choose the channel that holds the acceleration (`channel`, or --channel)"
 
 
 def flat(channel: Channel) -> Health | None:

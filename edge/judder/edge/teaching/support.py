@@ -6,7 +6,7 @@ from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
 from judder.core.recordings import ReadOptions, open_recording
 from judder.edge.analysis.readings import Example
-from judder.edge.config.machine import MachineConfig
+from judder.edge.config.machine import SCALE_KEYS, MachineConfig
 
 
 def read_support(machine: MachineConfig, only: str | None = None) -> list[Example]:
@@ -16,7 +16,7 @@ def read_support(machine: MachineConfig, only: str | None = None) -> list[Exampl
         if only not in (None, entry.label):
             continue
         points = [entry.point] if entry.point else list(machine.points)
-        options = ReadOptions(entry.rate_hz, entry.unit, entry.sensitivity_mv_per_g, count=None)
+        options = ReadOptions(entry.rate_hz, **entry.model_dump(include=SCALE_KEYS), count=None)
         for path in entry.files:
             try:
                 recording = open_recording(path, options)
@@ -27,7 +27,8 @@ def read_support(machine: MachineConfig, only: str | None = None) -> list[Exampl
             whole_source = len(signal.samples) > max(len(points), *channels)
             rows = zip(points, signal.samples[channels if whole_source else ...], strict=False)
             signals = {point: Signal(row[None], signal.rate_hz) for point, row in rows}
-            examples.append(Example(entry.label, signals, entry.rpm or recording.rpm))
+            rpm = entry.rpm or recording.rpm
+            examples.append(Example(entry.label, signals, rpm, scaled=recording.scaled))
     return examples
 
 

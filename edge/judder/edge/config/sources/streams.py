@@ -10,6 +10,7 @@ from pydantic import (
     model_validator,
 )
 
+from judder.core.recordings.digiducer import MODELS
 from judder.core.units import Scale
 from judder.edge.config.section import ConfigPath
 from judder.edge.config.sources.sample_type import SampleType
@@ -36,7 +37,9 @@ class AudioSourceConfig(SensorConfig):
 
     @property
     def states_scale(self) -> bool:
-        return bool(self.full_scale_g or self.sensitivity_mv_per_g)
+        """A calibrated device's range scales nothing."""
+        calibrated = any(model in self.device.upper() for model in MODELS)
+        return bool(self.sensitivity_mv_per_g or (self.full_scale_g and not calibrated))
 
     @property
     def channel_count(self) -> int | None:
