@@ -14,7 +14,7 @@ from asyncua import Client, ua
 
 from benchmarks.harness import Figure
 from judder.edge.config.load import load_config
-from judder.edge.outputs.base import Context
+from judder.edge.outputs.base import Services
 from judder.edge.outputs.destinations import destinations
 from tests.mosquitto import free_port, wait_for
 from tests.plant import Plant, machine, pump
@@ -76,7 +76,7 @@ def flood(count: int) -> tuple[float, int]:
                 for i in range(count):
                     store_alarm(store, f"m{i % 100}")
             start_s, cursor = time.process_time(), store.outbox.cursor(recipient.name)
-            output = recipient.open(config, Context(store, print, *[None] * 4))
+            output = recipient.open(config, Services(store, print, *[None] * 4))
             wait_for(lambda: time.sleep(0.5) or not cursor.count())
             output.close(1)
             return time.process_time() - start_s, len(hook.messages)

@@ -132,7 +132,7 @@ def test_frames_that_a_stopped_machine_dozes_through_are_not_overdue(plant, sens
     rest = Simulator(reference_machine(), RATE_HZ).run(4, 0)[None]
     with plant.running():
         sensor.wait_until_open()
-        watch = plant.daemon._plan.monitors["pump"]._watches["s"]
+        watch = plant.daemon._site.monitors["pump"]._watches["s"]
         sensor.play(rest[:, : 2 * RATE_HZ])
         plant.wait("/state", op_state="stopped")
         first_s = wait_for(lambda: watch._frame_s < silence.FIRST_FRAME_S and watch.heard_s)

@@ -9,7 +9,7 @@ import pytest
 from judder.edge.config.load import load_config
 from judder.edge.messages import AlarmMessage, now_ms
 from judder.edge.outputs import retrying
-from judder.edge.outputs.base import Context
+from judder.edge.outputs.base import Services
 from judder.edge.outputs.destinations import destinations
 from judder.edge.outputs.notify import output
 from tests.mosquitto import wait_for
@@ -40,8 +40,8 @@ def notifying(plant, *entries):
     wanted, troubles = destinations(config), []
     with plant.store() as store:
         store.outbox.register([one.name for one in wanted])
-        context = Context(store, troubles.append, *[None] * 4)
-        outputs = [one.open(config, context) for one in wanted]
+        services = Services(store, troubles.append, *[None] * 4)
+        outputs = [one.open(config, services) for one in wanted]
 
         def tell(*events, stored=True):
             with store.db.transaction():

@@ -48,7 +48,9 @@ def test_it_starts_on_a_disk_that_refuses_every_write_and_stores_later(plant, se
         assert plant.wait("/alarm", seq=1)["id"] == held["id"]
 
 
-@pytest.mark.parametrize(("table", "column"), [("events", "message"), ("states", "status")])
+@pytest.mark.parametrize(
+    ("table", "column"), [("events", "message"), ("states", "status"), ("alarms", "record")]
+)
 def test_a_bad_byte_costs_one_record_and_is_reported(plant, table, column):
     plant.replay(LEARN[:, :50_000])
     with plant.store() as store:

@@ -136,7 +136,7 @@ class StatusMessage(Message):
     status: Literal["online", "stopped", "lost"]
     version: str
     model: str = ""
-    """The model file's digest."""
+    """The model file's digest; of several, each one's, with spaces between."""
     uptime_s: Seconds = 0.0
     outbox: int = 0
     """Alarm events that the broker has not accepted yet."""

@@ -6,11 +6,11 @@ import threading
 from functools import partial
 
 from judder.core.errors import JudderError
-from judder.core.model.file import Model
 from judder.edge.analysis.pipeline import Pipeline
 from judder.edge.cli.source_check import Report, check_sources
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.intake import Intake
+from judder.edge.daemon.loading import load_models
 from judder.edge.outputs.destinations import destinations
 from judder.edge.store import Store
 from judder.edge.store.folder import daemon_running
@@ -63,10 +63,11 @@ def _check_state(config: SiteConfig, report: Report) -> None:
 
 
 def _check_model(config: SiteConfig, report: Report) -> None:
-    model = Model.load(config.model)
+    models = load_models(config)
     for name, machine in config.machines.items():
         try:
-            Pipeline(machine, model).teach(read_support(machine))
+            Pipeline(machine, models[name]).teach(read_support(machine))
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
-    report.remarks.append(f"model {config.model or 'built in'}: {model.digest}")
+    digests = {config.model_of(name) or "built in": model.digest for name, model in models.items()}
+    report.remarks += [f"model {path}: {digest}" for path, digest in digests.items()]

@@ -121,7 +121,7 @@ def export(
 
     with open_site(config) as (site, store):
         name = pick_machine(site, machine)
-        paired = Model.load(site.model).front_end.sensors > 1
+        paired = Model.load(site.model_of(name)).front_end.sensors > 1
         block = export_support(store, name, site, out, healthy, paired)
     typer.echo(f"Wrote {out / 'support.csv'}. To teach a sister machine, add to its config:\n")
     typer.echo(block)

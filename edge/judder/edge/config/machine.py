@@ -182,6 +182,8 @@ class MachineConfig(Section):
     load: Topic | None = None
     """Load in per cent; each band of `load_step` gets a baseline of its own."""
     load_step: PositiveFloat = 25.0
+    model: ConfigPath | None = None
+    """An `.onnx` file for this machine alone; by default the site's."""
     pair: tuple[str, str] | None = None
     """The two points of one source that a two-sensor model takes; by default the first two."""
     learn_s: PositiveFloat = 86_400.0

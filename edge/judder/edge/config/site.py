@@ -51,6 +51,8 @@ class SiteConfig(Section):
     """The folder for alarms, baselines, trends and captures."""
     model: ConfigPath | None = None
     """An `.onnx` file from `judder-train`; by default the built-in model."""
+    processes: int | None = Field(None, ge=1, le=64)
+    """How many share the analysis; by default as the number of points and cores suggests."""
     mqtt: MqttConfig | None = None
     """The broker. Without it nothing is published."""
     notify: list[NotifyConfig] = Field(default_factory=list, max_length=50)
@@ -128,6 +130,10 @@ class SiteConfig(Section):
                     shared = source.model_dump(include=SCALE_KEYS)
                     machine.support[i] = entry.model_copy(update=shared)
         return self
+
+    def model_of(self, machine: str) -> Path | None:
+        """None is the built-in one."""
+        return self.machines[machine].model or self.model
 
     @property
     def prefix(self) -> str:

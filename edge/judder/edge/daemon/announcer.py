@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from judder.edge.alarms.alarm import AlarmEvent
 from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.outputs import Outputs
-from judder.edge.messages import REFRESH_S as REFRESH_S
-from judder.edge.messages import VALID_S as VALID_S
 from judder.edge.messages import Message, NoticeMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.store.journal import AlarmRecord, new_event_id
@@ -29,7 +27,6 @@ class Announcer:
 
     def __init__(self, store: Store, disk: Disk, outputs: Outputs) -> None:
         self._store, self._disk, self._outputs = store, disk, outputs
-        self.keep = disk.keep
         self._held: deque[_Held] = deque(maxlen=MAX_HELD)
         self._lock = threading.RLock()
 

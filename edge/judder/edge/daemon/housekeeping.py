@@ -6,8 +6,8 @@ from functools import partial
 
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.disk import Disk
+from judder.edge.daemon.loading import LoadedSite
 from judder.edge.daemon.monitor import Monitor
-from judder.edge.daemon.plan import Plan
 from judder.edge.messages import now_ms
 from judder.edge.store import Store
 from judder.edge.store.database import RESERVE_BYTES
@@ -49,8 +49,8 @@ class Housekeeping:
         disk.keep(store.captures.sweep)
         disk.keep(store.db.reserve)
 
-    def tick(self, plan: Plan) -> None:
-        keep, config, monitors = self._disk.keep, plan.config.storage, plan.monitors.values()
+    def tick(self, site: LoadedSite) -> None:
+        keep, config, monitors = self._disk.keep, site.config.storage, site.monitors.values()
         if self._shelves():
             keep(self._store.db.recover)
             self._watch_clock()
@@ -58,7 +58,7 @@ class Housekeeping:
             if self._announcer.unstored:
                 self._announcer.flush()
         if self._chores() or (self._disk.trouble and not self.disk_low):
-            self.tidy(plan)
+            self.tidy(site)
         else:
             self._save_states([monitor for monitor in monitors if monitor.unsaved])
         if self._baselines():
@@ -68,15 +68,15 @@ class Housekeeping:
             keep(lambda: self._store.history.thin(config.trend_days, config.quota_mb * _MB))
             keep(lambda: self._store.alarms.thin(KEPT_ALARMS))
 
-    def tidy(self, plan: Plan) -> None:
-        keep, config, monitors = self._disk.keep, plan.config.storage, plan.monitors.values()
+    def tidy(self, site: LoadedSite) -> None:
+        keep, config, monitors = self._disk.keep, site.config.storage, site.monitors.values()
         for text in sorted(self._store.db.damage - self._damage):
             self._damage.add(text)
             self._announcer.notice(text, trouble=True)
         keep(lambda: self._enforce_quota(config.quota_mb * _MB))
         keep(lambda: self._check_space(config.min_free_mb * _MB))
         self._save_states(monitors)
-        for intake in plan.intakes.values():
+        for intake in site.intakes.values():
             if intake.rate_hz:
                 keep(partial(self._store.clocks.save, intake.config, intake.rate_hz))
         # Trends would use up the free pages that are held for alarms.

@@ -7,7 +7,8 @@ from judder.core.machine.faults import HEALTHY
 from judder.edge.analysis.readings import Example
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.announcer import Announcer
-from judder.edge.daemon.hosted import Hosted
+from judder.edge.daemon.disk import Disk
+from judder.edge.daemon.workers.hosted import Hosted
 from judder.edge.messages import now_ms
 from judder.edge.store import Store
 from judder.edge.store.captures import Frame, Role, baseline_owner
@@ -30,12 +31,13 @@ class Teaching:
         pipeline: Hosted,
         paired: bool,
         store: Store,
+        disk: Disk,
         announcer: Announcer,
     ) -> None:
         """Does the slow work, and changes nothing stored. `paired`: the model takes two points."""
         self._machine, self._config = machine, site.machines[machine]
         self._pipeline, self._paired = pipeline, paired
-        self._store, self._announcer = store, announcer
+        self._store, self._disk, self._announcer = store, disk, announcer
         self._scales = stated_scales(self._config, site.sources)
         self._support = {fingerprint(example): example for example in read_support(self._config)}
         self._examples: dict[Taught, Example | None] = {}
@@ -48,7 +50,7 @@ class Teaching:
         """Take up the stored baselines, or those of an earlier config, which has been closed."""
         self.generation = old.generation if old else self.generation
         self._restore(old._pipeline.dump() if old else self._stored())
-        self._announcer.keep(self._register)
+        self._disk.keep(self._register)
 
     def sync(self) -> bool:
         """Act on what people have asked since. Returns whether a new baseline starts."""
@@ -57,12 +59,12 @@ class Teaching:
             self.save_baselines()
             self.generation = generation
             self._restore(self._stored())
-            self._announcer.keep(self._register)
+            self._disk.keep(self._register)
         afresh = generation > 0 and self._stored() is None  # before a confirmation saves one
         for lesson in self._store.lessons.waiting(self._machine, "confirm"):
-            self._pipeline.here.confirm()
+            self._pipeline.confirm()
             self.save_baselines()
-            self._announcer.keep(lambda: self._store.lessons.finish(lesson))  # noqa: B023
+            self._disk.keep(lambda: self._store.lessons.finish(lesson))  # noqa: B023
         self._record_next()
         self._teach()
         return afresh
@@ -70,7 +72,7 @@ class Teaching:
     def see(self, source: str, frame: Frame) -> None:
         if samples := [reading for reading in frame if reading.baseline_sample]:
             self.save("baseline", baseline_owner(self.generation), [samples])
-        if news := [(r.point, text) for r in frame for text in r.notices]:
+        if news := dict.fromkeys((r.point, text) for r in frame for text in r.notices):
             self.save_baselines()
             for point, text in news:
                 self._announcer.notice(f"{point}: {text}", machine=self._machine)
@@ -87,13 +89,13 @@ class Teaching:
         self, role: Role, owner: str, run: list[Frame], ts: int = 0, diagnosis: str = ""
     ) -> bool:
         add = self._store.captures.add
-        return self._announcer.keep(
+        return self._disk.keep(
             lambda: add(self._machine, role, owner, run, ts or now_ms(), diagnosis)
         )
 
     def save_baselines(self) -> None:
         dumped, baselines = self._pipeline.dump(), self._store.baselines
-        self._announcer.keep(lambda: baselines.save(self._machine, self.generation, dumped))
+        self._disk.keep(lambda: baselines.save(self._machine, self.generation, dumped))
 
     def close(self) -> None:
         self.save_baselines()
@@ -108,7 +110,7 @@ class Teaching:
             kept = baseline_samples(self._store, self._machine, list(self._config.points))
             return [example for one in kept if (example := self._read(one))]
 
-        self._pipeline.here.restore(dumped, samples)
+        self._pipeline.restore(dumped, samples)
 
     def _register(self) -> None:
         """Make a lesson, once, of each `capture:` and each healthy `support:` file."""
@@ -140,7 +142,7 @@ class Teaching:
 
     def _enrol(self, done: Capturing) -> None:
         lesson = done.lesson
-        if not self._announcer.keep(lambda: self._store.lessons.finish(lesson)):
+        if not self._disk.keep(lambda: self._store.lessons.finish(lesson)):
             return
         self._teach()
         text = f"captured and enrolled {lesson.seconds:g} s as {lesson.label} (lesson {lesson.id})"

@@ -12,20 +12,20 @@ from pathlib import Path
 from judder.core.errors import JudderError
 from judder.edge.config.load import load_config
 from judder.edge.config.site import SiteConfig
-from judder.edge.daemon import systemd
+from judder.edge.daemon import rounds, systemd
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.heartbeat import Heartbeat
 from judder.edge.daemon.housekeeping import Every, Housekeeping
 from judder.edge.daemon.inbox import Inbox
 from judder.edge.daemon.intake import Intake
-from judder.edge.daemon.lanes import Lanes
+from judder.edge.daemon.loading import LoadedSite, Loader
 from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
 from judder.edge.daemon.outputs import Outputs
-from judder.edge.daemon.plan import Plan, make_plan
+from judder.edge.daemon.workers.sharing import Workers
 from judder.edge.messages import REFRESH_S
-from judder.edge.outputs.base import Context
+from judder.edge.outputs.base import Services
 from judder.edge.store import Store
 from judder.edge.store.machines import unconfigured
 
@@ -52,18 +52,23 @@ class Daemon:
         """Set either from any thread, or from a signal handler."""
         self._path, self._store = path, store
         self._wake = threading.Event()
-        disk = Disk()
+        self._disk = disk = Disk()
         self._outputs = Outputs(store.outbox, disk, config.prefix, write)
         self._announcer = Announcer(store, disk, self._outputs)
         self._heartbeat = Heartbeat(store, self._announcer)
         self._page = ExitStack()
         self._inbox = Inbox(store, self._announcer)
         self._topics: set[str] = set()
-        self._plan = make_plan(config, None, store, self._announcer, self._wake)
+        self._workers = Workers(self._report)
+        self._loader = Loader(store, disk, self._announcer, self._workers, self._wake)
+        try:
+            self._site = self._loader.load(config, None)
+        except BaseException:
+            self._workers.close()
+            raise
         self._housekeeping = Housekeeping(store, disk, self._announcer)
-        self._lanes = Lanes(self._plan, self._announcer)
-        self._planner = ThreadPoolExecutor(1, "reload")
-        self._next_plan: Future[Plan] | None = None
+        self._reloader = ThreadPoolExecutor(1, "reload")
+        self._next_site: Future[LoadedSite] | None = None
         self._revision = store.db.revision
         self._tick_due, self._heartbeat_due = Every(TICK_S), Every(REFRESH_S)
         self._losses = Losses(self._announcer)
@@ -72,15 +77,15 @@ class Daemon:
         """Until told to stop, or every source has ended. Raises JudderError if one ended badly."""
         ended = False
         try:
-            self._adopt(self._plan, None)
+            self._adopt(self._site, None)
             systemd.notify("READY=1")
             while not (self.stopping or ended):
-                if not any(intake.due for intake in self._plan.intakes.values()):
+                if not any(intake.due for intake in self._site.intakes.values()):
                     self._wake.wait(self._tick_due.remaining_s)
                 self._wake.clear()
                 started_s = time.monotonic()
                 self._analyse()
-                ended = all(intake.finished for intake in self._plan.intakes.values())
+                ended = all(intake.finished for intake in self._site.intakes.values())
                 if self._tick_due() or ended:
                     self._tick(started_s)
                     if until():
@@ -91,25 +96,15 @@ class Daemon:
             self._raise_failure()
 
     def _analyse(self) -> None:
-        intakes = self._plan.intakes
+        intakes = self._site.intakes
         taken = {name: intake.take() for name, intake in intakes.items() if not intake.empty}
-        monitors = [m for m in self._plan.monitors.values() if not m.sources.isdisjoint(taken)]
-        # A machine that is close to an alarm does not wait behind the others.
-        monitors.sort(key=lambda monitor: -monitor.tracker.gathering)
-
-        def analyse(monitor: Monitor) -> None:
-            arrivals = [(s, a) for s, found in taken.items() if s in monitor.sources for a in found]
-            arrivals.sort(key=lambda pair: pair[1].at_s)
-            monitor.analyse(arrivals, self._inbox.controller(monitor.name, monitor.config))
-
-        signal_s = max((sum(a.duration_s for a in found) for found in taken.values()), default=0.0)
-        self._lanes.run(analyse, monitors, signal_s)
+        rounds.analyse(self._site, taken, self._inbox, self._workers)
         for name, arrivals in taken.items():
             intakes[name].judged(arrivals)
             if intakes[name].unsettled and not self._announcer.unstored:
-                self._announcer.keep(partial(self._settle, intakes[name]))
+                self._disk.keep(partial(self._settle, intakes[name]))
         imminent = {
-            s for m in self._plan.monitors.values() if m.tracker.imminent for s in m.sources
+            s for m in self._site.monitors.values() if m.tracker.imminent for s in m.sources
         }
         for name, intake in intakes.items():
             intake.eager = name in imminent
@@ -117,7 +112,7 @@ class Daemon:
     def _settle(self, intake: Intake) -> None:
         """A snapshot's receipt is stored together with all that it has changed, or not at all."""
         with self._store.db.transaction():
-            for monitor in self._plan.monitors.values():
+            for monitor in self._site.monitors.values():
                 if intake.name in monitor.sources:
                     monitor.save()
             self._store.history.flush(discard=self._housekeeping.disk_low)
@@ -127,16 +122,16 @@ class Daemon:
         """`started_s` is when the analysis last took blocks: its own slowness blinds no point."""
         self._reload()
         self._inbox.obey()
-        plan = self._plan
+        site = self._site
         if (revision := self._store.db.revision) != self._revision:
             self._revision = revision
             self._announcer.flush()
-            for monitor in plan.monitors.values():
+            for monitor in site.monitors.values():
                 self._sync(monitor)
-        for monitor in plan.monitors.values():
-            monitor.watch(plan.intakes, started_s)
-        self._housekeeping.tick(plan)
-        if self._losses.report(plan.intakes.values()) or self._heartbeat_due():
+        for monitor in site.monitors.values():
+            monitor.watch(site.intakes, started_s)
+        self._housekeeping.tick(site)
+        if self._losses.report(site.intakes.values()) or self._heartbeat_due():
             self._publish_status()
         self._heartbeat.ticks += 1
         systemd.notify("WATCHDOG=1")
@@ -149,65 +144,63 @@ class Daemon:
 
     def _publish_status(self) -> None:
         self._heartbeat.details = {
-            "model": self._plan.model.digest,
+            "model": self._site.models,
             "shed_s": self._losses.shed_s,
             "gaps": self._losses.gaps,
             "disk_low": self._housekeeping.disk_low,
         }
         status = self._heartbeat.status("online")
         self._announcer.publish(status)
-        systemd.notify(f"STATUS={len(self._plan.monitors)} machines, {status.outbox} events unsent")
+        systemd.notify(f"STATUS={len(self._site.monitors)} machines, {status.outbox} events unsent")
 
     def _reload(self) -> None:
-        if self._next_plan is None and self.reloading:
+        if self._next_site is None and self.reloading:
             self.reloading = False
-            self._next_plan = self._planner.submit(
-                lambda: make_plan(
-                    load_config(self._path), self._plan, self._store, self._announcer, self._wake
-                )
+            self._next_site = self._reloader.submit(
+                lambda: self._loader.load(load_config(self._path), self._site)
             )
-        if self._next_plan is None or not self._next_plan.done():
+        if self._next_site is None or not self._next_site.done():
             return
-        planned, self._next_plan = self._next_plan, None
-        if error := planned.exception():
+        loaded, self._next_site = self._next_site, None
+        if error := loaded.exception():
             cause = error if isinstance(error, JudderError) else repr(error)
             self._announcer.notice(f"reload refused, and the old config runs on: {cause}", True)
             return
-        self._adopt(planned.result(), self._plan)
+        self._adopt(loaded.result(), self._site)
         self._announcer.notice(f"reloaded {self._path}")
 
-    def _adopt(self, plan: Plan, old: Plan | None) -> None:
+    def _adopt(self, site: LoadedSite, old: LoadedSite | None) -> None:
         if old:
-            self._retire(old, plan)
-        self._plan = plan
-        self._open_outputs(plan)
+            self._retire(old, site)
+        self._site = site
+        self._open_outputs(site)
         self._announcer.flush()
         self._heartbeat_due()
         self._publish_status()
-        for text in unconfigured(self._store, plan.monitors):
+        for text in unconfigured(self._store, site.monitors):
             self._announcer.notice(text, trouble=True)
-        for name, monitor in plan.monitors.items():
+        for name, monitor in site.monitors.items():
             monitor.begin(old.monitors.get(name) if old else None)
-        if old:
-            self._lanes.close()
-            self._lanes = Lanes(plan, self._announcer)
-        for name, intake in plan.intakes.items():
+        for name, intake in site.intakes.items():
             if not old or old.intakes.get(name) is not intake:
                 intake.start(replacing=old is not None and name in old.intakes)
-        self._serve_page(plan.config)
+        self._serve_page(site.config)
         self._inbox.await_values()
 
-    def _open_outputs(self, plan: Plan) -> None:
-        self._topics = self._inbox.configure(plan.config)
-        context = Context(
+    def _open_outputs(self, site: LoadedSite) -> None:
+        self._topics = self._inbox.configure(site.config)
+        services = Services(
             self._store,
-            report=lambda text: self._announcer.notice(text, trouble=True),
+            report=self._report,
             ticks=lambda: self._heartbeat.ticks,
             last_will=lambda: self._heartbeat.status("lost"),
             topics=lambda: self._topics,
             receive=self._inbox.receive,
         )
-        self._outputs.open(plan.config, plan.destinations, context)
+        self._outputs.open(site.config, site.destinations, services)
+
+    def _report(self, trouble: str) -> None:
+        self._announcer.notice(trouble, trouble=True)
 
     def _serve_page(self, config: SiteConfig) -> None:
         self._page.close()
@@ -219,9 +212,9 @@ class Daemon:
             except JudderError as error:  # a port in use is no reason to leave machines unwatched
                 self._announcer.notice(str(error), trouble=True)
 
-    def _retire(self, old: Plan, plan: Plan | None) -> None:
-        """End what the next plan does not carry on. What a sensor has delivered is analysed."""
-        gone = [i for name, i in old.intakes.items() if not plan or plan.intakes.get(name) is not i]
+    def _retire(self, old: LoadedSite, site: LoadedSite | None) -> None:
+        """End what the next config does not carry on. What a sensor has delivered is analysed."""
+        gone = [i for name, i in old.intakes.items() if not site or site.intakes.get(name) is not i]
         for intake in gone:
             intake.stop()
         for intake in gone:
@@ -234,34 +227,34 @@ class Daemon:
             self._analyse()
         reason = "judder has stopped watching"
         for name, monitor in old.monitors.items():
-            if plan is None or name not in plan.monitors:
+            if site is None or name not in site.monitors:
                 monitor.close()
                 monitor.sign_off(reason)
-        if plan:
+        if site:
             states = [monitor.status.state.unwatched(reason) for monitor in old.monitors.values()]
             farewell = [*states, self._heartbeat.status("stopped")]
-            self._outputs.close(SWITCH_PATIENCE_S, farewell, keep=plan.destinations)
+            self._outputs.close(SWITCH_PATIENCE_S, farewell, keep=site.destinations)
 
     def _shut_down(self, ended: bool) -> None:
         systemd.notify("STOPPING=1")
-        with closing(self._lanes):  # or the process would wait for its workers for ever
-            self._retire(self._plan, None)
-        self._planner.shutdown(wait=False)
+        with closing(self._workers):
+            self._retire(self._site, None)
+        self._reloader.shutdown(wait=False)
         self._announcer.flush()
-        self._housekeeping.tidy(self._plan)
+        self._housekeeping.tidy(self._site)
         self._page.close()
         self._announcer.publish(self._heartbeat.status("stopped"))
         awaited = ended and any(self._outputs.unsent().values())
         self._outputs.close(END_PATIENCE_S if awaited else STOP_PATIENCE_S)
-        for name in (destination.name for destination in self._plan.destinations):
+        for name in (destination.name for destination in self._site.destinations):
             if count := self._store.outbox.cursor(name).count():
                 log.warning(
                     "%d alarm events wait for %s until the next run", count, name.split()[0]
                 )
 
     def _raise_failure(self) -> None:
-        failures = [intake.failure for intake in self._plan.intakes.values() if intake.fatal]
-        failures += [m.last_error for m in self._plan.monitors.values() if m.last_error]
+        failures = [intake.failure for intake in self._site.intakes.values() if intake.fatal]
+        failures += [m.last_error for m in self._site.monitors.values() if m.last_error]
         if self._announcer.unstored:
             failures.append(f"{self._store.folder} could not store every alarm; make room")
         if failures:

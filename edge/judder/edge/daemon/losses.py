@@ -54,8 +54,8 @@ class Losses:
                 )
             if shed_s > old_shed_s:
                 news.append(
-                    f"analysis has fallen behind {intake.name} and skips some of it; use fewer "
-                    "channels, a smaller model or a faster computer"
+                    f"analysis has fallen behind {intake.name} and skips some of it; raise "
+                    "`processes` if a core is idle, or use fewer channels or a faster computer"
                 )
         news = [text for text in news if self._news_due[text]()]
         for text in news:

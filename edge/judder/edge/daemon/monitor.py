@@ -10,17 +10,18 @@ from judder.core.errors import JudderError
 from judder.core.model.file import Model
 from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
 from judder.edge.alarms.tracker import AlarmTracker
-from judder.edge.analysis.pipeline import Pipeline
 from judder.edge.analysis.readings import Context, Controller, Reading
 from judder.edge.config.site import SiteConfig, inputs
-from judder.edge.daemon.announcer import REFRESH_S, Announcer
+from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.display import Display
-from judder.edge.daemon.hosted import Hosted
 from judder.edge.daemon.intake import Arrival, Intake
 from judder.edge.daemon.lessons import Teaching
 from judder.edge.daemon.silence import SilenceWatch
+from judder.edge.daemon.workers.hosted import Hosted, Recipe
+from judder.edge.daemon.workers.sharing import Share
 from judder.edge.instrument import Health
-from judder.edge.messages import StateMessage, now_ms
+from judder.edge.messages import REFRESH_S, StateMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.store.overview import MachineStatus
 from judder.edge.teaching.waveforms import AlarmRecorder
@@ -35,7 +36,14 @@ class Monitor:
     """Building one is slow and changes nothing; `begin` puts it to work. One thread at a time."""
 
     def __init__(
-        self, name: str, site: SiteConfig, model: Model, store: Store, announcer: Announcer
+        self,
+        name: str,
+        site: SiteConfig,
+        model: Model,
+        share: Share,
+        store: Store,
+        disk: Disk,
+        announcer: Announcer,
     ) -> None:
         self.name, self.config = name, site.machines[name]
         self.sources = {source for source, _ in inputs(self.config).values()}
@@ -43,12 +51,12 @@ class Monitor:
         self.disk_low = False
         self.unsaved = True
         """The state has changed since the store last had it."""
-        self._store, self._announcer = store, announcer
+        self._store, self._disk, self._announcer = store, disk, announcer
         try:
             sources = {source: site.sources[source] for source in self.sources}
-            self.pipeline = Hosted(name, Pipeline(self.config, model, sources))
+            self.pipeline = Hosted(Recipe(self.config, sources, site.model_of(name)), model, share)
             paired = model.front_end.sensors > 1
-            self.teaching = Teaching(name, site, self.pipeline, paired, store, announcer)
+            self.teaching = Teaching(name, site, self.pipeline, paired, store, disk, announcer)
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
         self.tracker = AlarmTracker(self.config.alarm)
@@ -76,7 +84,7 @@ class Monitor:
             self._display, self._recorder, self._t_s = old._display, old._recorder, old._t_s
             self._display.keep_points(self.config.points)
             self._watches |= {name: watch.resumed() for name, watch in old._watches.items()}
-            self.pipeline.here.resume(old.pipeline.here.stream)
+            self.pipeline.resume(old.pipeline)
         self.teaching.begin(old.teaching if old else None)
         self._announce(self.tracker.keep_points(self.config.points, self._latest_s), now_ms())
         self.sync()
@@ -95,7 +103,7 @@ class Monitor:
         """People have acted, perhaps on this machine."""
         afresh, generation = self.teaching.sync(), self.teaching.generation
         for record in self._store.alarms.cleared_by_relearns(self.name, after=generation):
-            self._announcer.keep(partial(self._store.alarms.save, replace(record, relearn=0)))
+            self._disk.keep(partial(self._store.alarms.save, replace(record, relearn=0)))
             again = self.tracker.raise_again(record.alarm, self._latest_s, "the relearn was undone")
             self._announce(again, now_ms())
         if afresh:
@@ -107,11 +115,13 @@ class Monitor:
                 self._display.blind(point, Health(reason="no verdict yet"))
         self._publish_state(due=True)
 
-    def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
-        def context() -> Context:
-            sound = all(alarm.kind != Kind.INSTRUMENT for alarm in self.tracker.open_alarms)
-            return Context(controller, self.tracker.changed, may_idle=sound)
+    def send_ahead(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
+        """Let its worker start on what `analyse` will be given next."""
+        for source, arrival in arrivals:
+            self.pipeline.send_ahead(source, arrival.block, self._context(controller))
 
+    def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
+        context = partial(self._context, controller)
         for source, arrival in arrivals:
             try:
                 for frame in self.pipeline.feed(source, arrival.block, context):
@@ -145,6 +155,10 @@ class Monitor:
     @property
     def _latest_s(self) -> float:
         return max(self._t_s.values(), default=0.0)
+
+    def _context(self, controller: Controller) -> Context:
+        sound = all(alarm.kind != Kind.INSTRUMENT for alarm in self.tracker.open_alarms)
+        return Context(controller, self.tracker.changed, may_idle=sound)
 
     def _take(self, source: str, frame: list[Reading], arrival: Arrival) -> None:
         block, t_s = arrival.block, frame[0].t_s
@@ -181,7 +195,7 @@ class Monitor:
                 self._store.alarms.refresh(self.tracker.open_alarms)
 
         self._votes_due_s = time.monotonic() + VOTES_S
-        self._votes_saved = self._votes_saved or self._announcer.keep(save)
+        self._votes_saved = self._votes_saved or self._disk.keep(save)
 
     def _publish_state(self, due: bool = False) -> None:
         shown = [

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.disk import Disk
 from judder.edge.messages import Message
-from judder.edge.outputs.base import Context, Destination, Output
+from judder.edge.outputs.base import Destination, Output, Services
 from judder.edge.outputs.console import Console
 from judder.edge.store.outbox import LOG, Outbox
 
@@ -36,14 +36,14 @@ class Outputs:
         """How many alarm events wait for each output."""
         return {name: self._outbox.cursor(name).count() for name in self._open}
 
-    def open(self, config: SiteConfig, wanted: Sequence[Destination], context: Context) -> None:
+    def open(self, config: SiteConfig, wanted: Sequence[Destination], services: Services) -> None:
         """Those that are open already stay so."""
         self._register([destination.name for destination in wanted])
         for output in self._all():
             output.configure(config)
         for destination in wanted:
             if destination.name not in self._open:
-                output = destination.open(config, context)
+                output = destination.open(config, services)
                 self._open = {**self._open, destination.name: (destination, output)}
 
     def close(

@@ -30,8 +30,8 @@ class Output(Protocol):
 
 
 @dataclass(frozen=True)
-class Context:
-    """Any thread may use it."""
+class Services:
+    """What the daemon lends to its outputs. Any thread may use them."""
 
     store: Store
     report: Callable[[str], None]
@@ -59,7 +59,7 @@ class Destination(Protocol):
     def check(self, config: SiteConfig, daemon_runs: bool) -> str:
         """Try it as the daemon will, and say how that went. Raises JudderError if badly."""
 
-    def open(self, config: SiteConfig, context: Context) -> Output: ...
+    def open(self, config: SiteConfig, services: Services) -> Output: ...
 
 
 class Troubles:

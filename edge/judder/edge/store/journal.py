@@ -84,6 +84,11 @@ class AlarmRecord:
 _RECORD = TypeAdapter(AlarmRecord)
 
 
+def _field(name: str) -> str:
+    """SQL for a field of a record, which passes over a damaged one."""
+    return f"iif(json_valid(record), json_extract(record, '$.{name}'), NULL)"
+
+
 class Journal:
     def __init__(self, db: Database, outbox: Outbox, site: str) -> None:
         self._db, self._outbox, self._site = db, outbox, site
@@ -128,7 +133,7 @@ class Journal:
 
     def cleared_by_relearns(self, machine: str, after: int) -> list[AlarmRecord]:
         """By those later than the lesson `after`."""
-        return self._select(machine, "NOT active AND json_extract(record, '$.relearn') > ?", after)
+        return self._select(machine, f"NOT active AND {_field('relearn')} > ?", after)
 
     def change(
         self, record: AlarmRecord, event: Event, ts: int, note: str = "", event_id: str = ""
@@ -152,7 +157,7 @@ class Journal:
 
     def expire_shelves(self, ts: int) -> bool:
         """Announce again the open alarms whose shelf has run out; tells if there were any."""
-        due = ("active AND json_extract(record, '$.shelved_until_ms') BETWEEN 1 AND ?", ts)
+        due = (f"active AND {_field('shelved_until_ms')} BETWEEN 1 AND ?", ts)
         if not self._select(None, *due):
             return False
         with self._db.transaction():
@@ -196,4 +201,5 @@ class Journal:
             where, parameters = f"{where} AND machine = ?", (*parameters, machine)
         order = "+rowid" if where.startswith("active") else "rowid"  # + lets it use `open_alarms`
         sql = f"SELECT record FROM alarms WHERE {where} ORDER BY {order} DESC LIMIT {limit}"
-        return [_RECORD.validate_json(row[0]) for row in self._db.run(sql, *parameters)]
+        texts = (row[0] for row in self._db.run(sql, *parameters))
+        return self._db.parsed("alarm", _RECORD.validate_json, texts)

@@ -16,7 +16,7 @@ from judder.edge.messages import (
     TelemetryMessage,
     now_ms,
 )
-from judder.edge.outputs.base import Context
+from judder.edge.outputs.base import Services
 from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.outputs.mqtt.homeassistant import discovery
 from judder.edge.outputs.mqtt.link import Link
@@ -63,29 +63,29 @@ class Broker:
         found = f"broker {self._endpoint}: MQTT {connection.version}"
         return f"{found}\nwarning: {connection.shortcoming}" if connection.shortcoming else found
 
-    def open(self, config: SiteConfig, context: Context) -> "MqttOutput":
-        output = MqttOutput(self._endpoint, context)
+    def open(self, config: SiteConfig, services: Services) -> "MqttOutput":
+        output = MqttOutput(self._endpoint, services)
         output.configure(config)
         return output
 
 
 class MqttOutput:
-    def __init__(self, endpoint: Endpoint, context: Context) -> None:
-        self._context, self._prefix = context, endpoint.config.prefix
+    def __init__(self, endpoint: Endpoint, services: Services) -> None:
+        self._services, self._prefix = services, endpoint.config.prefix
         self._entities: set[str] = set()
         # With the site's name, or computers that were set up from one disk image would share it.
-        own_id = f"judder-{context.store.db.uid}{zlib.crc32(context.store.site.encode()):08x}"
+        own_id = f"judder-{services.store.db.uid}{zlib.crc32(services.store.site.encode()):08x}"
         self._link = Link(
             endpoint,
             endpoint.config.client_id or own_id,
-            context.store.outbox.cursor(MQTT),
-            lambda: packet_for(context.last_will(), self._prefix),
-            context.receive,
-            context.report,
+            services.store.outbox.cursor(MQTT),
+            lambda: packet_for(services.last_will(), self._prefix),
+            services.receive,
+            services.report,
         )
 
     def configure(self, config: SiteConfig) -> None:
-        self._link.subscribe(self._context.topics())
+        self._link.subscribe(self._services.topics())
         entities = discovery(config) if config.mqtt and config.mqtt.home_assistant else {}
         for topic in self._entities - entities.keys():
             self._link.send(Packet(topic, "", retain=True))  # which removes the entity

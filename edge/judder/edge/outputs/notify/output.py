@@ -10,7 +10,7 @@ from judder.edge.analysis.findings import Priority
 from judder.edge.config.network import NotifyConfig
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import AlarmMessage, Message, now_ms
-from judder.edge.outputs.base import Context, Troubles
+from judder.edge.outputs.base import Services, Troubles
 from judder.edge.outputs.notify.service import Service
 from judder.edge.outputs.retrying import keep_trying
 from judder.edge.outputs.wording import Note, digest, single, urgency
@@ -36,14 +36,14 @@ class Recipient:
         self.service.send(Note(f"{config.site}: a test", "`judder check` has sent this."))
         return f"{self.service}: sent a test message"
 
-    def open(self, config: SiteConfig, context: Context) -> "Notifier":
-        return Notifier(self, config, context)
+    def open(self, config: SiteConfig, services: Services) -> "Notifier":
+        return Notifier(self, config, services)
 
 
 class Notifier:
-    def __init__(self, recipient: Recipient, config: SiteConfig, context: Context) -> None:
+    def __init__(self, recipient: Recipient, config: SiteConfig, services: Services) -> None:
         self._config, self._service = recipient.settings, recipient.service
-        self._outbox, self._troubles = context.store.outbox, Troubles(context.report)
+        self._outbox, self._troubles = services.store.outbox, Troubles(services.report)
         self._cursor = self._outbox.cursor(recipient.name)
         self._unstored: deque[AlarmMessage] = deque(maxlen=MAX_EVENTS)
         self._done: dict[str, None] = {}

@@ -9,7 +9,7 @@ from typing import Protocol
 from judder.edge.config.network import ServerConfig
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import AlarmMessage, Message
-from judder.edge.outputs.base import Context, Troubles
+from judder.edge.outputs.base import Services, Troubles
 from judder.edge.outputs.retrying import keep_trying
 from judder.edge.outputs.servers.view import View
 from judder.edge.store import Store, StoreError
@@ -46,16 +46,16 @@ class Port:
     def check(self, config: SiteConfig, daemon_runs: bool) -> str:
         return self.settings.check(self.name, daemon_runs)
 
-    def open(self, config: SiteConfig, context: Context) -> "ServerOutput":
-        return ServerOutput(self, config, context)
+    def open(self, config: SiteConfig, services: Services) -> "ServerOutput":
+        return ServerOutput(self, config, services)
 
 
 class ServerOutput:
-    def __init__(self, port: Port, config: SiteConfig, context: Context) -> None:
-        self._port, self._context = port, context
-        self._view = View(config, context.ticks)
-        self._cursor = context.store.outbox.cursor(port.name)
-        self._troubles = Troubles(context.report)
+    def __init__(self, port: Port, config: SiteConfig, services: Services) -> None:
+        self._port, self._services = port, services
+        self._view = View(config, services.ticks)
+        self._cursor = services.store.outbox.cursor(port.name)
+        self._troubles = Troubles(services.report)
         self._shown = 0  # ahead of the cursor while the disk refuses writes
         self._news = True
         self._closing = threading.Event()
@@ -83,7 +83,7 @@ class ServerOutput:
     async def _serve(self) -> None:
         port = self._port
         port.settings.listen(port.name).close()  # the libraries do not say why they cannot
-        server = port.make(port.settings, self._view, self._context.store)
+        server = port.make(port.settings, self._view, self._services.store)
         self._news = True
         await server.start()
         try:
@@ -104,7 +104,7 @@ class ServerOutput:
         if self._news:
             self._news = False
             pending = self._cursor.pending(self._shown, _BATCH)
-            self._view.open_alarms = self._context.store.outbox.open_alarms()
+            self._view.open_alarms = self._services.store.outbox.open_alarms()
         await server.show([event for _, event in pending])
         if pending:
             self._news, self._shown = True, pending[-1][0]
