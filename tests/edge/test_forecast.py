@@ -76,7 +76,7 @@ def test_any_history_stays_small_and_gives_an_ordered_forecast_after_a_restart(f
     for frame in frames:
         growth.add(*frame)
     found = stored.validate_json(dumped := stored.dump_json(growth)).forecast()
-    assert len(dumped) < 5000 and found == growth.forecast()
+    assert len(dumped) < 6000 and found == growth.forecast()
     assert -1 <= found.urgent_in_low_h <= found.urgent_in_h <= found.urgent_in_high_h < np.inf
 
 
@@ -131,3 +131,14 @@ def test_days_of_wear_are_rolled_up_thinned_forecast_and_plotted(plant, sensor, 
         store.history.thin(days=3650, quota_bytes=2 * store.history.spectra.used_bytes() / 3)
         fewer = store.history.spectra.read("pump", "de", "envelope", 0, now_ms(), 500)
     assert len(fewer) < len(past) / 2 and fewer[0].ts == past[0].ts
+
+
+def test_changes_of_speed_neither_hide_growth_nor_pass_for_it():
+    rpm = np.resize(np.repeat([1200, 1500, 1200, 1800, 1500], 9), len(HOURS))
+    faster = np.sort(rpm)
+    for speeds, db_per_day in ((rpm, 2), (faster, 0)):
+        growth, noise = Growth(), np.random.default_rng(0).normal(0, 0.3, len(HOURS))
+        headroom_db = 20 - db_per_day * HOURS / 24 - 40 * np.log10(speeds / 1500) + noise
+        for db, speed in zip(headroom_db, speeds, strict=True):
+            growth.add(HOUR_S / 2, db, speed)
+        assert growth.forecast().growth_db_per_day == pytest.approx(db_per_day, rel=0.15)

@@ -43,7 +43,8 @@ class Episode:
     ) -> AlarmEvent | None:
         """Take the latest finding, whose votes are in. `reading` is of its point."""
         if finding.headroom_db is not None and not finding.fleeting and reading.steady:
-            self.growth.add(clock_s - (self.grown_at_s or clock_s), finding.headroom_db)
+            elapsed_s = clock_s - (self.grown_at_s or clock_s)
+            self.growth.add(elapsed_s, finding.headroom_db, reading.rpm)
             self.grown_at_s = clock_s
         if self.alarm:
             return self._update(self.alarm, finding, reading, needed, policy)

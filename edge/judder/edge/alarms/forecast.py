@@ -1,13 +1,14 @@
 """How fast a fault grows, and how long it has until it is `urgent`. This is not remaining life.
 
 The fault's headroom, in dB, is taken to fall along a straight line, seen through noise and pushed
-about by a random walk: stops, changes of speed and uneven wear. How much of the scatter is a walk
+about by a random walk: stops, changes of load and uneven wear. How much of the scatter is a walk
 is not known, so fits for several shares are weighed by their likelihood. A clean trend therefore
 gets a narrow interval, and a ragged one a wide interval or none. Time is calendar time, so the
 forecast holds for the duty that the trend has seen.
 """
 
 from dataclasses import astuple, dataclass, field
+from math import log10
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _LEAST_NOISE_DB = 0.02  # no level is measured better than this
 _OUTLIER = 4.0  # robust deviations from its neighbours, beyond which a step is a knock
 _LEAST_RISE_DB = 2.0  # warming up, or a change of load, moves a level by less
 _CERTAIN = 3.0  # standard errors; a trend is asked thousands of times, so two would be too few
+_LEAST_JUMP_DB = 0.1  # of speed, about 1 %: less may be the error of its estimate
+_SOME_JUMPS = 0.5  # dB squared, or one change of 8 %: until then the law is half believed
 _HORIZONS = np.concatenate([[0.0], np.geomspace(1e-4, 40, 160)])  # in spans of the trend
 _SHARES = (0.5, 0.1, 0.9)
 
@@ -38,6 +41,35 @@ class Forecast:
 
 
 @dataclass
+class SpeedLaw:
+    """How the headroom follows speed, as an unbalance's does. Speeds are in dB re 1 rpm.
+
+    It is learned from the jumps between one frame and the next, in which wear has no share.
+    """
+
+    latest: tuple[float, float] | None = None
+    """The speed and the headroom."""
+    jumps: tuple[float, float] = (0.0, 0.0)
+    """Sums of the speed's jump squared, and of its product with the headroom's."""
+    moments: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Sums of 1, the speed and its square."""
+
+    def add(self, speed_db: float, headroom_db: float) -> None:
+        was_db, before_db = self.latest or (speed_db, headroom_db)
+        if abs(jump := speed_db - was_db) > _LEAST_JUMP_DB:
+            self.jumps = self.jumps[0] + jump**2, self.jumps[1] + jump * (headroom_db - before_db)
+        self.latest, (frames, total, squares) = (speed_db, headroom_db), self.moments
+        self.moments = frames + 1, total + speed_db, squares + speed_db**2
+
+    def corrected(self, headroom_db: Floats, speed_db: Floats) -> tuple[Floats, float]:
+        """At the mean speed, and how far the changes of speed scatter it."""
+        frames, total, squares = self.moments
+        slope = self.jumps[1] / (self.jumps[0] + _SOME_JUMPS)
+        scatter_db = abs(slope) * max(squares / frames - (total / frames) ** 2, 0) ** 0.5
+        return headroom_db - slope * (speed_db - total / frames), scatter_db
+
+
+@dataclass
 class Growth:
     """One fault's headroom since it was found."""
 
@@ -45,17 +77,20 @@ class Growth:
     step_s: float = _FIRST_STEP_S
     frame_s: float = 0.0
     """The usual time between frames, which a stop barely moves."""
-    steps: list[tuple[float, float, float]] = field(default_factory=list)
-    """Oldest first: the count of frames, their mean age and their mean headroom."""
+    steps: list[tuple[float, float, float, float]] = field(default_factory=list)
+    """Oldest first: the count of frames, and their mean age, headroom and speed."""
+    speeds: SpeedLaw = field(default_factory=SpeedLaw)
     fitted: tuple[float, Forecast] = (0.0, Forecast())
     """The age at the last fit, and what it gave."""
 
-    def add(self, elapsed_s: float, headroom_db: float) -> None:
+    def add(self, elapsed_s: float, headroom_db: float, rpm: float | None = None) -> None:
         """A frame, `elapsed_s` after the one before, with so many dB left until `urgent`."""
         self.age_s += max(elapsed_s, 0.0)
         if elapsed_s > 0:
             self.frame_s = min(elapsed_s, _CADENCE_RISE * self.frame_s or elapsed_s)
-        self._append((1.0, self.age_s, headroom_db))
+        speed_db = 20 * log10(rpm) if rpm else (self.speeds.latest or (0.0,))[0]
+        self.speeds.add(speed_db, headroom_db)
+        self._append((1.0, self.age_s, headroom_db, speed_db))
         while len(self.steps) > _MOST_STEPS:
             steps, self.steps = self.steps, []
             self.step_s *= 2**0.5
@@ -69,19 +104,21 @@ class Growth:
         fault is urgent `sooner_db` before its headroom is gone.
         """
         if len(self.steps) >= _LEAST_STEPS and self.age_s >= self.fitted[0] + _FIRST_STEP_S:
-            self.fitted = self.age_s, _forecast(np.array(self.steps), self.age_s)
+            steps = np.array(self.steps)
+            steps[:, 2], scatter_db = self.speeds.corrected(steps[:, 2], steps[:, 3])
+            self.fitted = self.age_s, _forecast(steps[:, :3], self.age_s, scatter_db)
         growth, *hours = astuple(self.fitted[1])
         lag_h = votes_lacking * self.frame_s / _HOUR_S
         left = (max(h - 24 * sooner_db / growth, 0) + lag_h for h in hours if h >= 0)
         return Forecast(growth, *left)
 
-    def _append(self, step: tuple[float, float, float]) -> None:
+    def _append(self, step: tuple[float, float, float, float]) -> None:
         if not self.steps or step[1] // self.step_s > self.steps[-1][1] // self.step_s:
             self.steps.append(step)
             return
-        (n, age_s, db), (more, next_s, next_db) = self.steps[-1], step
-        share = more / (n + more)
-        self.steps[-1] = n + more, age_s + share * (next_s - age_s), db + share * (next_db - db)
+        old, frames = self.steps[-1], self.steps[-1][0] + step[0]
+        age_s, db, speed_db = (old[i] + (step[i] - old[i]) * step[0] / frames for i in (1, 2, 3))
+        self.steps[-1] = frames, age_s, db, speed_db
 
 
 class _Fit:
@@ -110,11 +147,11 @@ class _Fit:
         self.rate = self.rise_db / self.span_s
         self.rate_error = float(np.sqrt(self._weights @ doubt)) / self.span_s
 
-    def hours_left(self) -> list[float] | None:
+    def hours_left(self, scatter_db: float) -> list[float] | None:
         """For each of _SHARES, by when the headroom is gone with that probability."""
         line = np.column_stack([np.ones_like(_HORIZONS), -_HORIZONS])
         variance = np.einsum("hi,wij,hj->wh", line, self._spread, line)
-        variance += np.outer(_WALKS * self._variance, _HORIZONS)
+        variance += np.outer(_WALKS * self._variance, _HORIZONS) + scatter_db**2
         margin = self._best @ line.T / np.sqrt(variance)
         # The logistic curve: a normal distribution with the heavier tails of a fitted variance.
         gone = np.maximum.accumulate(self._weights @ (1 - np.tanh(0.8 * margin)) / 2)
@@ -123,7 +160,7 @@ class _Fit:
         return [float(h) for h in np.interp(_SHARES, gone, _HORIZONS) * self.span_s / _HOUR_S]
 
 
-def _forecast(steps: Floats, now_s: float) -> Forecast:
+def _forecast(steps: Floats, now_s: float, scatter_db: float) -> Forecast:
     steps = _without_knocks(steps)
     fit = _Fit(steps, now_s)
     # Wear changes its pace. While the later half tells another story, the earlier one is dropped.
@@ -134,7 +171,7 @@ def _forecast(steps: Floats, now_s: float) -> Forecast:
             fit = later
     if fit.rise_db < _LEAST_RISE_DB or fit.rate < _CERTAIN * fit.rate_error:
         return Forecast()
-    return Forecast(fit.rate * _DAY_S, *(fit.hours_left() or ()))
+    return Forecast(fit.rate * _DAY_S, *(fit.hours_left(scatter_db) or ()))
 
 
 def _without_knocks(steps: Floats) -> Floats:
