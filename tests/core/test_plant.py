@@ -27,7 +27,7 @@ def test_an_unbalance_is_at_its_own_shafts_speed_radial_and_loudest_there():
 
 def test_the_practice_machines_can_show_every_fault():
     machines = [PracticeTrain(kind) for kind in Starter if kind != Starter.PLAIN]
-    for label in set(DIAGNOSES) - {HEALTHY, UNKNOWN, BEARING}:
+    for label in set(DIAGNOSES) - {HEALTHY, UNKNOWN, BEARING, "overheating"}:
         assert any(
             f"now: {label} at" in machine.become(HEALTHY) + machine.become(label)
             for machine in machines

@@ -16,6 +16,7 @@ from judder.core.errors import JudderError
 from judder.core.recordings import ReadOptions, open_recording, write_wav
 from judder.core.recordings.digiducer import find_calibration
 from judder.core.recordings.gravity import misread_gravity
+from judder.core.recordings.shapes import is_pulse_train
 
 G = 9.80665
 AXES = np.random.default_rng(0).normal(0, 0.1, (3, 2000))
@@ -140,6 +141,18 @@ def test_a_temperature_or_a_tacho_is_not_gravity():
     pulses = np.where(np.arange(2000) % 100 < 41, 24.0, 0.0)
     for other in (9.8 + X / 100, pulses):
         assert misread_gravity([X * 10, AXES[1] * 10, other]) == ""
+
+
+@given(
+    offset=st.floats(-20, 20),
+    gain=st.floats(0.1, 100),
+    smoothing=st.integers(1, 100),
+    tone=st.floats(0, 10),
+)
+def test_no_vibration_is_taken_for_a_tacho_whatever_its_offset(offset, gain, smoothing, tone):
+    noise = np.convolve(X, np.ones(smoothing), "valid")
+    wave = noise / noise.std() + tone * np.sin(np.arange(len(noise)) / 30)
+    assert not is_pulse_train(offset * gain + gain * wave)
 
 
 def test_gravity_on_an_axis_that_is_not_read_is_a_concern(tmp_path):

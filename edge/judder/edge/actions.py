@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import AliasChoices, Field, ValidationError, field_validator
 
 from judder.core.errors import JudderError
-from judder.core.machine.faults import HEALTHY
+from judder.core.machine.faults import HEALTHY, OVERHEATING
 from judder.edge.alarms.alarm import Event, Kind
 from judder.edge.analysis import wording
 from judder.edge.analysis.baseline.archive import unpack
@@ -151,10 +151,11 @@ def _label(store: Store, machine: str, command: Command) -> str:
     else:
         effect = "its waveform now extends the baseline"
     if label == HEALTHY and finding and finding.excess:
-        key = "zones" if finding.excess.zone else finding.excess.level
+        key = f"limits.{'zones' if finding.excess.zone else finding.excess.level}"
+        key = "temperature" if finding.fault == OVERHEATING else key
         effect += (
             f", but it stays open while {wording.excess(finding.excess)}: if that is normal for "
-            f"this machine, raise `limits.{key}` in the config"
+            f"this machine, raise `{key}` in the config"
         )
     return f"Labelled alarm {record.alarm_id} as {label}; {effect} (lesson {number})"
 

@@ -29,6 +29,7 @@ INSTRUMENT_WORDS: tuple[Instrument, ...] = (
 )
 """By NE 107 code."""
 SITE_LABEL_CODE = 100
+NO_TEMPERATURE_C = -273.0
 
 Text = Annotated[str, AfterValidator(lambda text: text[:MAX_TEXT_CHARS])]
 Measured = Annotated[float, AfterValidator(lambda value: float(f"{value:.5g}"))]
@@ -68,7 +69,7 @@ class _Diagnosed(Message):
     def diagnosis_code(self) -> int:
         """0 healthy, 1 unknown, 2 outer_race, 3 inner_race, 4 ball, 5 cage, 6 unbalance,
         7 misalignment, 8 looseness, 9 bearing, 10 gear_tooth, 11 gear_wear, 12 belt,
-        13 vane_pass, 14 cavitation, 15 electrical, 100 a site's label."""
+        13 vane_pass, 14 cavitation, 15 electrical, 16 overheating, 100 a site's label."""
         return DIAGNOSES.index(self.diagnosis) if self.diagnosis in DIAGNOSES else SITE_LABEL_CODE
 
 
@@ -187,6 +188,8 @@ class TelemetryMessage(_Judged):
     vel_rms_mm_s: Measured
     iso_zone: str
     """A to D; empty where nobody has stated the unit."""
+    temperature_c: Measured = NO_TEMPERATURE_C
+    """-273 where the point has none."""
     analysed_s: Seconds
     """Running total of the signal that the model has seen."""
 

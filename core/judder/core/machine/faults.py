@@ -4,11 +4,14 @@ HEALTHY = "healthy"
 UNKNOWN = "unknown"
 BEARING = "bearing"
 """A family of lines that is no multiple of any shaft, with the element unknown."""
+OVERHEATING = "overheating"
+"""A temperature over its limit: the one fault that vibration does not tell."""
 
 DIAGNOSES = (
     *(HEALTHY, UNKNOWN),
     *("outer_race", "inner_race", "ball", "cage", "unbalance", "misalignment", "looseness"),
     *(BEARING, "gear_tooth", "gear_wear", "belt", "vane_pass", "cavitation", "electrical"),
+    OVERHEATING,
 )
 """By code. A released code keeps its number."""
 
@@ -39,5 +42,6 @@ ACTIONS = {
     "vane_pass": "Check the operating point, and the vanes for damage or a blockage",
     "cavitation": "Check the suction: strainer, valve, level and temperature",
     "electrical": "Check the supply's balance, the connections and the air gap",
+    OVERHEATING: "Check the lubrication (too little or too much), the cooling and the load",
 }
 """What a fitter should do about each."""

@@ -8,7 +8,7 @@ _MIN_RAMP_ROWS = 8  # noise seldom rises so many times in a row
 _MIN_PULSE_HEIGHT = 2.0  # logic levels are 2.5 V and up; a converter's last bit is 1
 _MIN_PULSE_SAMPLES = 64
 _ON_LEVEL_SHARE = 0.8  # of the samples on each side of the middle; the rest lie on the edges
-_LEVEL_WIDTH = 0.1  # of the height; a sine spends only 41 % of its time so near its peaks
+_LEVEL_WIDTH = 0.1  # of the step between the levels; noise and sines spend under a third there
 
 
 def is_ramp(values: Block) -> bool:
@@ -40,5 +40,9 @@ def is_pulse_train(values: Block) -> bool:
     if np.count_nonzero(up[1:] != up[:-1]) >= min(up.sum(), (~up).sum()):
         return False
     sides = (values[up], values[~up])
-    offsets = (np.abs(side - np.median(side)) for side in sides)
-    return all(np.mean(off < _LEVEL_WIDTH * (high - low)) > _ON_LEVEL_SHARE for off in offsets)
+    levels = [float(np.median(side)) for side in sides]
+    width = _LEVEL_WIDTH * (levels[0] - levels[1])
+    return all(
+        np.mean(np.abs(side - level) < width) > _ON_LEVEL_SHARE
+        for side, level in zip(sides, levels, strict=True)
+    )

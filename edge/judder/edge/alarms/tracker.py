@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from judder.core.machine.faults import UNKNOWN
+from judder.core.machine.faults import OVERHEATING, UNKNOWN
 from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
 from judder.edge.alarms.episode import Episode
 from judder.edge.alarms.instruments import RAISE_AFTER, Instrument
@@ -228,6 +228,8 @@ class AlarmTracker:
 
 def _rules_out(reading: Reading, finding: Finding) -> bool:
     """Whether a reading that does not show the fault could have."""
+    if finding.fault == OVERHEATING:  # a machine that cools because it has stopped is not mended
+        return reading.temperature_c is not None and reading.op_state != OpState.STOPPED
     seen = (
         reading.instrument.status == Status.OK
         and reading.verdict.condition != Condition.UNAVAILABLE

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from judder.core.machine.faults import ELEMENTS, ROTOR_FAULTS, UNKNOWN
+from judder.core.machine.faults import ELEMENTS, OVERHEATING, ROTOR_FAULTS, UNKNOWN
 
+TEMPERATURE = "temperature_c"
 LOW_HZ = 500.0  # few housings ring below it, and few rotor faults show above it
 _PARTS = dict.fromkeys(ELEMENTS, "bearing") | dict.fromkeys(ROTOR_FAULTS, "rotor")
 
@@ -73,7 +74,7 @@ class Excess:
     """A level over its limit."""
 
     level: str
-    """A field of `Levels`."""
+    """A field of `Levels`, or TEMPERATURE."""
     value: float
     limit: float
     priority: Priority
@@ -134,6 +135,8 @@ class Finding:
 
     def is_same_fault(self, other: "Finding") -> bool:
         """Whether one repair would end both, as far as can be told."""
+        if OVERHEATING in (self.fault, other.fault):
+            return (self.fault, self.point) == (other.fault, other.point)
         if UNKNOWN in (self.fault, other.fault):
             vague, sure = sorted((self, other), key=lambda f: (f.fault != UNKNOWN, f.size_db))
             # A fault reaches the other points too, but no louder.

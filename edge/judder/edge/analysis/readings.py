@@ -45,6 +45,8 @@ class Controller:
     rpm: float | None = None
     running: bool | None = None
     load: float | None = None
+    temperatures: Mapping[str, float | None] = field(default_factory=dict, hash=False)
+    """By point: raw values."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,7 @@ class Reading:
     """Somebody has stated the unit, so the levels are in g."""
     scale: float | None = None
     """g per raw value, unless the data gave its own unit."""
+    temperature_c: float | None = None
     baseline_sample: bool = False
     """Keep this frame: with the others so marked it stands for the baseline."""
     notices: tuple[str, ...] = ()

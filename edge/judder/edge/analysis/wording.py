@@ -1,7 +1,15 @@
 """Findings in an analyst's words, and what a fitter should do about them."""
 
 from judder.core.machine.faults import ACTIONS, UNKNOWN
-from judder.edge.analysis.findings import Basis, Caveat, Excess, Finding, Line, Priority
+from judder.edge.analysis.findings import (
+    TEMPERATURE,
+    Basis,
+    Caveat,
+    Excess,
+    Finding,
+    Line,
+    Priority,
+)
 
 CAVEATS = {
     Caveat.NO_SPEED: "no speed is known, so no textbook fault can be named",
@@ -77,4 +85,6 @@ def excess(excess: Excess) -> str:
     if excess.zone:
         return f"velocity of {excess.value:.1f} mm/s RMS is in zone {excess.zone}"
     kind = "alarm" if excess.priority == Priority.URGENT else "warning"
+    if excess.level == TEMPERATURE:
+        return f"{excess.value:.1f} °C is over its {kind} limit of {excess.limit:g} °C"
     return f"{excess.level} of {excess.value:.3g} is over its {kind} limit of {excess.limit:g}"

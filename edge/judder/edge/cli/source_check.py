@@ -10,6 +10,8 @@ import numpy as np
 from judder.core.dsp.levels import Levels, measure_levels
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import Spectrum
+from judder.edge.analysis.point import LEAST_OBSERVED_S
+from judder.edge.analysis.temperature import read_temperature
 from judder.edge.config.machine import Limits
 from judder.edge.config.site import SiteConfig, check_channels, inputs
 from judder.edge.config.sources import ClockedConfig
@@ -93,6 +95,7 @@ def _check_signal(config: SiteConfig, intake: Intake, heard: list[Arrival], repo
         for key, (source, channel) in inputs(machine).items():
             if source == intake.name:
                 users.setdefault(channel, []).append(f"{name}/{key.removeprefix('points.')}")
+    _check_machines(config, intake, block, report)
     rate = _rate(intake, heard, report)
     for channel, health in enumerate(_healths(config, intake, block, users)):
         names = users.get(channel, [])
@@ -101,6 +104,29 @@ def _check_signal(config: SiteConfig, intake: Intake, heard: list[Arrival], repo
         report.channels.append((*where, rate, *figures, health.reason or "ok"))
         if names and health.status != Status.OK:
             report.problems.append(f"{names[0]}: {health.reason}")
+
+
+def _check_machines(config: SiteConfig, intake: Intake, block: Block, report: Report) -> None:
+    """Whether those that use this source can learn from it, and have their temperatures."""
+    whole = intake.snapshots or (
+        intake.replay and block.last and getattr(intake.config, "every_s", None)
+    )
+    for name, machine in config.machines.items():
+        points = {key: p for key, p in machine.points.items() if p.source == intake.name}
+        if points and whole and block.duration_s < LEAST_OBSERVED_S:
+            report.problems.append(
+                f"{name}: {intake.name} gives snapshots of {block.duration_s:.2g} s, which is too "
+                f"short to learn from; record {LEAST_OBSERVED_S:g} s or more, and better 2 s"
+            )
+        for key, point in points.items():
+            if not (heat := point.temperature) or heat.channel is None:
+                continue
+            if (celsius := read_temperature(heat, block, None)) is None:
+                report.problems.append(
+                    f"{name}/{key}: no plausible temperature; check the probe, and c_per_value"
+                )
+            else:
+                report.remarks.append(f"{name}/{key}: {celsius:.1f} °C")
 
 
 def _first_run(heard: list[Arrival]) -> Block:

@@ -15,6 +15,7 @@ from pydantic import (
 from judder.core.machine.train import Direction, Mount, Train
 from judder.edge.config.section import ConfigPath, Label, Section
 from judder.edge.config.shafts import BearingConfig, Shafts, build_shafts
+from judder.edge.config.temperature import TemperatureConfig
 
 SCALE_KEYS = {"unit", "sensitivity_mv_per_g", "counts_per_g", "full_scale_g"}
 RPM_RANGE = (30, 120_000)
@@ -43,6 +44,13 @@ class PointConfig(BearingConfig):
     shaft: str | None = None
     """The shaft that it is nearest to; by default the first."""
     direction: Direction | None = None
+    temperature: TemperatureConfig | None = None
+
+    @model_validator(mode="after")
+    def _temperature_has_its_own_channel(self) -> Self:
+        if self.temperature and self.temperature.channel == self.channel:
+            raise ValueError("temperature.channel is the point's own; give the thermometer's")
+        return self
 
 
 class Tacho(Section):

@@ -165,14 +165,26 @@ def check_channels(config: SiteConfig, counts: Mapping[str, int | None]) -> None
 
 
 def inputs(machine: MachineConfig) -> dict[str, tuple[str, int]]:
-    """The source and channel of each point and of the tacho, by their key within the machine."""
+    """The source and channel of each point, thermometer and tacho, by key within the machine."""
     found = {f"points.{name}": (p.source, p.channel) for name, p in machine.points.items()}
+    for name, point in machine.points.items():
+        if point.temperature and point.temperature.channel is not None:
+            found[temperature_key(name)] = (point.source, point.temperature.channel)
     if isinstance(machine.rpm, Tacho):
         found["rpm"] = (machine.rpm.source, machine.rpm.channel)
     return found
 
 
 def controller_topics(machine: MachineConfig) -> dict[str, Topic]:
-    """By the name of the value that each gives."""
+    """By their key within the machine."""
     values = {"rpm": machine.rpm, "running": machine.running, "load": machine.load}
+    for name, point in machine.points.items():
+        if (heat := point.temperature) and heat.topic:
+            values[temperature_key(name)] = Topic(
+                **heat.model_dump(include=set(Topic.model_fields))
+            )
     return {key: value for key, value in values.items() if isinstance(value, Topic)}
+
+
+def temperature_key(point: str) -> str:
+    return f"points.{point}.temperature"

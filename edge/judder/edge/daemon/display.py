@@ -1,13 +1,21 @@
 """From each point's latest reading to what is said about its machine."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from judder.edge.alarms.alarm import Alarm
 from judder.edge.analysis.readings import Condition, OpState, Reading, Verdict
+from judder.edge.config.machine import PointConfig
 from judder.edge.instrument import Health, Status
-from judder.edge.messages import INSTRUMENT_WORDS, VALID_S, StateMessage, TelemetryMessage, now_ms
+from judder.edge.messages import (
+    INSTRUMENT_WORDS,
+    NO_TEMPERATURE_C,
+    VALID_S,
+    StateMessage,
+    TelemetryMessage,
+    now_ms,
+)
 
 _WORST_FIRST = (
     Status.FAILURE,
@@ -17,6 +25,7 @@ _WORST_FIRST = (
     Status.OK,
 )
 _DISK_LOW = Health(Status.MAINTENANCE, "the disk is low or refuses writes; free some space")
+_NO_TEMPERATURE = Health(Status.MAINTENANCE, "no plausible temperature; check the probe or topic")
 
 
 @dataclass
@@ -31,9 +40,11 @@ class Display:
     def __init__(self, site: str, machine: str) -> None:
         self._names = {"site": site, "machine": machine}
         self._points: dict[str, _Point] = {}
+        self._thermometers: list[str] = []
 
-    def keep_points(self, points: Iterable[str]) -> None:
+    def keep_points(self, points: Mapping[str, PointConfig]) -> None:
         self._points = {name: self._points.get(name) or _Point() for name in points}
+        self._thermometers = [name for name, point in points.items() if point.temperature]
 
     @property
     def telemetry(self) -> list[TelemetryMessage]:
@@ -66,6 +77,9 @@ class Display:
             anomaly_score=verdict.anomaly_score,
             op_state=reading.op_state,
             rpm=reading.rpm or 0.0,
+            temperature_c=NO_TEMPERATURE_C
+            if reading.temperature_c is None
+            else reading.temperature_c,
             analysed_s=reading.analysed_s,
             learned_pct=100 * reading.learned,
             provisional=reading.provisional,
@@ -81,7 +95,7 @@ class Display:
 
     def signature(self) -> tuple[object, ...]:
         """Changes when the state is worth publishing before its next refresh."""
-        return tuple(
+        return tuple(self._lacking_temperature()) + tuple(
             (
                 point.verdict.condition,
                 point.verdict.diagnosis,
@@ -91,11 +105,16 @@ class Display:
             for point in self._points.values()
         )
 
+    def _lacking_temperature(self) -> list[str]:
+        frames = {name: self._points[name].telemetry for name in self._thermometers}
+        return [name for name, t in frames.items() if t and t.temperature_c == NO_TEMPERATURE_C]
+
     def state(self, alarm: Alarm | None, disk_low: bool) -> StateMessage:
         points = self._points.values()
         worst = max(points, key=lambda p: (p.verdict.condition.rank, p.verdict.anomaly_score))
         sick, health = min(
             [(f"{name}: ", point.health) for name, point in self._points.items()]
+            + [(f"{name}: ", _NO_TEMPERATURE) for name in self._lacking_temperature()]
             + [("", _DISK_LOW)] * disk_low,
             key=lambda pair: _WORST_FIRST.index(pair[1].status),
         )

@@ -11,9 +11,10 @@ from judder.core.errors import JudderError
 from judder.edge.actions import MAX_ID_CHARS, perform
 from judder.edge.analysis.readings import Controller
 from judder.edge.config.machine import MachineConfig, Topic
-from judder.edge.config.site import SiteConfig, controller_topics
+from judder.edge.config.site import SiteConfig, controller_topics, temperature_key
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.messages import ReplyMessage, now_ms
+from judder.edge.sources.message import field
 from judder.edge.store import Store
 
 MAX_COMMAND_BYTES = 4096
@@ -95,7 +96,10 @@ class Inbox:
         values = {key: self._value(name, t) for key, t in controller_topics(machine).items()}
         rpm, running = values.get("rpm"), values.get("running")
         return Controller(
-            rpm and abs(rpm), None if running is None else bool(running), values.get("load")
+            rpm and abs(rpm),
+            None if running is None else bool(running),
+            values.get("load"),
+            {point: values.get(temperature_key(point)) for point in machine.points},
         )
 
     def _value(self, machine: str, topic: Topic) -> float | None:
@@ -129,8 +133,8 @@ def _parse_command(payload: bytes) -> dict[str, object]:
 @lru_cache(256)
 def _number(payload: bytes, key: str | None) -> float | None:
     try:
-        value = json.loads(payload)[key] if key else payload.decode().strip().strip('"')
+        value = field(json.loads(payload), key) if key else payload.decode().strip().strip('"')
         number = _WORDS[word] if (word := str(value).lower()) in _WORDS else float(value)
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
         return None
     return number if abs(number) < 1e6 else None  # no speed or load is larger; NaN fails too

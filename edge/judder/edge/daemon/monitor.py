@@ -7,10 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 from judder.core.errors import JudderError
+from judder.core.machine.faults import OVERHEATING
 from judder.core.model.file import Model
 from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
 from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.analysis.readings import Context, Controller, Reading
+from judder.edge.analysis.temperature import Thermometers
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.disk import Disk
@@ -63,6 +65,7 @@ class Monitor:
         self._display = Display(site.site, name)
         self._display.keep_points(self.config.points)
         self._recorder = AlarmRecorder()
+        self._thermometers = Thermometers(self.config.points)
         self._votes_due_s, self._votes_saved = 0.0, True
         self._watches: dict[str, SilenceWatch] = {}  # by source
         self._t_s: dict[str, float] = {}
@@ -124,6 +127,7 @@ class Monitor:
         context = partial(self._context, controller)
         for source, arrival in arrivals:
             try:
+                self._thermometers.hear(source, arrival.block, controller)
                 for frame in self.pipeline.feed(source, arrival.block, context):
                     if frame:
                         self._take(source, frame, arrival)
@@ -167,6 +171,7 @@ class Monitor:
         ts, current = arrival.ts(t_s), not broke_off or t_s > block.start_s + 1 / block.rate_hz
         self._recorder.see(source, frame, self.teaching.save)
         self._votes_saved &= self.tracker.idle
+        vibration, frame = frame, self._thermometers.added_to(frame)
         self._announce(self.tracker.observe(frame), ts)
         self._votes_saved &= self.tracker.idle
         for reading in frame:
@@ -174,7 +179,7 @@ class Monitor:
             self._announcer.publish(self._display.show(reading, ts, current))
             self._store.history.add(self.name, reading, ts)
         self._publish_state()
-        self.teaching.see(source, frame)
+        self.teaching.see(source, vibration)
 
     def _announce(self, events: list[AlarmEvent], ts: int) -> None:
         """The waveforms follow the events, but are dated first, for a label that comes at once."""
@@ -183,7 +188,7 @@ class Monitor:
             self._announcer.alarm(self.name, event, ts)
         for event in events:
             point = self.config.points.get(event.alarm.point)
-            if point and event.event != Event.CLEARED:
+            if point and event.event != Event.CLEARED and event.alarm.diagnosis != OVERHEATING:
                 count, save = self.config.alarm.raise_after, self.teaching.save
                 new = event.event == Event.RAISED
                 self._recorder.keep(event.alarm, point.source, new, count, recorded_ms, save)

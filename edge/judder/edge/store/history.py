@@ -5,6 +5,7 @@ from functools import partial
 
 from judder.core.dsp.signal import Signal
 from judder.edge.analysis import readings
+from judder.edge.analysis.findings import TEMPERATURE
 from judder.edge.analysis.readings import OpState, Reading
 from judder.edge.instrument import Status
 from judder.edge.store.database import Database
@@ -35,6 +36,9 @@ class History:
         """By (machine, point). Only the daemon's own store has any."""
 
     def add(self, machine: str, reading: Reading, ts: int) -> None:
+        if reading.temperature_c is not None:
+            heat = {(reading.point, TEMPERATURE): reading.temperature_c}
+            self.indicators.add(machine, reading.point, ts, heat)
         if reading.op_state == OpState.STOPPED:
             return
         self._keep_live(machine, reading, ts)

@@ -8,7 +8,9 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.edge.alarms.alarm import Alarm
+from judder.edge.analysis.findings import TEMPERATURE
 from judder.edge.analysis.policy import POLICY
+from judder.edge.config.temperature import TemperatureConfig
 from judder.edge.store.indicators import HEADROOM, IndicatorTrend
 from judder.edge.store.journal import AlarmRecord
 from judder.edge.store.lessons import Lesson
@@ -75,7 +77,7 @@ class Timeline:
             caption=f"{caption} Each step is {_STEPS[trend.step_s]}.".lstrip(),
             cursors=self.cursors(component),
             limits=list(limits),
-            from_zero=unit != "dB",
+            from_zero=unit not in ("dB", "°C"),
             outlook=outlook,
         )
 
@@ -106,7 +108,7 @@ def indicator_plots(trend: IndicatorTrend, timeline: Timeline) -> list[Plot]:
     """The forecast of each open alarm; then each component, first those with an alarm open."""
     components: dict[str, dict[str, Floats]] = defaultdict(dict)
     for (component, name), db in trend.db.items():
-        if name != HEADROOM:
+        if name not in (HEADROOM, TEMPERATURE):
             components[component][name] = db
     faults = {r.alarm.component: r.alarm for r in reversed(timeline.alarms) if r.active}
     forecasts = [
@@ -118,6 +120,17 @@ def indicator_plots(trend: IndicatorTrend, timeline: Timeline) -> list[Plot]:
         _component(name, components[name], trend, timeline, faults.get(name))
         for name in sorted(components, key=lambda name: (name not in faults, name))
     ]
+
+
+def temperature_plots(
+    trend: IndicatorTrend, timeline: Timeline, point: str, config: TemperatureConfig | None
+) -> list[Plot]:
+    if config is None or (celsius := trend.db.get((point, TEMPERATURE))) is None:
+        return []
+    limits = {"warning": config.warning_c, "alarm": config.alarm_c}
+    marks = [Mark(limit_c, name) for name, limit_c in limits.items() if limit_c is not None]
+    traces = [Trace("mean", "now", celsius)]
+    return [timeline.plot(TEMPERATURE, "Temperature", "°C", trend, traces, marks)]
 
 
 def _forecast(alarm: Alarm, trend: IndicatorTrend, timeline: Timeline) -> Plot:

@@ -17,7 +17,7 @@ from judder.edge.web.plots import figures
 from judder.edge.web.plots.cursors import families
 from judder.edge.web.plots.plot import Plot
 from judder.edge.web.plots.study import Case, Side, Study
-from judder.edge.web.plots.trends import Timeline, indicator_plots, level_plots
+from judder.edge.web.plots.trends import Timeline, indicator_plots, level_plots, temperature_plots
 from judder.edge.web.plots.waterfall import MOST_ROWS, waterfall
 from judder.edge.web.words import when
 
@@ -57,8 +57,13 @@ class Point:
         parts = self.store.history.indicators.read(self.machine, self.name, from_ms, to_ms)
         levels = self.store.trends.read(from_ms, to_ms, self.machine).get((self.machine, self.name))
         zones_mm_s = self.config.limits.zones_mm_s
-        return indicator_plots(parts, timeline) + (
-            level_plots(levels, timeline, zones_mm_s) if levels else []
+        heat = temperature_plots(
+            parts, timeline, self.name, self.config.points[self.name].temperature
+        )
+        return (
+            indicator_plots(parts, timeline)
+            + heat
+            + (level_plots(levels, timeline, zones_mm_s) if levels else [])
         )
 
     def waterfall(self, kind: stored.Kind, from_ms: int, to_ms: int) -> list[Plot]:

@@ -1,0 +1,138 @@
+"""Snapshot sources and units, through the daemon and `judder check`."""
+
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+import soundfile
+
+from judder.edge.daemon import silence
+from judder.edge.sources import rhythm
+from tests.mosquitto import wait_for
+from tests.plant import RATE_HZ, judder, machine, pump
+
+G = 9.80665
+
+
+@pytest.fixture
+def drop(plant):
+    """Writes the next snapshots into the plant's watched folder."""
+    (plant.folder / "in").mkdir()
+    plant.configure(sources={"s": {"type": "folder", "path": "in", "quiet_s": 0}})
+
+    def write(count, fault=None, seconds=1):
+        for part in np.split(pump(count * seconds, fault), count, axis=1):
+            plant.wav(f"in/{len(list((plant.folder / 'in').iterdir()))}.wav", part)
+
+    return write
+
+
+def frames(plant, count):
+    wait_for(lambda: len(plant.said("/telemetry")) >= count)
+
+
+def test_a_restart_judges_no_file_again_and_forgets_no_vote(plant, drop):
+    drop(14)
+    drop(2, "outer_race")
+    with plant.running():
+        frames(plant, 16)
+    assert not plant.alarms()
+    (plant.folder / "in" / "bad.wav").write_bytes(b"RIFF")
+    drop(3, "outer_race")
+    with plant.running():
+        frames(plant, 3)
+        wait_for(lambda: [n for n in plant.said("/notice") if "bad.wav" in n["text"]])
+    assert len(plant.said("/telemetry")) == 3
+    assert plant.alarms() == [("raised", "outer_race")]
+
+
+def test_a_missed_interval_is_an_instrument_alarm_also_after_a_restart(plant, drop, monkeypatch):
+    with plant.running():
+        for count in range(1, 6):
+            drop(1)
+            frames(plant, count)
+    monkeypatch.setattr(rhythm, "LATE_MARGIN_S", 0.0)
+    with plant.running():
+        alarm = plant.wait("/alarm", kind="instrument")
+        plant.wait("/state", condition="unavailable", instrument="failure")
+    assert "one usually comes every" in alarm["evidence"]
+
+
+def test_a_folder_that_goes_is_an_instrument_alarm(plant, drop, monkeypatch):
+    monkeypatch.setattr(silence, "SNAPSHOTS_LOST_S", 0.0)
+    with plant.running():
+        (plant.folder / "in").rmdir()
+        assert "check the folder" in plant.wait("/alarm", kind="instrument")["evidence"]
+
+
+def test_check_fails_snapshots_that_are_too_short_to_learn_from(plant, drop):
+    drop(1, seconds=0.1)
+    code, _, err = judder("check", "-c", plant.path)
+    assert code == 1 and "too short to learn from" in err
+    drop(1)
+    assert "is good" in plant.judder("check")
+
+
+def test_check_fails_a_sensor_whose_rate_is_an_eighth_off(plant):
+    os.mkfifo(fifo := plant.folder / "fifo")
+    source = {"type": "raw", "path": "fifo", "sample": "<f4", "rate_hz": RATE_HZ, "unit": "g"}
+    done = threading.Event()
+
+    def feed():
+        with fifo.open("r+b", buffering=0) as pipe:
+            began_s = time.monotonic()
+            for i, part in enumerate(np.split(pump(10)[0].astype("<f4"), 500)):
+                if done.wait(max(0, began_s + i * 0.02 / 0.87 - time.monotonic())):
+                    return
+                pipe.write(part.tobytes())
+
+    threading.Thread(target=feed, daemon=True).start()
+    code, _, err = judder("check", "-c", plant.configure(sources={"s": source}).path)
+    done.set()
+    assert code == 1 and "correct its rate_hz" in err
+
+
+def unstated(plant, samples, **keys):
+    soundfile.write(plant.folder / "s.wav", samples.T, RATE_HZ, "FLOAT")
+    plant.configure(sources={"s": {"type": "file", "paths": "s.wav", **keys}})
+    with plant.running(until_it_ends=True):
+        return plant
+
+
+def test_with_no_unit_a_fault_is_named_and_no_level_is_judged(plant):
+    unstated(plant, np.hstack([pump(20), pump(12, "outer_race")]) * 1000)
+    assert plant.alarms() == [("raised", "outer_race")]
+    assert {(t["iso_zone"], t["iso_zone_code"]) for t in plant.said("/telemetry")} == {("", -1)}
+    assert sum("states no unit" in notice["text"] for notice in plant.said("/notice")) == 1
+
+
+@pytest.mark.parametrize(("per_g", "unit"), [(1, "g"), (G, "m/s2")])
+def test_stating_the_unit_later_keeps_the_baseline(plant, per_g, unit):
+    unstated(plant, pump(20) * per_g)
+    unstated(plant, pump(12, seed=1) * per_g, unit=unit)
+    last = plant.said("/telemetry")[-1]
+    assert (last["condition"], last["instrument"]) == ("healthy", "ok") and last["iso_zone"]
+
+
+@pytest.mark.parametrize(("unit", "reason"), [("", ""), ("g", "the lines say m/s^2")])
+def test_the_unit_on_a_boards_lines(plant, sensor, unit, reason):
+    source = sensor.source | {"format": "csv"} | ({"unit": unit} if unit else {})
+    plant.configure(sources={"s": source})
+    with plant.running():
+        sensor.wait_until_open()
+        sensor.send("".join(f"X: {x:.3f}  m/s^2 \r\n" for x in pump(3)[0] * G).encode())
+        frame = plant.wait("/telemetry")
+    assert frame["instrument_reason"].startswith(reason) and frame["iso_zone"]
+    assert unit or frame["acc_rms_g"] == pytest.approx(pump(3).std(), rel=0.05)
+
+
+def test_gravity_on_another_axis_is_an_instrument_alarm_and_no_machine_alarm(plant, sensor):
+    axes = np.vstack([pump(12, seed=seed) for seed in range(3)]) + np.c_[[0, 0, 1]]
+    with plant.configure(machines={"pump": machine()}).running():
+        sensor.wait_until_open()
+        sensor.play((axes * G).astype(np.float32))
+        assert "unit: m/s2" in plant.wait("/alarm", kind="instrument")["evidence"]
+        frames(plant, 5)
+    assert not plant.alarms()
