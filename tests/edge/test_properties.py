@@ -34,7 +34,7 @@ def origin(request):
 
 
 class History(RuleBasedStateMachine):
-    """Whatever has gone before, a plain fault is told. Each word from a person restarts the daemon."""
+    """Whatever has gone before, a plain fault is told. Each word brings a restart."""
 
     def __init__(self, origin):
         super().__init__()

@@ -28,7 +28,7 @@ def watch(machine, healthy_s=20, **settings):
 
 
 def neighbour(machine, seconds, size_db=-12):
-    other = replace(reference_machine(), rpm=2960.0)
+    other = replace(reference_machine(), rpm=2540.0)
     other = replace(other, path=replace(other.path, modes_hz=other.path.modes_hz * 0.7))
     heard = Simulator(other, RATE_HZ, 9).run(seconds, other.rpm)
     return heard * machine.rms_g * 10 ** (size_db / 20) / heard.std()

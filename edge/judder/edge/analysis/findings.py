@@ -141,7 +141,8 @@ class Finding:
             vague, sure = sorted((self, other), key=lambda f: (f.fault != UNKNOWN, f.size_db))
             # A fault reaches the other points too, but no louder.
             echo = vague.priority.rank <= sure.priority.rank and vague.size_db <= sure.size_db
-            return self.point == other.point or (echo and self.low == other.low)
+            alike = vague.low in (sure.low, sure.band and sure.band.hz < LOW_HZ)
+            return self.point == other.point or (echo and alike)
         if _PARTS.get(self.fault, self.fault) != _PARTS.get(other.fault, other.fault):
             return False
         if self.located or other.located:

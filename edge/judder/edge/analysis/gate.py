@@ -60,6 +60,11 @@ class Motion:
         """The latest change was a run-up or a coast-down, and not a step."""
         return self.ramp > 1
 
+    def loud_db(self, policy: Policy) -> float:
+        """How far over its baseline an unsteady frame must be to count. A step may fall across
+        two frames; a longer ramp may be a run-up to a speed that is not yet known."""
+        return policy.plain_db if self.ramp > 2 else policy.least_rise_db
+
 
 class Gate:
     def __init__(self) -> None:
@@ -76,9 +81,16 @@ class Gate:
         return Motion()
 
     def update(
-        self, frame: Frame, cut: Cut, speed_change: float, settle_s: float, policy: Policy
+        self,
+        frame: Frame,
+        cut: Cut,
+        speed_change: float,
+        settle_s: float,
+        policy: Policy,
+        wary: bool,
     ) -> Motion:
-        """`speed_change` is within the frame, as a fraction, where a tacho shows it."""
+        """`speed_change` is within the frame, as a fraction, where a tacho shows it. `wary`: the
+        machine may be starting for the first time, so even a slow climb is no steady running."""
         levels_db = _typical_db(frame.samples)
         early, late = np.sort(levels_db.reshape(2, -1))[:, _PARTS // 4 - 1]
         level_db = float(early + late) / 2
@@ -89,8 +101,12 @@ class Gate:
         toneful = cut.signal.duration_s >= _LEAST_S
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
+        if wary and len(self._levels_db) > 2:
+            steps_db = np.diff([*self._levels_db, level_db])[-3:]
+            moved = moved or bool(steps_db.min() > 0 and steps_db.sum() > 2 * policy.climbing_db)
         changed = moving or moved or not self._levels_db
-        rising = late > (self._levels_db[0] if self._levels_db and not moving else early)
+        step_db = late - (self._levels_db[0] if self._levels_db and not moving else early)
+        rising = step_db > 0 if abs(step_db) > policy.level_step_db / 2 else self._rising
         if changed:
             self._forget()
         self._levels_db.append(float(late) if moving else level_db)

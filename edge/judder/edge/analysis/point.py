@@ -12,8 +12,9 @@ from judder.edge.analysis.baseline.comparison import Change, nearest_change
 from judder.edge.analysis.baseline.learning import Learner, Progress, Step
 from judder.edge.analysis.baseline.plausibility import (
     fading_sensor,
+    has_started,
     has_stopped,
-    was_hall,
+    may_be_hall,
     wrong_gain,
 )
 from judder.edge.analysis.duty import Duty, Measurement, speed_gap
@@ -25,7 +26,6 @@ from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Health, Status
 
 LEAST_OBSERVED_S = 0.4  # shorter spectra are too coarse to compare
-_LONGEST_STEP = 2  # changes: a step may fall across two frames, and a run-up takes more
 _WILDEST_G = 1e9  # the squares of more would overflow
 _UNHEARD = Health(
     Status.FAILURE,
@@ -47,6 +47,8 @@ class Recent:
     """How many in a row have shown the machine running as its baseline knows it."""
     others_ran: dict[str, int] = field(default_factory=dict)
     """Their `running_frames`, when this point first heard the machine stopped."""
+    has_stopped: bool = False
+    """It has been heard to stop, so what was learned before was running."""
     learned: float = 0.0
 
 
@@ -114,6 +116,7 @@ class Point:
             found = replace(found, op_state=OpState.STOPPED) if found.usable else found
         else:
             found = self._gated(found, recent, context)
+        recent.has_stopped |= found.op_state == OpState.STOPPED and bool(self.learner.in_force)
         unheard = found.op_state == OpState.STOPPED and duty.running
         recent.unheard_s = recent.unheard_s + cut.fresh_s if unheard else 0.0
         running = found.change and found.op_state == OpState.STEADY and not found.health.status
@@ -155,7 +158,8 @@ class Point:
     def _gated(self, found: Measured, recent: Recent, context: Context) -> Measured:
         frame, duty, policy = found.frame, found.duty, self._policy
         settle_s = self._machine.gate.settle_s
-        motion = recent.gate.update(frame, found.cut, duty.speed_change, settle_s, policy)
+        wary = self._may_be_yet_to_start(found, recent)
+        motion = recent.gate.update(frame, found.cut, duty.speed_change, settle_s, policy, wary)
         alike = all(
             (f.rate_hz, len(f.samples)) == (frame.rate_hz, len(frame.samples))
             for f in recent.frames
@@ -167,7 +171,7 @@ class Point:
         op_state = OpState.STEADY if motion.steady else OpState.TRANSIENT
         found = replace(found, motion=motion, op_state=op_state)
         if found.cut.signal.duration_s < LEAST_OBSERVED_S or not (
-            motion.steady or self._loud(found)
+            motion.steady or (self._loud(found) and not wary)
         ):
             return found
 
@@ -175,12 +179,7 @@ class Point:
         observed = pool.observe(duty.find_speed(pool, self.orders), self.orders)
         now = Measurement(observed, duty.rpm, self.load_band(duty))
         change = nearest_change(self.learner.in_force, now, policy)
-        if (
-            change
-            and self.learner.commissioning
-            and not context.changed
-            and was_hall(change, now, motion, found.cut.scaled, policy)
-        ):
+        if change and wary and has_started(change, now, motion.swept, context.changed, policy):
             self.learner.learned, change = [], None
         found = replace(found, pool=pool, measurement=now, change=change)
         if change and motion.steady:
@@ -189,11 +188,16 @@ class Point:
         return found
 
     def _loud(self, found: Measured) -> bool:
-        """Starts and stops are quieter than running, so the gate cannot hide a step up."""
-        if found.motion.ramp > _LONGEST_STEP:
-            return False
+        """Starts and stops are quieter than running, so the gate cannot hide what is louder."""
         least_db = min((baseline.rms_db for baseline in self.learner.in_force), default=np.inf)
-        return bool(found.levels.acc_rms_g > 10 ** ((least_db + self._policy.least_rise_db) / 20))
+        return bool(
+            found.levels.acc_rms_g > 10 ** ((least_db + found.motion.loud_db(self._policy)) / 20)
+        )
+
+    def _may_be_yet_to_start(self, found: Measured, recent: Recent) -> bool:
+        baselines, scaled = self.learner.in_force, found.cut.scaled
+        doubtful = all(may_be_hall(baseline, scaled, self._policy) for baseline in baselines)
+        return self.learner.commissioning and doubtful and not (baselines and recent.has_stopped)
 
     def _believed(
         self, found: Measured, now: Measurement, change: Change, context: Context

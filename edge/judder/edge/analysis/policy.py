@@ -43,7 +43,7 @@ class Policy:
     """A tone with less of the power than this may be a neighbour's, heard 12 dB down."""
     slight_velocity_share: float = 0.2
     """The same for velocity, of which a neighbour's unbalance can be a larger part."""
-    slight_floor_share: float = 0.02
+    slight_floor_share: float = 0.03
     """The same for noise in one band; but a floor that rises by `plain_db` always counts."""
     risen_sigmas: float = 4.0
     """A rise too small to report, but enough to bear out a defect line."""

@@ -30,7 +30,7 @@ def read_signs(
     if now is None:
         return Signs(point, levels, match=matcher.match(None, None) if matcher else Match())
     if not found.steady and not (
-        change and change.changed and change.overall_db > policy.least_rise_db
+        change and change.changed and change.overall_db > found.motion.loud_db(policy)
     ):
         return Signs(point, levels)
     naming = textbook.name(now.observed, change, found.cut.scaled)

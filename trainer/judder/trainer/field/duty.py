@@ -1,7 +1,7 @@
 """Simulated duty: a healthy machine's working day, which must raise no alarm, and then its wear."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +11,7 @@ from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import Spectrum
 from judder.core.model.file import Model
 from judder.core.simulator import Machine, Simulator, random_fault, random_machine
-from judder.core.simulator.machine import reassembled
+from judder.core.simulator.machine import Sensor, reassembled
 from judder.core.simulator.parts import gain
 from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
 from judder.edge.analysis.readings import Controller
@@ -31,6 +31,7 @@ _KNOCK_EVERY_S = 120.0
 _WARMING_S, _COOLING_S, _COLD_DB = 600.0, 1200.0, 2.5
 _LOADS, _LOAD_DB, _SLIP = (50.0, 75.0, 100.0), 2.5, 0.012  # from the lightest to the heaviest
 _NEIGHBOUR_DB, _NEIGHBOUR_LOOP_S = (-25.0, -12.0), 26.0
+_FIRST_START_S = 90.0  # until then the hall is quiet: a neighbour might be learned as the machine
 _WEAR_S, _WEAR_DB = 600.0, 36.0
 # Level alarms are true alarms, and a random machine may earn one: these runs are about the rest.
 _NO_LEVEL_LIMITS = Limits(zones=(1e3, 1e3, 1e3))
@@ -56,12 +57,14 @@ class _Hall:
         self._machine, self._rng = machine, rng
         self.simulator = Simulator(machine, RATE_HZ, int(rng.integers(2**31)))
         other = random_machine(rng, RATE_HZ)
-        heard = Simulator(other, RATE_HZ).run(_NEIGHBOUR_LOOP_S, other.rpm)
+        heard = Simulator(replace(other, sensor=Sensor(0.0)), RATE_HZ).run(
+            _NEIGHBOUR_LOOP_S, other.rpm
+        )
         own = self.simulator.run(_STEP_S, machine.rpm)
         size = min(_sizes(own) / _sizes(heard)) * gain(rng.uniform(*_NEIGHBOUR_DB))
         self._neighbour = np.split(heard * np.float32(size), int(_NEIGHBOUR_LOOP_S / _STEP_S))
         self._cold_db, self._cold_tilt = rng.uniform(-_COLD_DB, _COLD_DB), rng.uniform(-0.12, 0.12)
-        self._cold, self._steps, self._neighbour_runs = 1.0, 0, rng.random() < 0.5
+        self._cold, self._steps, self._neighbour_runs = 1.0, 0, False
         self.load = float(rng.choice(_LOADS))
 
     def step(self, rpm: float, to_rpm: float) -> Floats:
@@ -70,7 +73,9 @@ class _Hall:
             self.simulator.machine = reassembled(self._machine, rng, 0.2)
         if rng.random() < _STEP_S / 400:
             self.load = float(rng.choice(_LOADS))
-        self._neighbour_runs ^= rng.random() < _STEP_S / 900
+        self._neighbour_runs ^= (
+            rng.random() < _STEP_S / 900 and self._steps * _STEP_S > _FIRST_START_S
+        )
         self._cold += _STEP_S * (
             -self._cold / _WARMING_S if running else (1 - self._cold) / _COOLING_S
         )

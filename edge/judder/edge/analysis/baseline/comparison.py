@@ -29,7 +29,7 @@ from judder.edge.analysis.duty import Gap, Measurement, speed_gap
 from judder.edge.analysis.policy import Policy
 
 # What a baseline has not had time to see: warm-up, then the day's cycle of load and temperature.
-_DRIFT_SPANS_S, _DRIFT_DB = (60.0, 3600.0, 86_400.0), (0.9, 0.5, 0.2)
+_DRIFT_SPANS_S, _DRIFT_DB = (60.0, 3600.0, 86_400.0), (1.0, 0.8, 0.2)
 _LINE_DRIFT_DB = 1.2  # a shaft line follows load and temperature more than a band does
 _STRENGTH_PER_DB = 0.1  # of a weak family of lines
 _OVER_PEAK_DB = 1.5  # a load that was learned may come back a little heavier
@@ -223,7 +223,7 @@ def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) ->
     velocity = power[BANDS] @ _MM_S_PER_G**2 * policy.slight_velocity_share
     slight = {
         BANDS: np.minimum(policy.slight_share * power[BANDS].sum(), velocity / _MM_S_PER_G**2),
-        FLOOR: np.full(1, policy.slight_floor_share * power[FLOOR].sum()),
+        FLOOR: np.full(1, policy.slight_floor_share * power[BANDS].sum()),
         SHAFT: velocity * ~FIRST_ORDER,
         VELOCITY: np.full(1, 10 ** (_LEAST_LINE_DB / 10)),
     }

@@ -4,10 +4,9 @@ import numpy as np
 
 from judder.core.dsp.spectra import BAND_CENTRES_HZ
 from judder.edge.analysis.baseline.comparison import Change
-from judder.edge.analysis.baseline.reference import BANDS, FLOOR, FLOOR_CENTRES_HZ
+from judder.edge.analysis.baseline.reference import BANDS, FLOOR, FLOOR_CENTRES_HZ, Baseline
 from judder.edge.analysis.duty import Measurement
 from judder.edge.analysis.findings import LOW_HZ
-from judder.edge.analysis.gate import Motion
 from judder.edge.analysis.policy import Policy
 from judder.edge.instrument import Health, Status
 
@@ -44,22 +43,22 @@ def has_stopped(change: Change, now: Measurement, swept: bool, fixed: bool, poli
     return not (alike and turning and low_db > -policy.least_rise_db)
 
 
-def was_hall(
-    change: Change, now: Measurement, motion: Motion, scaled: bool, policy: Policy
-) -> bool:
-    """Whether a first baseline was only the plant around a stopped machine, which has now started.
+def may_be_hall(baseline: Baseline, scaled: bool, policy: Policy) -> bool:
+    """Whether a first baseline may be only the plant around a machine that is yet to start."""
+    faint = scaled and baseline.rms_db < 20 * np.log10(policy.hall_g)
+    return not baseline.typical.sure_of_speed and (faint or baseline.learned_s < policy.run_up_s)
 
-    A fault adds to the tones that were there, and a start brings tones of its own.
-    """
-    was, alike = change.baseline, change.gap.likeness > policy.surely_same_tones
-    toneful = now.sure_of_speed or now.observed.tones.sum() >= was.typical.observed.tones.sum() / 2
-    same_machine = change.in_state and (alike or was.typical.sure_of_speed)
-    if same_machine or not (motion.steady and change.changed and toneful):
-        return False
-    faint = scaled and was.rms_db < 20 * np.log10(policy.hall_g)
-    newly_turning = now.sure_of_speed and not was.typical.sure_of_speed
-    brief = was.learned_s < policy.run_up_s  # and so perhaps a slow start's first moments
-    return int(faint or brief) + motion.swept + newly_turning >= 2
+
+def has_started(
+    change: Change, now: Measurement, swept: bool, alarmed: bool, policy: Policy
+) -> bool:
+    """Out of the hall. A fault adds to the tones that were there; a start brings its own. Once
+    an alarm is open, it takes both signs of a start."""
+    before = change.baseline.typical.observed.tones
+    toneful = now.observed.tones.sum() >= before.sum() / 2
+    other = change.gap.likeness < policy.surely_same_tones or not change.in_state
+    louder = change.overall_db > policy.level_step_db
+    return louder and other and int(now.sure_of_speed) + (swept and toneful) > alarmed
 
 
 def fading_sensor(change: Change, policy: Policy) -> Health | None:
