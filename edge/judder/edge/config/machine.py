@@ -131,8 +131,8 @@ class Limits(Section):
 
 class GateConfig(Section):
     stopped_below_g: PositiveFloat | None = None
-    """Under this RMS the machine is stopped; by default 15 dB under its quietest baseline, and
-    0.004 g until it has one. A machine that gives only sensor noise is stopped too."""
+    """Under this RMS the machine is stopped; by default 0.004 g until it has a baseline, and then
+    by comparison. A machine that gives only sensor noise is stopped too."""
     settle_s: float = Field(4.0, ge=0)
     """How long level and speed must hold after a start or a change."""
     unsettled_s: PositiveFloat = 900.0
