@@ -20,7 +20,6 @@ from judder.core.simulator import (
     reference_machine,
 )
 from judder.core.speed.harmonics import refine_speed, search_speed
-from judder.core.speed.tacho import tacho_rpm
 from judder.core.speed.tones import slide
 
 RATE_HZ = 12_800
@@ -62,17 +61,6 @@ def test_noise_and_mains_hum_give_no_speed():
     frame = Frame((hum + np.random.default_rng(0).normal(size=len(t))).astype("f4"), RATE_HZ)
     assert refine_speed(frame.spectrum, frame.envelopes, 1750).rpm == pytest.approx(1750)
     assert search_speed(frame.spectrum, frame.envelopes, 900, 3600, None) is None
-
-
-@given(st.floats(200, 6000), st.integers(1, 8))
-def test_a_noisy_tacho_is_read(rpm, pulses):
-    t = np.arange(2 * RATE_HZ) / RATE_HZ
-    noise = np.random.default_rng(0).normal(0, 0.2, len(t))
-    volts = 5 * (t * rpm / 60 * pulses % 1 < 0.3) + noise
-    found, change = tacho_rpm(volts, RATE_HZ, pulses)
-    assert found == pytest.approx(rpm, rel=0.002)
-    assert change < 0.005
-    assert tacho_rpm(noise, RATE_HZ, pulses)[0] == 0
 
 
 def test_tones_slide_by_the_ratio_of_speeds():

@@ -70,7 +70,7 @@ def test_frames_of_different_speeds_pool_a_defect_into_one_line():
         speeds, parts = rpm.reshape(5, -1), drive(rpm, fault_g=0.03).reshape(5, -1)
         frames = [Frame(x, RATE_HZ, true_track(r)) for x, r in zip(parts, speeds, strict=True)]
         pool = Pool(frames, list(speeds.mean(axis=1) / 60))
-        at = round(BPFO * pool.shaft_hz / pool.envelopes.bin_hz)
+        at = round(BPFO * speeds[-1].mean() / 60 / pool.envelopes.bin_hz)
         return pool.envelopes.overall[at - 2 : at + 3].sum() - 5
 
     assert height(wandering(10, 0.12, 20)) > 0.65 * height(wandering(10, 0, 20)) > 10

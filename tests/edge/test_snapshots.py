@@ -68,7 +68,7 @@ def test_a_folder_that_goes_is_an_instrument_alarm(plant, drop, monkeypatch):
 
 
 def test_check_fails_snapshots_that_are_too_short_to_learn_from(plant, drop):
-    drop(1, seconds=0.1)
+    drop(1, seconds=0.05)
     code, _, err = judder("check", "-c", plant.path)
     assert code == 1 and "too short to learn from" in err
     drop(1)

@@ -48,5 +48,7 @@ def straighten(samples: Floats, turns: Floats) -> Floats:
 def stretch(spectra: Floats, ratio: float) -> Floats:
     """(..., bins) as at `ratio` times the speed. The nearest bin is taken, and not a mean of two,
     which would lower sharp lines and change the scatter of the noise."""
+    if ratio == 1:
+        return spectra
     nearest = (np.arange(spectra.shape[-1]) / ratio + 0.5).astype(np.intp)
     return spectra.take(nearest, -1, mode="clip")

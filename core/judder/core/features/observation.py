@@ -18,6 +18,7 @@ from judder.core.speed.track import Track
 
 FRAME_S = 2.0
 POOLED_FRAMES = 5  # averaging brings out weak lines, and outvotes a knock
+_SAME_LEVELS = 0.015  # of the speed: a line climbs no resonance by much within it
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,14 @@ class Frame:
     def tones(self) -> Floats:
         return tone_print(self.spectrum)
 
+    def release(self) -> None:
+        """Drop what only the frame's own analysis needs, and keep what a later pool reads."""
+        cached = self.__dict__
+        if "envelopes" in cached and "floor_db" in cached:
+            cached |= {"spectrum": replace(self.spectrum), "envelopes": replace(self.envelopes)}
+            for name in ("_straight", "spectrum_in_hz"):
+                cached.pop(name, None)
+
 
 @dataclass(frozen=True, eq=False)
 class Lines:
@@ -100,32 +109,35 @@ class Pool:
     """The average spectra of frames of one length and rate."""
 
     def __init__(self, frames: Sequence[Frame], shafts_hz: Sequence[float] = ()) -> None:
-        """Given each frame's speed, lines are pooled by order, as at the middle speed of all."""
-        self._frames = frames
-        self.shaft_hz = float(np.median(shafts_hz)) if shafts_hz else None
-        first = frames[0]
-        self.spectrum, self.envelopes = first.spectrum, first.envelopes
+        """Given each frame's speed, lines are pooled by order, as at the last one's speed.
+
+        Levels then come from the frames near that speed alone, since a resonance may lie between.
+        """
+        self._count, self._moved = len(frames), bool(shafts_hz)
+        ratios = [shafts_hz[-1] / hz for hz in shafts_hz] or [1.0] * len(frames)
+        near = [i for i, ratio in enumerate(ratios) if abs(ratio - 1) <= _SAME_LEVELS]
+        self._frames = [frames[i] for i in near[-POOLED_FRAMES:]]
+        last = frames[-1]
+        self.spectrum, self.envelopes = last.spectrum, last.envelopes
+        if len(near) > 1:
+            power = _mean([stretch(frames[i].spectrum.power, ratios[i]) for i in near])
+            self.spectrum = replace(last.spectrum, power=power)
         if len(frames) > 1:
-            ratios = [self.shaft_hz / hz for hz in shafts_hz] if self.shaft_hz else []
             every = [frame.envelopes for frame in frames]
-            power = _mean([f.spectrum.power for f in frames], ratios)
-            self.spectrum = replace(first.spectrum, power=power)
             self.envelopes = replace(
-                first.envelopes,
-                ratio=_mean([e.ratio for e in every], ratios),
+                last.envelopes,
+                ratio=_mean([stretch(e.ratio, r) for e, r in zip(every, ratios, strict=True)]),
                 spikiness=_mean([e.spikiness for e in every]),
             )
 
     @property
     def tones(self) -> Floats:
-        if self.shaft_hz:
-            return tone_print(self.spectrum)
-        return _mean([frame.tones for frame in self._frames])
+        return self._frames[-1].tones if self._moved else _mean([f.tones for f in self._frames])
 
     def observe(self, speed: Speed | None, orders: Orders | None) -> Observation:
         frames = self._frames
         return Observation(
-            frames=len(frames),
+            frames=self._count,
             frame_s=1 / self.spectrum.bin_hz,
             bands_db=_lower_median([frame.bands_db for frame in frames]),
             floor_db=_lower_median([frame.floor_db for frame in frames]),
@@ -156,11 +168,9 @@ def _lower_median(values: Sequence[Floats]) -> Floats:
     return np.asarray(np.sort(values, axis=0)[(len(values) - 1) // 2])
 
 
-def _mean(arrays: Sequence[Floats], ratios: Sequence[float] = ()) -> Floats:
-    """Each array is first stretched by its ratio, if it has one."""
-    moved = map(stretch, arrays, ratios) if ratios else iter(arrays)
-    total = next(moved).copy()
-    for array in moved:
+def _mean(arrays: Sequence[Floats]) -> Floats:
+    total = arrays[0].copy()
+    for array in arrays[1:]:
         total += array
     total /= len(arrays)
     return total

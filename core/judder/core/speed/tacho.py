@@ -10,31 +10,19 @@ _PULSES_PER_TERM, _MOST_TERMS = 4, 6  # of the curve that is fitted to the shaft
 _MISFIT_TURNS = 0.02  # RMS; a sudden change of speed fits no smooth curve
 
 
-def tacho_rpm(pulses: Floats, rate_hz: float, pulses_per_rev: int) -> tuple[float, float]:
-    """Mean speed in (n,) samples of a tacho, and how much it changed, as a fraction of it."""
-    low, high = float(pulses.min()), float(pulses.max())
-    # A Schmitt trigger: noise on an edge must not count twice.
-    side = (pulses > low + 0.7 * (high - low)).astype(np.int8) - (pulses < low + 0.3 * (high - low))
-    decided = np.flatnonzero(side)
-    periods = np.diff(decided[1:][np.diff(side[decided]) > 0])
-    # Noise on an idle input triggers too, but at random.
-    if len(periods) < 2 or np.median(np.abs(np.diff(periods))) > 0.1 * np.median(periods) + 1:
-        return 0.0, 0.0
-    early, late = (half.mean() for half in np.array_split(periods, 2))
-    rpm = 60 * rate_hz / (periods.mean() * pulses_per_rev)
-    return float(rpm), float(2 * abs(early - late) / periods.mean())
-
-
 def tacho_track(pulses: Floats, rate_hz: float, pulses_per_rev: int) -> tuple[float, Track | None]:
-    """Mean speed in rpm in (n,) samples of a tacho, or 0; and its track, unless it jumped."""
+    """Mean speed in rpm in (n,) samples of a tacho, or 0; and its track, unless it jumped or
+    gave too few pulses."""
     low, high = float(pulses.min()), float(pulses.max())
     # A Schmitt trigger: noise on an edge must not count twice.
     side = (pulses > low + 0.7 * (high - low)).astype(np.int8) - (pulses < low + 0.3 * (high - low))
     decided = np.flatnonzero(side)
     edges = decided[1:][np.diff(side[decided]) > 0]
     periods = np.diff(edges)
+    if len(periods) < 2:  # a slow shaft, which needs a longer frame
+        return len(edges) / pulses_per_rev * 60 * rate_hz / len(pulses), None
     # Noise on an idle input triggers too, but at random.
-    if len(periods) < 2 or np.median(np.abs(np.diff(periods))) > 0.1 * np.median(periods) + 1:
+    if np.median(np.abs(np.diff(periods))) > 0.1 * np.median(periods) + 1:
         return 0.0, None
     # A missed pulse counts as two, and a stray one as none.
     counts = np.rint(periods / np.median(periods))

@@ -1,39 +1,97 @@
 """What a machine is being asked to do, and how far apart two such duties are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from judder.core.dsp.envelope import Envelopes
+from judder.core.dsp.spectra import Spectrum
 from judder.core.features.observation import Observation, Pool
 from judder.core.machine.bearings import Orders
-from judder.core.speed.harmonics import NOMINAL_TOLERANCE, Speed, refine_speed, search_speed
+from judder.core.machine.train import Train
+from judder.core.speed.harmonics import (
+    NOMINAL_TOLERANCE,
+    ONE_SHAFT,
+    Gearing,
+    Speed,
+    likelier_speed,
+    refine_speed,
+    search_speed,
+)
 from judder.core.speed.tones import slide, unshared
+from judder.core.speed.track import Track
 from judder.edge.analysis.policy import Policy
 from judder.edge.config.machine import SpeedRange
 
-MEASURED_TOLERANCE = 0.01  # of a tacho: enough to refine a reading that is a frame old
+_RANGE_GRACE = 0.02  # a range's ends are seldom stated more closely
 _SAME_SPIKINESS = 0.08  # healthy records of one machine at different speeds differ by less
 _CLEAR_LEAD = 0.2  # of the best correlation over that at the same speed
 
 
 @dataclass(frozen=True)
 class Duty:
-    """What is stated about a frame, before its signal is looked at."""
+    """What is known of how a machine runs in one frame, before its condition is looked at."""
 
     rpm: float | None = None
     tolerance: float = NOMINAL_TOLERANCE
     search: SpeedRange | None = None
     load: float | None = None
     running: bool | None = None
+    live: bool = False
+    """`rpm` comes from a tacho or a controller, and not from a nameplate."""
+    track: Track | None = None
+    """From a tacho that was sampled with this frame."""
     speed_change: float = 0.0
+    """Within the frame, as a share of the speed, where it moves and is not followed."""
+    tracked: Speed | None = None
+    """The frame's mean speed, where it moves and is followed."""
+
+    @property
+    def told_speed(self) -> Speed | None:
+        return Speed(self.rpm / 60, 0.0) if self.live and self.rpm else None
+
+    def allows(self, rpm: float) -> bool:
+        """Whether a machine that is told so may run at this speed. A controller's word may lag."""
+        low, high = (self.search.min, self.search.max) if self.search else (self.rpm, self.rpm)
+        reach = 1 + (_RANGE_GRACE if self.search else self.tolerance * (1 + 2 * self.live))
+        return bool(low and high and low / reach <= rpm <= high * reach)
 
     def find_speed(self, pool: Pool, orders: Orders | None) -> Speed | None:
-        if self.rpm:
-            return refine_speed(pool.spectrum, pool.envelopes, self.rpm, self.tolerance)
-        if self.search:
-            low, high = self.search.min, self.search.max
-            return search_speed(pool.spectrum, pool.envelopes, low, high, orders)
+        return SpeedFinder(orders=orders).find((pool.spectrum, pool.envelopes), self)
+
+
+@dataclass(frozen=True)
+class SpeedFinder:
+    """What a machine's description says of the lines that give its speed away."""
+
+    gearing: Gearing = ONE_SHAFT
+    orders: Orders | None = None
+    """Of a bearing on the first shaft."""
+
+    @classmethod
+    def of(cls, train: Train) -> Self:
+        known = (b.orders for _, shaft, b in train.bearings() if b.orders and shaft.order == 1)
+        return cls(Gearing.of(train), next(known, None))
+
+    def find(self, heard: tuple[Spectrum, Envelopes], duty: Duty) -> Speed | None:
+        if duty.tracked:
+            return duty.tracked
+        if duty.rpm:
+            speed = refine_speed(*heard, duty.rpm, duty.tolerance, self.gearing)
+            return replace(speed, certainty=max(speed.certainty, 1.0)) if duty.track else speed
+        if duty.search:
+            return search_speed(*heard, duty.search.min, duty.search.max, self.orders, self.gearing)
         return None
+
+    def doubt(self, heard: tuple[Spectrum, Envelopes], stated: Speed) -> str | None:
+        """Words for a stated speed that looks wrong."""
+        if (likelier := likelier_speed(*heard, stated, self.gearing)) is None:
+            return None
+        return (
+            f"the signal shows no shaft near the stated {stated.rpm:,.0f} rpm, but one at "
+            f"{likelier.rpm:,.0f} rpm; check `rpm`, and the sample rate"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +101,8 @@ class Measurement:
     observed: Observation
     rpm: float | None
     load_band: int | None
+    tracked: bool = False
+    """The speed moves, and has been followed to `rpm`."""
 
     @property
     def sure_of_speed(self) -> bool:

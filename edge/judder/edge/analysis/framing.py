@@ -7,8 +7,11 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats, Signal
 from judder.core.dsp.spectra import fast_length
+from judder.core.features.observation import FRAME_S
 from judder.edge.sources.base import Block
 
+_LEAST_TURNS = 12  # in fewer, a bearing's lines blur into the shaft's harmonics
+_LONGEST_FRAME_S = 24.0  # 30 rpm
 _LEAST_LEFTOVER = 0.05  # of a frame: less is not worth a verdict of its own
 _LEAST_BEFORE_GAP_S = 1.0
 
@@ -25,11 +28,18 @@ class Cut:
     """It begins a snapshot, a file or the stream, and does not just follow lost samples."""
 
 
+def frame_length_s(rpm: float | None, present_s: float | None = None) -> float:
+    """A slow shaft gets longer frames. The present length is kept while it is near enough."""
+    wanted_s = min(max(FRAME_S, 60 * _LEAST_TURNS / rpm), _LONGEST_FRAME_S) if rpm else FRAME_S
+    return present_s if present_s and 0.75 <= present_s / wanted_s <= 1.6 else wanted_s
+
+
 class Framer:
     """No frame spans a gap, a change of rate, or the end of a file."""
 
     def __init__(self, frame_s: float, channels: Sequence[int]) -> None:
         self.frame_s = frame_s
+        """It may be changed, and holds from the next frame on."""
         self.channels = list(channels)
         self._rate_hz = self._start_s = 0.0
         self._buffer: Floats = np.empty((len(channels), 0), np.float32)
@@ -43,10 +53,11 @@ class Framer:
             self._after_end &= not block.gap
         if not self._seen:
             self._rate_hz, self._start_s, self._scaled = block.rate_hz, block.start_s, block.scaled
-            length = fast_length(round(self.frame_s * block.rate_hz))
-            self._buffer = np.empty((len(self.channels), length), np.float32)
         taken = 0
         while taken < block.samples.shape[1]:
+            if not self._filled:
+                length = fast_length(round(self.frame_s * block.rate_hz))
+                self._buffer = np.empty((len(self.channels), length), np.float32)
             part = block.samples[
                 self.channels, taken : taken + self._buffer.shape[1] - self._filled
             ]
@@ -56,8 +67,7 @@ class Framer:
             taken += part.shape[1]
             if self._filled == self._buffer.shape[1]:
                 cut = self._cut(self._buffer)
-                self._previous, self._buffer = self._buffer, np.empty_like(self._buffer)
-                self._filled = 0
+                self._previous, self._filled = self._buffer, 0
                 yield cut
         if block.last:
             yield from self._finish(least_s=0)
@@ -69,7 +79,7 @@ class Framer:
             if self._filled > least_s * self._rate_hz:
                 cut = self._cut(rest)
         elif self._filled > _LEAST_LEFTOVER * self._buffer.shape[1]:
-            cut = self._cut(np.hstack([self._previous[:, self._filled :], rest]))
+            cut = self._cut(np.hstack([self._previous, rest])[:, -self._buffer.shape[1] :])
         self._previous, self._filled, self._seen = None, 0, 0
         if cut:
             yield cut

@@ -15,7 +15,7 @@ _PARTS = 8
 _TREND = 0.75  # correlation with time: a ramp has it, and a defect that beats does not
 _CREEP = 1.25  # of a step in speed: over a whole pool, a steady machine wanders a little more
 _TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
-_LEAST_S = 0.5  # shorter frames show no tones to follow
+_LEAST_S = 0.5  # shorter frames show no tones to follow, and their level moves with each impact
 _NOISE_PEAK = 40.0  # over the local median, which noise all but never reaches
 _NOISE_RIPPLE_DB = 1.0  # of an anti-alias filter
 _NOISE_KURTOSIS = 3.3  # 3, and the scatter of a short frame
@@ -70,7 +70,7 @@ class Gate:
     def __init__(self) -> None:
         self.unsettled_s = 0.0
         """How long the machine has run since it was last steady or stopped."""
-        self._wait_s = 0.0
+        self._wait_s, self._tracked = 0.0, False
         self._ramp, self._rising, self._ramping = 0, False, False
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
         self._tones: deque[Floats] = deque(maxlen=POOLED_FRAMES - 1)
@@ -79,6 +79,14 @@ class Gate:
         self._forget()
         self._wait_s, self.unsettled_s, self._ramping = settle_s, 0.0, False
         return Motion()
+
+    def pass_tracked(self) -> Motion:
+        """A speed that is followed can be judged, however its level and tones move with it."""
+        changed = not self._tracked
+        self._forget()
+        self._wait_s, self.unsettled_s, self._ramp, self._ramping = 0.0, 0.0, 0, False
+        self._tracked = True
+        return Motion(True, changed)
 
     def update(
         self,
@@ -89,16 +97,17 @@ class Gate:
         policy: Policy,
         wary: bool,
     ) -> Motion:
-        """`speed_change` is within the frame, as a fraction, where a tacho shows it. `wary`: the
+        """`speed_change` is within the frame, as a fraction, where a track shows it. `wary`: the
         machine may be starting for the first time, so even a slow climb is no steady running."""
         levels_db = _typical_db(frame.samples)
         early, late = np.sort(levels_db.reshape(2, -1))[:, _PARTS // 4 - 1]
         level_db = float(early + late) / 2
+        toneful = cut.signal.duration_s >= _LEAST_S
         moving = speed_change > policy.speed_step or bool(
-            abs(late - early) > policy.level_step_db
+            toneful
+            and abs(late - early) > policy.level_step_db
             and abs(np.corrcoef(levels_db, range(_PARTS))[0, 1]) > _TREND
         )
-        toneful = cut.signal.duration_s >= _LEAST_S
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
         if wary and len(self._levels_db) > 2:
@@ -144,6 +153,7 @@ class Gate:
         return len(self._tones) > 1 and _apart(*slide(self._tones[0], tones, 1.3), _CREEP * step)
 
     def _forget(self) -> None:
+        self._tracked = False
         self._levels_db.clear()
         self._tones.clear()
 

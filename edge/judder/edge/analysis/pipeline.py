@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from judder.core.errors import JudderError
-from judder.core.features.observation import FRAME_S, Frame
+from judder.core.features.observation import Frame
 from judder.core.model.file import Model
-from judder.core.speed.tacho import tacho_rpm
 from judder.edge.analysis.baseline.archive import Setup, pack, unpack
 from judder.edge.analysis.baseline.learning import Progress
 from judder.edge.analysis.baseline.reference import FLOOR, Phase
@@ -16,22 +15,20 @@ from judder.edge.analysis.diagnosis.faults import Signs
 from judder.edge.analysis.diagnosis.labels import Matcher, SignatureMatcher
 from judder.edge.analysis.diagnosis.textbook import Textbook
 from judder.edge.analysis.diagnosis.trained_labels import TrainedMatcher
-from judder.edge.analysis.duty import MEASURED_TOLERANCE, Duty
 from judder.edge.analysis.enrolment import Enrolment
 from judder.edge.analysis.findings import Basis, Finding, merged
 from judder.edge.analysis.framing import Cut, Framer
 from judder.edge.analysis.idling import Idling
 from judder.edge.analysis.point import Measured, Point, Recent
 from judder.edge.analysis.policy import POLICY, Policy
-from judder.edge.analysis.readings import Context, Controller, Example, OpState, Reading, Spectra
+from judder.edge.analysis.readings import Context, Example, OpState, Reading, Spectra
+from judder.edge.analysis.speeds import SpeedMemory, Speeds
 from judder.edge.analysis.verdicts import indicators, point_findings, read_signs, verdict
-from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange, Tacho, Topic
+from judder.edge.config.machine import MachineConfig, PointConfig, Tacho
 from judder.edge.config.sources import SourceConfig
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.sources.base import Block
 
-_LEAST_TURNS, _LONGEST_FRAME_S = 12, 16.0  # a slow shaft gets longer frames
-_SLOWEST_RPM = 20.0  # a speed signal under this means stopped
 _SOURCE_SKEW = 5  # frames by which one source's stream may be ahead of another's
 
 builtin_model = cache(Model.load)
@@ -44,7 +41,7 @@ class Stream:
     framers: dict[str, Framer]
     idling: dict[str, Idling] = field(default_factory=lambda: defaultdict(Idling))
     points: dict[str, Recent] = field(default_factory=lambda: defaultdict(Recent))
-    tacho: Duty = field(default=Duty())
+    speed: SpeedMemory = field(default_factory=SpeedMemory)
 
 
 class Pipeline:
@@ -72,15 +69,11 @@ class Pipeline:
             names: (SignatureMatcher if builtin else TrainedMatcher)(model, policy)
             for names in groups
         }
-        self._stated = Duty(
-            rpm=machine.rpm if isinstance(machine.rpm, float) else None,
-            search=machine.rpm if isinstance(machine.rpm, SpeedRange) else None,
-        )
-        slowest = self._stated.search.min if self._stated.search else self._stated.rpm or 1e9
-        self._frame_s = min(max(FRAME_S, 60 * _LEAST_TURNS / slowest), _LONGEST_FRAME_S)
-        self._tacho = machine.rpm if isinstance(machine.rpm, Tacho) else None
+        self._speeds = Speeds(machine, policy)
         parts = self._points, self._textbooks, self._matchers
-        self._enrolment = Enrolment(*parts, model.front_end, self._stated, self._frame_s, policy)
+        self._enrolment = Enrolment(
+            *parts, model.front_end, self._speeds.stated, self._speeds.frame_s, policy
+        )
         self._notices: dict[str, list[str]] = defaultdict(list)
         self.resume(None)
 
@@ -97,7 +90,9 @@ class Pipeline:
             )
         for cut in framer.push(block):
             now = context()
-            calm = not (block.concern or self._duty(now.controller).running)
+            calm = not (
+                block.concern or self._speeds.duty(now.controller, self.stream.speed).running
+            )
             if now.may_idle and calm and idling.skips(cut):
                 yield []
             elif readings := self._read(source, cut, block.concern, now):
@@ -117,13 +112,15 @@ class Pipeline:
     def resume(self, stream: Stream | None) -> None:
         """Carry on from another pipeline's stream, losing no samples; with none, start afresh."""
         inputs: list[PointConfig | Tacho] = [*self._machine.points.values()]
-        inputs += filter(None, [self._tacho])
+        inputs += filter(None, [self._speeds.tacho])
         framers = {}
         for source in {one.source for one in inputs}:
-            new = Framer(self._frame_s, sorted({i.channel for i in inputs if i.source == source}))
+            new = Framer(
+                self._speeds.frame_s, sorted({i.channel for i in inputs if i.source == source})
+            )
             old = stream.framers.get(source, new) if stream else new
-            fits = (old.channels, old.frame_s) == (new.channels, new.frame_s)
-            framers[source] = old if fits else new
+            old.frame_s = new.frame_s
+            framers[source] = old if old.channels == new.channels else new
         self.stream: Stream = replace(stream, framers=framers) if stream else Stream(framers)
 
     def dump(self) -> bytes:
@@ -193,22 +190,33 @@ class Pipeline:
     def _measure(
         self, source: str, cut: Cut, concern: str, context: Context
     ) -> dict[str, Measured]:
-        stream, rate_hz = self.stream, cut.signal.rate_hz
-        channels = stream.framers[source].channels
-        if self._tacho and self._tacho.source == source:
-            pulses = cut.signal.samples[channels.index(self._tacho.channel)]
-            rpm, change = tacho_rpm(pulses, rate_hz, self._tacho.pulses_per_rev)
-            stream.tacho = Duty(rpm, MEASURED_TOLERANCE, speed_change=change)
-        points = [point for point in self._points.values() if point.config.source == source]
-        rows = sorted({channels.index(point.config.channel) for point in points})
+        stream, rate_hz, samples = self.stream, cut.signal.rate_hz, cut.signal.samples
+        framer, memory = stream.framers[source], stream.speed
+        duty = self._speeds.read(source, cut, framer, context.controller, memory)
+        points = {n: p for n, p in self._points.items() if p.config.source == source}
+        row_of = {name: framer.channels.index(p.config.channel) for name, p in points.items()}
+        rows = sorted(set(row_of.values()))
         full_scale_g = self._sources[source].full_scale_g if self._sources else None
-        healths = inspect(cut.signal.samples[rows], rate_hz, full_scale_g, cut.scaled)
-        duty, found = self._duty(context.controller), {}
-        for point in points:
-            row = channels.index(point.config.channel)
-            health = Health(Status.OUT_OF_SPEC, concern) if concern else healths[rows.index(row)]
-            frame, recent = Frame(cut.signal.samples[row], rate_hz), stream.points[point.name]
-            found[point.name] = point.measure(frame, cut, duty, health, recent, context)
+        inspected = inspect(samples[rows], rate_hz, full_scale_g, cut.scaled)
+        healths = dict(zip(rows, inspected, strict=True))
+        frames = {row: Frame(samples[row], rate_hz) for row in rows}
+        sound = {r: f for r, f in frames.items() if not healths[r].status or healths[r].under_reads}
+        followed, duty = self._speeds.follow(source, list(sound.values()), cut, duty, memory)
+        frames |= zip(sound, followed, strict=True)
+        if concern:
+            healths = dict.fromkeys(rows, Health(Status.OUT_OF_SPEC, concern))
+        gated = {
+            name: points[name].gate(frames[row], cut, duty, healths[row], stream.points[name])
+            for name, row in row_of.items()
+        }
+        speed, doubt = self._speeds.find(list(gated.values()), memory)
+        if doubt:
+            self._notices[next(iter(points))].append(doubt)
+        found = {
+            name: points[name].measure(one, speed, stream.points[name], context)
+            for name, one in gated.items()
+        }
+        self._speeds.note(source, list(found.values()), speed, memory)
         return {name: self._cross_checked(name, one, found) for name, one in found.items()}
 
     def _cross_checked(
@@ -284,19 +292,6 @@ class Pipeline:
             baseline_sample=progress.keep_frame,
             notices=(*self._notices.pop(point.name, ()), *progress.notices),
         )
-
-    def _duty(self, controller: Controller) -> Duty:
-        duty, running = self._stated, controller.running
-        if self._tacho:
-            duty = self.stream.tacho
-        elif isinstance(self._machine.rpm, Topic) and controller.rpm is not None:
-            duty = Duty(abs(controller.rpm))
-        if duty.rpm is not None and duty is not self._stated:
-            turning = duty.rpm >= _SLOWEST_RPM
-            # A failed tacho must not hide a running machine: only the signal calls it stopped.
-            running = True if turning and running is None else running
-            duty = duty if turning else Duty()
-        return replace(duty, load=controller.load, running=running)
 
 
 def _pair(machine: MachineConfig) -> tuple[str, ...]:

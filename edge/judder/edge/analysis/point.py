@@ -1,6 +1,5 @@
 """One measuring point: it measures each frame against its baselines, and learns from it."""
 
-from collections import deque
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,7 +24,8 @@ from judder.edge.analysis.readings import Context, OpState
 from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Health, Status
 
-LEAST_OBSERVED_S = 0.4  # shorter spectra are too coarse to compare
+LEAST_OBSERVED_S = 0.079  # 2,048 samples at 25.6 kHz; shorter spectra are too coarse to compare
+_POOLED_S, _MOST_POOLED = 2.5, 16  # short snapshots are pooled until they amount to a frame or so
 _WILDEST_G = 1e9  # the squares of more would overflow
 _UNHEARD = Health(
     Status.FAILURE,
@@ -38,7 +38,9 @@ class Recent:
     """What a point remembers of its stream."""
 
     gate: Gate = field(default_factory=Gate)
-    frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=POOLED_FRAMES))
+    frames: list[Frame] = field(default_factory=list)
+    shafts_hz: list[float] = field(default_factory=list)
+    """Of each frame, where the speed is tracked."""
     end_s: float | None = None
     analysed_s: float = 0.0
     unheard_s: float = 0.0
@@ -50,6 +52,20 @@ class Recent:
     has_stopped: bool = False
     """It has been heard to stop, so what was learned before was running."""
     learned: float = 0.0
+
+    def pool(self, frame: Frame, speed: Speed | None) -> None:
+        shape = frame.rate_hz, len(frame.samples)
+        if any((f.rate_hz, len(f.samples)) != shape for f in self.frames):
+            self.forget()
+        wanted = round(_POOLED_S * frame.rate_hz / len(frame.samples))
+        most = min(max(wanted, POOLED_FRAMES), _MOST_POOLED)
+        for earlier in self.frames[-1:]:
+            earlier.release()
+        self.frames = [*self.frames, frame][-most:]
+        self.shafts_hz = [*self.shafts_hz, speed.shaft_hz][-most:] if speed else []
+
+    def forget(self) -> None:
+        self.frames, self.shafts_hz = [], []
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +81,8 @@ class Measured:
     since_s: float
     """Since the frame before."""
     motion: Motion = field(default=Motion())
+    wary: bool = False
+    """What has been learned so far may be only the hall, beside a machine that is yet to start."""
     pool: Pool | None = None
     measurement: Measurement | None = None
     """None where the frame is not to be judged."""
@@ -101,21 +119,28 @@ class Point:
         levels = measure_levels(frame.samples, frame.spectrum, rpm, self._machine.limits.zones_mm_s)
         return levels if scaled else replace(levels, iso_zone="")
 
-    def measure(
-        self, frame: Frame, cut: Cut, duty: Duty, health: Health, recent: Recent, context: Context
-    ) -> Measured:
+    def gate(self, frame: Frame, cut: Cut, duty: Duty, health: Health, recent: Recent) -> Measured:
+        """Levels and the operating state; and the pool, if the frame is to be judged."""
         finite = health.status == Status.OK or abs(frame.samples).max() < _WILDEST_G
         levels = self.levels(frame, duty, cut.scaled) if finite else Levels()
         since_s = 0.0 if recent.end_s is None else max(cut.end_s - recent.end_s, 0.0)
         recent.end_s = cut.end_s
         # With no signal to go by, the machine is not known to be stopped.
         found = Measured(frame, cut, duty, health, levels, OpState.TRANSIENT, since_s)
-        if not found.usable or self._inaudible(found):
-            recent.gate.stop(self._machine.gate.settle_s)
-            recent.frames.clear()
-            found = replace(found, op_state=OpState.STOPPED) if found.usable else found
-        else:
-            found = self._gated(found, recent, context)
+        if found.usable and not self._inaudible(found):
+            return self._gated(found, recent)
+        recent.gate.stop(self._machine.gate.settle_s)
+        recent.forget()
+        return replace(found, op_state=OpState.STOPPED) if found.usable else found
+
+    def measure(
+        self, found: Measured, speed: Speed | None, recent: Recent, context: Context
+    ) -> Measured:
+        """Compare a gated frame with the baselines, at the machine's speed."""
+        cut, duty = found.cut, found.duty
+        if found.pool:
+            found = self._compared(found, found.pool, speed, context)
+            recent.analysed_s += cut.fresh_s * found.steady
         recent.has_stopped |= found.op_state == OpState.STOPPED and bool(self.learner.in_force)
         unheard = found.op_state == OpState.STOPPED and duty.running
         recent.unheard_s = recent.unheard_s + cut.fresh_s if unheard else 0.0
@@ -155,37 +180,40 @@ class Point:
         gap = speed_gap(quietest.typical, replace(quietest.typical, observed=faint), policy)
         return gap.likeness < policy.same_tones or abs(gap.log_ratio) > policy.same_speed
 
-    def _gated(self, found: Measured, recent: Recent, context: Context) -> Measured:
-        frame, duty, policy = found.frame, found.duty, self._policy
-        settle_s = self._machine.gate.settle_s
-        wary = self._may_be_yet_to_start(found, recent)
-        motion = recent.gate.update(frame, found.cut, duty.speed_change, settle_s, policy, wary)
-        alike = all(
-            (f.rate_hz, len(f.samples)) == (frame.rate_hz, len(frame.samples))
-            for f in recent.frames
-        )
-        if motion.changed or not alike:
-            recent.frames.clear()
+    def _gated(self, found: Measured, recent: Recent) -> Measured:
+        frame, cut, duty = found.frame, found.cut, found.duty
+        wary = not duty.tracked and self._may_be_yet_to_start(found, recent)
+        if duty.tracked:
+            motion = recent.gate.pass_tracked()
+        else:
+            settle_s = self._machine.gate.settle_s
+            motion = recent.gate.update(frame, cut, duty.speed_change, settle_s, self._policy, wary)
+        if motion.changed:
+            recent.forget()
         if not motion.moving:
-            recent.frames.append(frame)
+            recent.pool(frame, duty.tracked)
         op_state = OpState.STEADY if motion.steady else OpState.TRANSIENT
-        found = replace(found, motion=motion, op_state=op_state)
-        if found.cut.signal.duration_s < LEAST_OBSERVED_S or not (
-            motion.steady or (self._loud(found) and not wary)
-        ):
+        found = replace(found, motion=motion, op_state=op_state, wary=wary)
+        wanted = motion.steady or (self._loud(found) and not wary)
+        if cut.signal.duration_s < LEAST_OBSERVED_S or not wanted:
             return found
+        return replace(found, pool=Pool(recent.frames or [frame], recent.shafts_hz))
 
-        pool = Pool(list(recent.frames) or [frame])
-        observed = pool.observe(duty.find_speed(pool, self.orders), self.orders)
-        now = Measurement(observed, duty.rpm, self.load_band(duty))
+    def _compared(
+        self, found: Measured, pool: Pool, speed: Speed | None, context: Context
+    ) -> Measured:
+        duty, motion, policy = found.duty, found.motion, self._policy
+        observed = pool.observe(speed, self.orders)
+        now = Measurement(observed, duty.rpm, self.load_band(duty), duty.tracked is not None)
         change = nearest_change(self.learner.in_force, now, policy)
-        if change and wary and has_started(change, now, motion.swept, context.changed, policy):
+        if (
+            change
+            and found.wary
+            and has_started(change, now, motion.swept, context.changed, policy)
+        ):
             self.learner.learned, change = [], None
-        found = replace(found, pool=pool, measurement=now, change=change)
-        if change and motion.steady:
-            found = self._believed(found, now, change, context)
-        recent.analysed_s += found.cut.fresh_s * found.steady
-        return found
+        found = replace(found, measurement=now, change=change)
+        return self._believed(found, now, change, context) if change and motion.steady else found
 
     def _loud(self, found: Measured) -> bool:
         """Starts and stops are quieter than running, so the gate cannot hide what is louder."""
@@ -206,7 +234,7 @@ class Point:
         policy, swept = self._policy, found.motion.swept
         # A fault that grows passes through every size, and is still a fault.
         doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)
-        told = found.duty.running or self._machine.gate.stopped_below_g
+        told = found.duty.running or found.duty.tracked or self._machine.gate.stopped_below_g
         fixed = isinstance(self._machine.rpm, float)
         if not (doubt or told) and has_stopped(change, now, swept, fixed, policy):
             return replace(

@@ -10,6 +10,10 @@ class Policy:
     """A change of the typical sample. A skidding ball moves it by about 2 dB."""
     speed_step: float = 0.012
     """A change of speed between two frames: three cells of a tone print."""
+    steepest_drive: float = 0.12
+    """Within one frame. Process control moves a speed by less; starts and stops by more."""
+    coasting_share: float = 0.5
+    """A speed that falls so far without turning round is a stop. Few drives span more than 2:1."""
     climbing_db: float = 0.5
     """Over three frames, in one direction: the slowest run-ups still gain so much at their end."""
     stopped_g: float = 0.004

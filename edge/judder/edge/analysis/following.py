@@ -1,0 +1,161 @@
+"""Following a speed that moves, so that a machine on a drive can be judged as it runs."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from judder.core.features.observation import POOLED_FRAMES, Frame, heard_together
+from judder.core.speed.harmonics import Speed
+from judder.core.speed.ridges import follow_ridges
+from judder.core.speed.track import MIDDLES, Track
+from judder.edge.analysis.duty import Duty, SpeedFinder
+from judder.edge.analysis.framing import Cut
+from judder.edge.analysis.policy import Policy
+
+_LEAST_S = 0.9  # in less, a drive's speed moves too little to blur a line
+_NEAR = 0.025  # of the speed at which the last frame ended; further off is a jump
+_UNDOUBTED = 1.5  # a followed speed that is less certain is checked against a fresh search
+_CHECK_EVERY = 8  # frames, so that a wrong speed is not followed for long
+_MOST_UNSEEN = 3  # frames in a row for which the ridges alone may carry the speed
+_GENTLE_FRAMES = 2  # end a ramp; one may be only its first moment
+_LOST = 1.0
+_STILL = Track(np.ones(len(MIDDLES)))
+
+
+class Follower:
+    """For one source of one machine. While the speed holds, it only keeps a few numbers."""
+
+    def __init__(self) -> None:
+        self._rpms: deque[float] = deque(maxlen=POOLED_FRAMES)
+        self._swings: deque[float] = deque(maxlen=POOLED_FRAMES)
+        self._end_rpm: float | None = None
+        self._told_rpm: float | None = None
+        self._disturbed = True
+        self._frames = self._unseen = self._gentle = 0
+        self._ramping, self._slope, self._top_rpm = False, 0.0, 0.0
+
+    def follow(
+        self, frames: Sequence[Frame], cut: Cut, duty: Duty, finder: SpeedFinder, policy: Policy
+    ) -> tuple[list[Frame], Duty]:
+        """The frames of a source's sound channels, and their duty: both tracked if the speed moves
+        and can be followed. The duty has a `speed_change` if it moves and cannot."""
+        told, self._told_rpm = self._told_rpm, duty.rpm
+        if not cut.contiguous:
+            self._forget()
+            told, self._disturbed = None, True
+        if cut.fresh_s < cut.signal.duration_s:  # it overlaps the last, at the end of a file
+            self._end_rpm = None
+        if duty.track and duty.rpm:
+            return self._judged(frames, duty.track, Speed(duty.rpm / 60, 1.0), duty, policy)
+        given = frames and (duty.rpm or duty.search) and duty.running is not False
+        if not given or duty.speed_change or cut.signal.duration_s < _LEAST_S:
+            self._forget()
+            return list(frames), duty
+        retold = bool(told and duty.rpm and abs(duty.rpm / told - 1) > policy.speed_step)
+        if not (self._disturbed or retold or self._moves(policy)):
+            return list(frames), duty
+
+        track = _ridges(frames) or _between(told if retold else None, duty.rpm)
+        if not (self._moves(policy) or track.swing >= policy.speed_step):
+            return list(frames), duty
+        straight = _along(track, frames)
+        middle = replace(duty, rpm=(told + duty.rpm) / 2) if told and duty.rpm else duty
+        afresh = self._end_rpm is None and cut.fresh_s == cut.signal.duration_s and cut.contiguous
+        speed = self._speed(straight, track, middle, finder)
+        if speed and not (afresh and speed.certainty < _UNDOUBTED):
+            return self._judged(straight, track, speed, duty, policy)
+        self._forget()
+        if speed:  # the next frame may bear it out
+            self._end_rpm = speed.rpm * float(track.relative[-1])
+        return list(frames), replace(duty, speed_change=track.swing)
+
+    def note(self, duty: Duty, speed: Speed | None, steady: bool, stopped: bool) -> None:
+        """What came of the frame."""
+        self._disturbed = not (steady or stopped)
+        if stopped:
+            self._forget()
+            self._ramping, self._slope, self._gentle = True, 1.0, 0
+        elif steady and not duty.tracked:
+            self._ramping, self._slope, self._gentle = True, 0.0, 0
+            if speed and speed.certainty >= 1 and not duty.track:
+                self._add(speed.rpm, _STILL)
+
+    def _judged(
+        self, frames: Sequence[Frame], track: Track, speed: Speed, duty: Duty, policy: Policy
+    ) -> tuple[list[Frame], Duty]:
+        unbroken = self._add(speed.rpm, track)
+        if self._is_ramp(speed.rpm, track, policy) or not unbroken:
+            self._rpms.clear()
+            self._swings.clear()
+            return list(frames), replace(duty, speed_change=_LOST)
+        if not self._moves(policy):
+            return list(frames), duty
+        return _along(track, frames), replace(duty, rpm=speed.rpm, search=None, tracked=speed)
+
+    def _moves(self, policy: Policy) -> bool:
+        drift = max(self._rpms) / min(self._rpms) - 1 if self._rpms else 0.0
+        return max([drift, *self._swings]) >= policy.speed_step
+
+    def _add(self, rpm: float, track: Track) -> bool:
+        """Whether this frame carries on from the last."""
+        unbroken = not self._end_rpm or abs(rpm * track.relative[0] / self._end_rpm - 1) <= _NEAR
+        if not unbroken:
+            self._forget()
+        self._rpms.append(rpm)
+        self._swings.append(track.swing)
+        self._end_rpm = rpm * float(track.relative[-1])
+        return unbroken
+
+    def _forget(self) -> None:
+        self._rpms.clear()
+        self._swings.clear()
+        self._end_rpm, self._unseen = None, 0
+
+    def _is_ramp(self, rpm: float, track: Track, policy: Policy) -> bool:
+        """A start, a stop or a move between two set speeds, until it levels off or turns round."""
+        slope = float(track.relative[-1] - track.relative[0])
+        gentle = track.swing < policy.speed_step
+        self._gentle = self._gentle + 1 if gentle else 0
+        if self._gentle >= _GENTLE_FRAMES or slope * self._slope < 0:
+            self._ramping, self._top_rpm = False, rpm
+        self._slope = self._slope if gentle else slope
+        self._top_rpm = max(self._top_rpm, rpm)
+        coasting = slope < 0 and rpm < policy.coasting_share * self._top_rpm
+        self._ramping |= coasting or track.swing > policy.steepest_drive
+        return self._ramping and not gentle
+
+    def _speed(
+        self, frames: Sequence[Frame], track: Track, duty: Duty, finder: SpeedFinder
+    ) -> Speed | None:
+        """The frame's mean speed: near where the last one ended, or else as the duty says."""
+        heard, self._frames = heard_together(frames), self._frames + 1
+        speed = None
+        if self._end_rpm and duty.allows(rpm := self._end_rpm / track.relative[0]):
+            speed = finder.find(heard, Duty(rpm, _NEAR))
+        if not speed or speed.certainty < _UNDOUBTED or self._frames % _CHECK_EVERY == 0:
+            fresh = finder.find(heard, duty)
+            if fresh and fresh.certainty >= max(1.0, 1.2 * speed.certainty if speed else 0.0):
+                speed = fresh
+        self._unseen = 0 if speed and speed.certainty >= 1 else self._unseen + 1
+        if self._unseen <= _MOST_UNSEEN and speed:
+            return speed
+        return speed if speed and speed.certainty >= 1 else duty.told_speed
+
+
+def _ridges(frames: Sequence[Frame]) -> Track | None:
+    """From one of the two channels with the most tones."""
+    clearest = sorted(frames, key=lambda frame: -frame.tones.sum()) if frames[1:] else frames
+    return next(filter(None, (follow_ridges(frame.samples) for frame in clearest[:2])), None)
+
+
+def _along(track: Track, frames: Sequence[Frame]) -> list[Frame]:
+    return [f if f.track or track is _STILL else replace(f, track=track) for f in frames]
+
+
+def _between(start_rpm: float | None, end_rpm: float | None) -> Track:
+    """From a controller's values at both ends of a frame."""
+    return (
+        Track.of(start_rpm + (end_rpm - start_rpm) * MIDDLES) if start_rpm and end_rpm else _STILL
+    )

@@ -1,0 +1,109 @@
+"""One speed for a machine, however it is given: a number, a range, a tacho or a controller."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from judder.core.features.observation import POOLED_FRAMES, Frame, heard_together
+from judder.core.speed.harmonics import Speed
+from judder.core.speed.tacho import tacho_track
+from judder.edge.analysis.duty import Duty, SpeedFinder
+from judder.edge.analysis.following import Follower
+from judder.edge.analysis.framing import Cut, Framer, frame_length_s
+from judder.edge.analysis.point import Measured
+from judder.edge.analysis.policy import Policy
+from judder.edge.analysis.readings import Controller, OpState
+from judder.edge.config.machine import MachineConfig, SpeedRange, Tacho, Topic
+
+_SLOWEST_RPM = 20.0  # a speed signal under this means stopped
+_TACHO_TOLERANCE = 0.01  # enough to refine a reading that is a frame old
+
+
+@dataclass
+class SpeedMemory:
+    """What a stream has shown of the speed."""
+
+    tacho: Duty = field(default=Duty())
+    followers: dict[str, Follower] = field(default_factory=lambda: defaultdict(Follower))
+    rpms: dict[str, float | None] = field(default_factory=dict)
+    """By source, what the tacho or the controller said at its last frame."""
+    doubts_left: int = POOLED_FRAMES
+    """How many more frames that do not bear out the stated speed are searched for another."""
+
+
+class Speeds:
+    def __init__(self, machine: MachineConfig, policy: Policy) -> None:
+        rpm = machine.rpm
+        self.stated = Duty(
+            rpm=rpm if isinstance(rpm, float) else None,
+            search=rpm if isinstance(rpm, SpeedRange) else None,
+        )
+        self.tacho = rpm if isinstance(rpm, Tacho) else None
+        self.frame_s = frame_length_s(rpm.min if isinstance(rpm, SpeedRange) else self.stated.rpm)
+        self._from_topic, self._policy = isinstance(rpm, Topic), policy
+        self._finder = SpeedFinder.of(machine.train())
+
+    def duty(self, controller: Controller, memory: SpeedMemory) -> Duty:
+        duty, running = self.stated, controller.running
+        if self.tacho:
+            duty = memory.tacho
+        elif self._from_topic and controller.rpm is not None:
+            duty = Duty(abs(controller.rpm), live=True)
+        if duty.live and duty.rpm is not None:
+            turning = duty.rpm >= _SLOWEST_RPM
+            # A failed tacho must not hide a running machine: only the signal calls it stopped.
+            running = True if turning and running is None else running
+            duty = duty if turning else Duty()
+        return replace(duty, load=controller.load, running=running)
+
+    def read(
+        self, source: str, cut: Cut, framer: Framer, controller: Controller, memory: SpeedMemory
+    ) -> Duty:
+        """The duty that is stated for a frame. A live speed sets the length of those to come."""
+        own_tacho = self.tacho and self.tacho.source == source
+        if self.tacho and own_tacho:
+            pulses = cut.signal.samples[framer.channels.index(self.tacho.channel)]
+            rpm, track = tacho_track(pulses, cut.signal.rate_hz, self.tacho.pulses_per_rev)
+            jumped = float(track is None and cut.signal.duration_s >= self.frame_s / 2)
+            memory.tacho = Duty(rpm, _TACHO_TOLERANCE, live=True, track=track, speed_change=jumped)
+        duty = self.duty(controller, memory)
+        if self.tacho or self._from_topic:
+            # Two frames must agree, since a start or a stop passes through every slow speed.
+            rpms = duty.rpm, memory.rpms.get(source, duty.rpm)
+            framer.frame_s = min(frame_length_s(rpm, framer.frame_s) for rpm in rpms)
+            memory.rpms[source] = duty.rpm
+        if duty.track and not own_tacho:  # its frames are not ours, so it serves as a controller
+            still = duty.track.swing < self._policy.speed_step
+            return replace(duty, track=None, tolerance=duty.tolerance if still else Duty.tolerance)
+        return duty
+
+    def follow(
+        self, source: str, frames: Sequence[Frame], cut: Cut, duty: Duty, memory: SpeedMemory
+    ) -> tuple[list[Frame], Duty]:
+        return memory.followers[source].follow(frames, cut, duty, self._finder, self._policy)
+
+    def find(
+        self, points: Sequence[Measured], memory: SpeedMemory
+    ) -> tuple[Speed | None, str | None]:
+        """The speed that a source's points show together, and any doubt of the stated one."""
+        pools = [point.pool for point in points if point.pool]
+        if not pools:
+            return None, None
+        duty, doubt = points[0].duty, None
+        if duty.tracked or not (duty.rpm or duty.search):
+            return duty.tracked, None
+        heard = heard_together(pools)
+        speed = self._finder.find(heard, duty)
+        unseen = speed and speed.certainty < 1 and duty.rpm and points[0].steady
+        if speed and unseen and memory.doubts_left:
+            doubt = self._finder.doubt(heard, speed)
+            memory.doubts_left = 0 if doubt else memory.doubts_left - 1
+        return speed, doubt
+
+    def note(
+        self, source: str, points: Sequence[Measured], speed: Speed | None, memory: SpeedMemory
+    ) -> None:
+        if points:
+            steady = any(point.steady for point in points)
+            stopped = all(point.op_state == OpState.STOPPED for point in points)
+            memory.followers[source].note(points[0].duty, speed, steady, stopped)
