@@ -45,9 +45,11 @@ def _rms_g(samples: np.ndarray) -> float:
     return float(samples.std(dtype=float))
 
 
-def _write_slowly(folder: Path, records: list[np.ndarray], rng: random.Random) -> None:
+def _write_slowly(folder: Path, records: list[np.ndarray], allowed: threading.Semaphore) -> None:
     """In two halves, with a pause between them that is sometimes longer than `quiet_s`."""
+    rng = random.Random(2)
     for i, record in enumerate(records):
+        allowed.acquire()
         with soundfile.SoundFile(folder / f"{i}.wav", "w", RATE_HZ, 1, "FLOAT") as file:
             for half in np.array_split(record, 2):
                 file.write(half)
@@ -69,16 +71,18 @@ def stops(plant: Plant, count: int = STOPS, cycles: int = CYCLES) -> Iterator[Fi
     (folder := plant.folder / "in").mkdir()
     source = {"type": "folder", "path": "in", "unit": "g", "quiet_s": 0.2, "every_s": 600}
     plant.configure(sources={"s": source})
-    writer = threading.Thread(target=_write_slowly, args=(folder, records, rng))
+    allowed = threading.Semaphore(0)
+    writer = threading.Thread(target=_write_slowly, args=(folder, records, allowed), daemon=True)
     writer.start()
     runs: list[list[int]] = []
     for how in [signal.SIGKILL, signal.SIGTERM] * (count // 2) + [None]:
+        allowed.release(len(records) // (count + 1) if how else len(records))
         with plant.process(stderr=subprocess.DEVNULL) as daemon:
-            plant.wait("/status")
+            plant.wait("/telemetry")
             if how is None:
                 writer.join()
                 wait_for(lambda: _receipts(plant) == len(records), timeout_s=PATIENCE_S)
-            time.sleep(rng.uniform(0, 0.8))
+            time.sleep(rng.uniform(0, 0.1))  # while it works through those that have waited
             daemon.send_signal(how or signal.SIGTERM)
             daemon.wait()
         heard = [frame["acc_rms_g"] for frame in plant.said("/telemetry")]

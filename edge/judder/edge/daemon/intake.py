@@ -32,6 +32,7 @@ from judder.edge.store.snapshots import SnapshotLedger
 __all__ = ["Arrival", "Intake"]
 
 LONGEST_WAIT_S = 5.0
+SOUND_AFTER_S = 2.0  # a snapshot source that stays open so long has mended, though nothing has come
 MAX_REFUSALS = 1000  # that wait to be told of
 
 log = logging.getLogger(__name__)
@@ -162,10 +163,11 @@ class Intake:
         before, over = self._latest, False
         try:
             self._source.open()
-            if self.snapshots:
-                self.failure = ""
+            sound_at_s = time.monotonic() + SOUND_AFTER_S
             while not self._stopping.is_set():
                 self._read()
+                if self.snapshots and time.monotonic() > sound_at_s:
+                    self.failure = ""
         except EOFError:
             over = True
         except Exception as error:  # a driver's surprise must end in a retry, not in silence
