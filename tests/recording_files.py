@@ -1,5 +1,7 @@
 """Writes the same (channels, n) samples in each format, with its rate, in g."""
 
+from json import dumps
+
 import h5py
 import numpy as np
 import pyuff
@@ -87,7 +89,13 @@ def csv(path, samples, rate_hz):
             file.write(row * len(table) % tuple(table.ravel().tolist()))
 
 
+def json(path, samples, rate_hz):
+    axes = {f"ai{i}": row.astype(float).round(6).tolist() for i, row in enumerate(samples)}
+    path.write_text(dumps({"fs": rate_hz, "unit": "g", "data": axes}))
+
+
 WRITERS = {
+    "a.json": json,
     "a.wav": wav,
     "a.flac": flac,
     "a.mat": mat,

@@ -63,6 +63,15 @@ def test_files_come_in_order_and_lie_in_the_stream_as_they_were_made(drop):
     assert all(block.last and block.scaled for block in blocks)
 
 
+@pytest.mark.parametrize(("odd_age_h", "jumps"), [(9000, 0), (-9000, 1), (-3e6, 1)])
+def test_one_wrong_date_leaves_the_later_files_an_hour_apart(drop, odd_age_h, jumps):
+    for i, age_h in enumerate([4, odd_age_h, 3, 2, 1]):
+        drop.write(f"{i}.wav", i, age_h * HOUR_S)
+    steps_s = np.diff([block.start_s for block in drop.start(order="name").blocks()])
+    assert steps_s[-2:] == pytest.approx([HOUR_S] * 2, abs=5)
+    assert np.count_nonzero(steps_s > 2 * HOUR_S) == jumps
+
+
 def test_only_a_file_that_was_judged_is_remembered(drop):
     drop.write("a.wav", 1)
     assert drop.start().marks(judged=False) == [1]

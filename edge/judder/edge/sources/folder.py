@@ -21,7 +21,7 @@ from judder.edge.sources.base import BLOCK_S, BadSnapshotError, Block, Ledger, R
 from judder.edge.sources.snapshots import Snapshots, digest
 
 SCAN_S = 0.5
-MAX_SCAN_SHARE = 0.02  # of the time: a folder that holds very many files is listed less often
+MAX_SCAN_SHARE = 0.02  # of a core: a folder that holds very many files is listed less often
 REMEMBERED_DAYS = 7  # a file that is moved away and back within this is known again
 MAX_FILE_MB = 500
 # What programs call a file that they are still copying, and what systems leave about.
@@ -80,7 +80,7 @@ class FolderSource:
         """Nothing is held open."""
 
     def _scan(self) -> None:
-        began_s, seen, gone = time.monotonic(), {}, set(self._taken)
+        began_s, seen, gone = time.thread_time(), {}, set(self._taken)
         for name, stamp in self._listing():
             gone.discard(name)
             if (taken := self._taken.get(name)) and (taken.size, taken.made_ns) == stamp:
@@ -91,11 +91,11 @@ class FolderSource:
         self._seen, by_time = seen, self._config.order == "time"
         names = sorted(seen, key=lambda name: (by_time and seen[name].stamp[1], _natural(name)))
         self._waiting = deque(names if self._ledger else reversed(names))
-        if seen or len(gone) < len(
-            self._taken
-        ):  # an empty folder may be a share that is not mounted
+        empty = not seen and len(gone) == len(self._taken)
+        if not empty:  # which may be a share that is not mounted
             self._forget(gone)
-        self._scan_at_s = began_s + max(SCAN_S, (time.monotonic() - began_s) / MAX_SCAN_SHARE)
+        cpu_s = time.thread_time() - began_s
+        self._scan_at_s = time.monotonic() + max(SCAN_S, cpu_s / MAX_SCAN_SHARE)
 
     def _forget(self, gone: set[bytes]) -> None:
         before_ns = time.time_ns() - REMEMBERED_DAYS * 86_400 * 10**9
@@ -137,8 +137,8 @@ class FolderSource:
             block = self._snapshots.block(open_recording(path, self._config.read_options), receipt)
         except FileNotFoundError:
             return None
-        except OSError as error:
-            problem = f"{path}: {error.strerror}; check its permissions"
+        except OSError as error:  # that may pass, so it is tried again after the next listing
+            raise BadSnapshotError(f"{path}: {error.strerror}; check its permissions") from error
         except JudderError as error:
             problem = str(error)
         if _stamp(path) != stamp:
@@ -156,7 +156,8 @@ def _stamp(path: Path) -> Stamp | None:
         status = path.stat()
     except OSError:
         return None
-    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+    made_ns = min(status.st_mtime_ns, (1 << 63) - 1)  # the most that the store holds
+    return (status.st_size, made_ns) if stat.S_ISREG(status.st_mode) else None
 
 
 def _has_a_writer(file: BufferedReader) -> bool:

@@ -82,8 +82,9 @@ class NidaqSource:
                 if not self._fill(buffer):
                     continue
                 if self._unsettled_s <= 0:
-                    volts = buffer * self._volts_per_value - self._zero_v
-                    return self._timeline.block(volts, self._rate_hz, self._g_per_volt)
+                    buffer *= self._volts_per_value
+                    buffer -= self._zero_v
+                    return self._timeline.block(buffer, self._rate_hz, self._g_per_volt)
                 self._unsettled_s -= buffer.shape[1] / self._rate_hz
         return None
 

@@ -1,6 +1,7 @@
 """What the sources of snapshots share."""
 
 import hashlib
+import time
 from dataclasses import replace
 from io import BufferedIOBase
 
@@ -35,5 +36,7 @@ class Snapshots:
         since_s = 0.0 if self._made_s is None else made_s - self._made_s
         self._start_s = max(self._end_s, self._start_s + since_s)  # time never runs backwards
         self._end_s = self._start_s + samples.shape[1] / recording.rate_hz
-        self._made_s = max(made_s, self._made_s or made_s)
+        # A straggler does not set the clock back, and a wrong date ahead does not hold it there.
+        straggler = since_s < 0 and made_s - since_s <= time.time()
+        self._made_s = self._made_s if straggler else made_s
         return replace(block_of(recording, samples, self._start_s), last=True, receipt=receipt)

@@ -35,7 +35,8 @@ class Timeline:
         now, duration_s = time.monotonic(), values.shape[1] / rate_hz
         factors = tuple(g_per_value or ())
         with np.errstate(over="ignore", invalid="ignore"):
-            samples = (values * np.array(factors or 1.0).reshape(-1, 1)).astype(np.float32, "C")
+            samples = np.empty(values.shape, np.float32)
+            np.multiply(values, np.array(factors or 1.0).reshape(-1, 1), out=samples)
         if self._interrupted and self._delivered_at is not None:
             self.skip(max(0.0, now - self._delivered_at - duration_s))
         block = Block(
