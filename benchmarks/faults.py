@@ -1,8 +1,8 @@
 """The fault run: no alarm is lost or raised twice, whatever fails and whenever.
 
-Two pumps on ptys fail and recover over and over, while a seeded schedule kills the daemon, stops
-and freezes Mosquitto, stops a webhook and a mail server, unplugs the ptys and fills the disk. The
-faults overlap. Every output has a witness, which is compared with the store at the end.
+Two pumps on ptys and one in a folder fail and recover over and over, while a seeded schedule kills
+the daemon, stops and freezes Mosquitto, stops a webhook and a mail server, unplugs the ptys and
+fills the disk. The faults overlap. Every output has a witness, which is compared with the store.
 """
 
 import os
@@ -10,6 +10,7 @@ import random
 import resource
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.dropper import Dropper
 from benchmarks.harness import Figure
 from benchmarks.witnesses import Poller, judge, judge_inbox, judge_served
 from tests.mosquitto import Broker, free_port, wait_for
@@ -59,12 +61,15 @@ class _Rig:
         self._plant, self._broker, self._own_disk, self._rng = plant, broker, own_disk, rng
         self.daemon: subprocess.Popen[bytes] | None = None
         self.inboxes = {"webhook": Webhook(), "mail": MailServer()}
+        self.dropper = Dropper(plant.folder / "incoming")
         self.crashes = 0
         self._log = plant.folder / "judder.log"
 
     def start(self) -> None:
         with self._log.open("w") as log:
-            self.daemon = subprocess.Popen([*JUDDER, "run", "-c", self._plant.path], stderr=log)
+            command = [*JUDDER, "run", "--print", "-c", self._plant.path]
+            self.daemon = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
+        threading.Thread(target=self.dropper.listen, args=[self.daemon.stdout], daemon=True).start()
 
     def await_daemon(self) -> None:
         wait_for(
@@ -74,7 +79,7 @@ class _Rig:
     def pass_time(self, seconds: float) -> None:
         end_s = time.monotonic() + seconds
         while time.monotonic() < end_s:
-            for feeder in self.feeders:
+            for feeder in (*self.feeders, self.dropper):
                 feeder.feed()
             if self.daemon.poll() is not None:
                 self.crashes += 1
@@ -144,14 +149,16 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
             stack.enter_context(inbox)
         plc, opcua_port = stack.enter_context(Poller(free_port())), free_port()
         support = {"label": "healthy", "files": plant.wav("healthy.wav", pump(12, seed=9))}
+        sources = {f"pump{i}": feeder.sensor.source for i, feeder in enumerate(rig.feeders)}
+        sources["dropped"] = rig.dropper.source
         plant.configure(
             mqtt={"port": broker.port, "keepalive_s": 1},
             notify=[{"url": inbox.url} for inbox in rig.inboxes.values()],
             modbus={"port": plc.port},
             opcua={"port": opcua_port},
             storage={"quota_mb": 32, "min_free_mb": 1},
-            sources={f"s{i}": feeder.sensor.source for i, feeder in enumerate(rig.feeders)},
-            machines={f"pump{i}": machine(f"s{i}", support=support) for i in range(2)},
+            sources=sources,
+            machines={name: machine(name, support=support) for name in sources},
         )
         rig.start()
         stack.callback(lambda: (rig.daemon.kill(), rig.daemon.wait()))
@@ -160,6 +167,8 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         _inflict(rig, kinds, rng)
         heard = len(witness.received)
         wait_for(lambda: rig.pass_time(0.1) or witness.received[heard:], "alarms after the faults")
+        rig.dropper.stopped = True
+        wait_for(lambda: rig.pass_time(0.1) or rig.dropper.caught_up, "the last file")
         with plant.store() as store:
             wait_for(lambda: not store.outbox.cursor("mqtt").count(), "the outbox to drain")
             so_far = dict(store.outbox.since(0))
@@ -178,6 +187,7 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         *judge(stored, received),
         *(judge_inbox(name, stored, inbox.messages) for name, inbox in rig.inboxes.items()),
         *judge_served(so_far, plc.events, history),
+        *rig.dropper.judge(stored),
     ]
 
 

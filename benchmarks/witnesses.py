@@ -1,5 +1,6 @@
 """What each output's witness has seen in the fault run, against what the store holds."""
 
+import logging
 import re
 import threading
 from collections import Counter
@@ -13,6 +14,8 @@ from judder.edge.messages import AlarmMessage
 from tests.plant_systems import Plc
 
 POLL_S = 1.0
+
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # the server is often away, on purpose
 
 
 class Poller:

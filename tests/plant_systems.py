@@ -134,8 +134,14 @@ class Scada:
         self.events.append(event)
 
     def history(self):
-        start, kind = datetime(2000, 1, 1, tzinfo=UTC), self.node("/AlarmEventType")
-        return self.client.nodes.server.read_event_history(start, evtypes=kind)
+        """Each answer is of limited length, so it asks again from where the last one ended."""
+        start, kind, events = datetime(2000, 1, 1, tzinfo=UTC), self.node("/AlarmEventType"), {}
+        while True:
+            page = self.client.nodes.server.read_event_history(start, evtypes=kind)
+            if all(event.EventId in events for event in page):
+                return list(events.values())
+            events |= {event.EventId: event for event in page}
+            start = page[-1].Time
 
 
 @contextmanager

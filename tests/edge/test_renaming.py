@@ -79,6 +79,7 @@ def test_a_rename_that_could_do_harm_is_refused(plant, sensor):
 def test_a_machine_that_leaves_the_config_keeps_its_alarm_until_it_is_retired(plant, sensor):
     with plant.store() as store:
         store_alarm(store, "scrapped")
+        store.baselines.save("scrapped", 0, b"kept")
     with plant.running():
         assert "judder retire scrapped" in plant.wait("/notice", trouble=True)["text"]
         assert not plant.said("/alarm", event="cleared")

@@ -11,7 +11,7 @@ import pytest
 from asyncua import ua
 
 from judder.edge.daemon import loop, silence
-from judder.edge.outputs.servers import output, view
+from judder.edge.outputs.servers import opcua_events, output, view
 from tests.mosquitto import free_port, wait_for
 from tests.plant import judder, machine, pump
 from tests.plant_systems import MailServer, Plc, Webhook, scada
@@ -69,6 +69,7 @@ def test_every_output_sees_the_alarm_and_then_the_sensor_fail(plant, sensor, por
         assert client.read("pump:priority")[1].startswith("Uncertain")
         for inbox in inboxes:
             inbox.wait("pump unavailable", "cable")
+        monkeypatch.setattr(opcua_events, "MAX_HISTORY", 3)
         ids = [event["id"] for event in plant.said("/alarm")]
         assert [event.EventId.decode() for event in client.history()] == ids
         wait_for(lambda: len(plc.events()) == len(ids))

@@ -21,7 +21,10 @@ _NAMES_IN_JSON = {
 
 def unconfigured(store: Store, configured: Collection[str]) -> list[str]:
     """A sentence, with its remedies, on each machine that the config lacks."""
-    sql = "SELECT machine FROM states UNION SELECT machine FROM alarms WHERE active"
+    sql = (
+        "SELECT machine FROM baselines EXCEPT SELECT machine FROM retired "
+        "UNION SELECT machine FROM states UNION SELECT machine FROM alarms WHERE active"
+    )
     sentences = []
     for name in (row[0] for row in store.db.run(sql) if row[0] not in configured):
         successors = [new for new in configured if not _overlap(store.db, name, new)]
@@ -45,6 +48,7 @@ def retire(store: Store, name: str) -> int:
             event = AlarmEvent(Event.CLEARED, record.alarm, record.t_s, reason="it was retired")
             store.alarms.record(name, event, new_event_id(), now_ms())
         store.db.run("DELETE FROM states WHERE machine = ?", name)
+        store.db.run("REPLACE INTO retired VALUES (?)", name)
         store.db.revise()
     return len(records)
 

@@ -67,6 +67,7 @@ MIGRATIONS: tuple[str, ...] = (
         SELECT output, n, alarm_id FROM retries JOIN events USING (n)
         WHERE output IN (SELECT output FROM cursors) UNION ALL
         SELECT output, events.n, alarm_id FROM cursors JOIN events ON events.n > cursors.n;
+    CREATE TABLE retired (machine TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE registers (
         address INTEGER PRIMARY KEY, machine TEXT NOT NULL, point TEXT NOT NULL,
         UNIQUE (machine, point));

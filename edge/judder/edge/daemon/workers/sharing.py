@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.workers.blocks import SharedBlocks
@@ -43,27 +44,25 @@ class Share:
     def __init__(self, blocks: SharedBlocks, report: Callable[[str], None], own: bool) -> None:
         self.blocks, self._report = blocks, report
         self._lock = threading.Lock()
-        self.worker = None if own else self._start()
+        self.worker: Worker | None = None
+        try:
+            self.worker = None if own else Worker([blocks.file])
+        except OSError as error:
+            report(f"a worker process cannot start ({error.strerror}); the daemon does its part")
 
     def replace(self, lost: object, again: bool = True) -> Worker | None:
         """Where the machines of a worker that has died go on."""
         with self._lock:
-            if (worker := self.worker) and worker is lost:
-                worker.close()
-                again &= time.monotonic() - worker.started_s >= SOUND_AFTER_S
-                heir = "a new one takes over" if again else "the daemon takes over until a restart"
-                self._report(f"a worker process has ended; {heir}, from the baselines last saved")
-                self.worker = self._start() if again else None
-            return self.worker
-
-    def _start(self) -> Worker | None:
-        try:
-            return Worker([self.blocks.file])
-        except OSError as error:
-            self._report(
-                f"a worker process cannot start ({error.strerror}); the daemon does its part"
-            )
-            return None
+            if not (worker := self.worker) or worker is not lost:
+                return worker
+            worker.close()
+            again &= time.monotonic() - worker.started_s >= SOUND_AFTER_S
+            self.worker = None
+            with suppress(OSError):
+                self.worker = Worker([self.blocks.file]) if again else None
+        heir = "a new one takes over" if self.worker else "the daemon takes over until a restart"
+        self._report(f"a worker process has ended; {heir}, from the baselines last saved")
+        return self.worker
 
 
 class Workers:
