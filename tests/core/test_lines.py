@@ -8,10 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judder.core.errors import JudderError
+from judder.core.features.cursor import Cursor
 from judder.core.features.evidence import evidence
-from judder.core.features.lines import FAMILIES, SLIP, strength
 from judder.core.features.observation import Frame, Pool
+from judder.core.features.orders import Contrast, OrderSpectra
+from judder.core.features.peaks import grown_peaks
 from judder.core.machine.bearings import CATALOGUE, Orders
+from judder.core.machine.faults import ELEMENTS
+from judder.core.machine.train import Train
 from judder.core.simulator import (
     Simulator,
     random_fault,
@@ -19,11 +23,13 @@ from judder.core.simulator import (
     reference_fault,
     reference_machine,
 )
+from judder.core.simulator.machine import velocity_to_g
 from judder.core.speed.harmonics import refine_speed, search_speed
 from judder.core.speed.tones import slide
 
 RATE_HZ = 12_800
 BEARING = CATALOGUE["6205"]
+TRAIN = Train.plain({"p": BEARING})
 
 
 def heard(rpm=1797, fault=None, gain=1):
@@ -33,7 +39,7 @@ def heard(rpm=1797, fault=None, gain=1):
 
 def observe(frame, rpm=1797):
     pool = Pool([frame])
-    return pool.observe(refine_speed(pool.spectrum, pool.envelopes, rpm), BEARING)
+    return pool.observe(refine_speed(pool.spectrum, pool.envelopes, rpm))
 
 
 def test_the_6205_has_its_published_orders():
@@ -69,24 +75,60 @@ def test_tones_slide_by_the_ratio_of_speeds():
     assert best > 0.5 > same
 
 
-@pytest.mark.parametrize("fault", ["outer_race", "inner_race", "ball"])
+def read(frame, before=None):
+    """The family of each element, and the model's readings of them."""
+    now, typical = (f and observe(f) for f in (frame, before))
+    spectra, rises_db = (
+        typical and typical.lines.spectra,
+        typical and now.floor_db - typical.floor_db,
+    )
+    contrast = Contrast(now.lines.spectra, True, now.floor_db, spectra, spectra, rises_db)
+    raw = Cursor.of(contrast)
+    return evidence(contrast, raw, raw.asynchronous(TRAIN), next(TRAIN.elements("p")), 1.0)
+
+
+@pytest.mark.parametrize("fault", ELEMENTS[:3])
 def test_a_defect_stands_out_in_its_own_family_at_its_own_slip(fault):
     plain = reference_fault(fault)
     blows = replace(plain.sources.impacts[0], jitter=0.001)
     damaged = replace(plain, sources=replace(plain.sources, impacts=(blows,), tones=()))
-    samples = Simulator(reference_machine(), RATE_HZ).run(2, 1797, fault=damaged)
-    lines = observe(Frame(samples, RATE_HZ)).lines.envelope[0]
-    best = np.nanmax(strength(lines), axis=0)[:3]
-    assert FAMILIES[best.argmax()] == fault
-    assert best.max() > 2 * np.nanmax(strength(observe(heard()).lines.envelope)[..., :3])
-    found = lines[np.nanargmax(strength(lines)[:, best.argmax()]), best.argmax(), SLIP]
-    nominal = (BEARING.bpfo, BEARING.bpfi, 2 * BEARING.bsf)[best.argmax()]
-    assert nominal * (1 + found) == pytest.approx(blows.order, rel=0.005)
+    frame = Frame(Simulator(reference_machine(), RATE_HZ).run(2, 1797, fault=damaged), RATE_HZ)
+    families = read(frame)[0][:3]
+    best = max(families, key=lambda family: family.height_db)
+    assert ELEMENTS[families.index(best)] == fault
+    assert best.height_db > 10 > 2 * max(family.height_db for family in read(heard())[0])
+    assert best.order == pytest.approx(blows.order, rel=0.005)
+    now = observe(frame)
+    searched = (
+        Cursor.of(Contrast(now.lines.spectra, True, now.floor_db))
+        .asynchronous(TRAIN)
+        .search(2.2, 20)
+    )
+    assert round(blows.order / searched.order, 2) in (1, 2)  # a ball strikes each race once a spin
 
 
 def test_envelope_lines_do_not_depend_on_gain():
-    quiet, loud = (observe(heard(fault="inner_race", gain=g)).lines.envelope for g in (1, 64))
-    np.testing.assert_allclose(strength(quiet), strength(loud), atol=0.01)
+    quiet, loud = (read(heard(fault="inner_race", gain=g))[1] for g in (1, 64))
+    np.testing.assert_allclose(quiet, loud, atol=0.01)
+
+
+@given(st.floats(0.3, 40), st.floats(0.5, 20), st.floats(-0.02, 0.02))
+def test_a_line_that_grows_is_read_at_its_order_and_one_that_only_moves_is_not(order, mm_s, moved):
+    t = np.arange(2 * RATE_HZ) / RATE_HZ
+    noise = np.random.default_rng(0).normal(0, 0.002, len(t))
+
+    def spectra(order, mm_s):
+        tone = 2**0.5 * velocity_to_g(mm_s, 30 * order) * np.sin(2 * np.pi * 30 * order * t)
+        frame = Frame((noise + tone).astype("f4"), RATE_HZ)
+        return OrderSpectra.of(frame.spectrum, frame.envelopes, 30.0)
+
+    def grown(before):
+        return grown_peaks(Contrast(spectra(order, mm_s), True, np.zeros(1), before, before), 8)
+
+    peak = max(grown(spectra(order, mm_s / 4)), key=lambda peak: peak.mm_s)
+    assert peak.order == pytest.approx(order, abs=0.004, rel=0.001)
+    assert (peak.mm_s, peak.rise_db) == pytest.approx((mm_s, 12), rel=0.15)
+    assert not [p for p in grown(spectra(order * (1 + moved), mm_s)) if p.mm_s > mm_s / 2]
 
 
 @settings(max_examples=12)
@@ -96,8 +138,7 @@ def test_any_machine_at_any_rate_gives_finite_evidence(seed, rate_hz, seconds):
     machine = random_machine(rng, rate_hz)
     fault = random_fault(rng, machine, str(rng.choice(["ball", "looseness", "unknown"])), 0.5)
     simulator = Simulator(machine, rate_hz, seed)
-    before, now = (
-        observe(Frame(simulator.run(seconds, machine.rpm, fault=f), rate_hz), machine.rpm)
-        for f in (None, fault)
+    now, before = (
+        Frame(simulator.run(seconds, machine.rpm, fault=f), rate_hz) for f in (fault, None)
     )
-    assert np.isfinite(evidence(now, before)).all()
+    assert np.isfinite(read(now, before)[1]).all()

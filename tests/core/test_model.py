@@ -25,8 +25,30 @@ def with_card(**changes):
 
 def test_the_built_in_model_is_small_and_names_the_textbook_faults():
     assert len(BUILTIN) < 5e6
-    faults = "outer_race inner_race ball cage unbalance misalignment looseness"
-    assert set(faults.split()) < set(Model.load().card.labels)
+    assert {"outer_race", "inner_race", "ball", "cage"} < set(Model.load().namer.prototypes.labels)
+
+
+def test_the_present_built_in_model_stands_in_for_an_earlier_one():
+    earlier = Model(with_card(namer=None, check=[1.0] * 187))
+    assert earlier.digest == Model.load().digest and earlier.namer
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "value"),
+    [
+        ("dsp.envelope", "_TONE_CLIP", 2.0),
+        ("features.orders", "_CEILING_SIGMAS", 4.0),
+        ("features.families", "_NOISE_QUANTILE", 0.7),
+        ("features.families", "_OVER_NEIGHBOURS", 1.0),
+        ("features.evidence", "_HUMP_SHARE", 0.05),
+        ("features.signature", "_TILT", 4.0),
+        ("model.frontend", "resample", lambda samples, *_: samples[:, : 4 * samples.shape[1] // 5]),
+    ],
+)
+def test_a_change_anywhere_in_what_feeds_the_model_is_refused(monkeypatch, module, name, value):
+    monkeypatch.setattr(f"judder.core.{module}.{name}", value)
+    with pytest.raises(JudderError, match="check vector"):
+        Model.load()
 
 
 @pytest.mark.parametrize(

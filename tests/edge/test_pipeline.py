@@ -74,13 +74,16 @@ def test_each_textbook_fault_is_named_with_its_reason(fault, words):
     assert "dB more than in the baseline" in last.verdict.evidence
 
 
-@pytest.mark.parametrize(
-    ("rig", "words"), [(lambda: Rig(rpm=None), "no speed"), (lambda: Rig({}), "no bearing")]
-)
-def test_without_speed_or_geometry_it_detects_and_says_what_it_cannot_name(rig, words):
-    last = rig().learned().run(12, fault="outer_race")[-1]
+def test_without_a_speed_it_detects_and_says_why_it_cannot_name():
+    last = Rig(rpm=None).learned().run(12, fault="outer_race")[-1]
     assert said(last) == ("warning", "unknown")
-    assert words in last.verdict.evidence
+    assert "no speed" in last.verdict.evidence
+
+
+def test_without_geometry_it_names_the_bearing_and_gives_the_order():
+    last = Rig({}).learned().run(12, fault="outer_race")[-1]
+    assert said(last) == ("alarm", "bearing")
+    assert last.findings[0].line.order == pytest.approx(3.585, rel=0.02)
 
 
 @pytest.mark.parametrize("rpm", [RPM, None])

@@ -14,8 +14,10 @@ from torch import Tensor, nn
 from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
 from judder.core.files import write_whole
-from judder.core.model.file import CARD_KEY, MAIN_VIEW, Card, Model, View, check_inputs
+from judder.core.model.checks import check_inputs, check_windows
+from judder.core.model.file import CARD_KEY, MAIN_VIEW, Card, Model, View
 from judder.core.model.frontend import FrontEnd
+from judder.core.model.namer import NamerCard
 from judder.core.model.references import References
 from judder.core.model.runtime import open_session
 
@@ -60,6 +62,7 @@ def export_model(
     samples: Mapping[str, Floats],
     path: Path,
     references: References | None = None,
+    namer: NamerCard | None = None,
     training: Mapping[str, str | int | float | bool] | None = None,
     int8: bool = False,
     attachment: bytes = b"",
@@ -86,6 +89,8 @@ def export_model(
         labels=tuple(labels),
         views=dict(views),
         check=tuple(embedding[0].tolist()),
+        window_check=tuple(check_windows(front_end).tolist()),
+        namer=namer,
         references=references,
         quantised=int8,
         training=dict(training or {}),

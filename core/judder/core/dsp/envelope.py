@@ -16,9 +16,10 @@ from judder.core.dsp.spectra import (
     taper,
 )
 
-# Half-overlapping bands of each width, from 0 Hz up: narrow where resonances are narrow, and the
-# same at every sample rate, so that a baseline from one recorder serves another.
-_TILING = ((375, 4), (750, 14), (1500, 14), (3000, 11), (6000, 7), (12000, 3))
+# Half-overlapping bands of each width, from 0 Hz up, and the same at every sample rate, so that a
+# baseline from one recorder serves another. The narrow ones are for slow sensors: higher up, they
+# showed real defects no sooner than wide ones.
+_TILING = ((375, 2), (750, 2), (1500, 14), (3000, 15))
 BANDS_HZ = np.array([(j * w / 2, j * w / 2 + w) for w, count in _TILING for j in range(count)])
 
 TOP_HZ = 1000.0
@@ -29,21 +30,21 @@ _FLOOR_BINS = 96  # wider than the hump that a skidding ball leaves
 
 @dataclass(frozen=True, eq=False)
 class Envelopes:
-    """Each band is demodulated twice: with tones clipped, which keeps weak defects, and fully
-    whitened, which keeps only what is impulsive."""
+    """Each band is demodulated with its floor made flat and its tones clipped. Whitening it fully
+    would lose weak defects."""
 
     bands: np.ndarray
     """Which of BANDS_HZ the sample rate reaches."""
     ratio: Floats
-    """(2, bands, bins) envelope power over its local floor: 1 on average for noise."""
+    """(bands, bins) envelope power over its local floor: 1 on average for noise."""
     spikiness: Floats
-    """(2, bands) log of the envelope's mean square over its squared mean, less that of noise."""
+    """(bands,) log of the envelope's mean square over its squared mean, less that of noise."""
     bin_hz: float
 
     @cached_property
     def overall(self) -> Floats:
-        """(bins,) the mean ratio over all bands, with tones clipped."""
-        return np.asarray(self.ratio[0].mean(axis=0))
+        """(bins,) the mean ratio over all bands."""
+        return np.asarray(self.ratio.mean(axis=0))
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: float) -> Self:
@@ -51,22 +52,22 @@ class Envelopes:
         bands, widths = _plan(len(samples), rate_hz)
         spectrum = amplitudes((samples - samples.mean()) * taper(len(samples), 0.04))
         magnitude = np.abs(spectrum) + np.float32(TINY)
-        flat = np.zeros((2, max(len(spectrum), *(w.last_bin for w in widths))), np.complex64)
-        phase = np.multiply(spectrum, 1 / magnitude, out=flat[1, : len(spectrum)])
-        flat[0, : len(spectrum)] = phase * np.minimum(over_floor(magnitude, 128), _TONE_CLIP)
+        flat = np.zeros(max(len(spectrum), *(w.last_bin for w in widths)), np.complex64)
+        flattening = np.minimum(over_floor(magnitude, 128), _TONE_CLIP) / magnitude
+        np.multiply(spectrum, flattening, out=flat[: len(spectrum)])
 
-        ratio = np.ones((2, len(bands), int(TOP_HZ / bin_hz)), np.float32)
-        moments = np.zeros((2, 2, len(bands)), np.float32)
+        ratio = np.ones((len(bands), int(TOP_HZ / bin_hz)), np.float32)
+        moments = np.zeros((2, len(bands)), np.float32)
         for width in widths:
             envelope = width.demodulate(flat)
             level = envelope @ np.full(width.size, 1 / width.size, np.float32)
             envelope -= level[..., None]
-            moments[:, :, width.rows] = level, np.vecdot(envelope, envelope) / width.size
+            moments[:, width.rows] = level, np.vecdot(envelope, envelope) / width.size
             envelope *= taper(width.size, 0.3)
             power = np.abs(amplitudes(envelope)[..., : width.read])
             power *= power
             over = over_floor(power, _FLOOR_BINS)
-            np.multiply(over, MEDIAN_OF_NOISE, out=ratio[:, width.rows, : width.read])
+            np.multiply(over, MEDIAN_OF_NOISE, out=ratio[width.rows, : width.read])
         spikiness = np.log((1 + moments[1] / (moments[0] ** 2 + TINY)) * np.pi / 4)
         return cls(bands, ratio, spikiness, bin_hz)
 
@@ -87,12 +88,12 @@ class _Width:
     def last_bin(self) -> int:
         return self.starts[-1] + self.bins
 
-    def demodulate(self, spectra: np.ndarray) -> Floats:
-        """(2, bins) to the envelopes, (2, starts, size)."""
-        shifted: np.ndarray = np.empty((2, len(self.starts), self.size), np.complex64)
+    def demodulate(self, spectrum: np.ndarray) -> Floats:
+        """(bins,) to the envelopes, (starts, size)."""
+        shifted: np.ndarray = np.empty((len(self.starts), self.size), np.complex64)
         shifted[..., self.bins :] = 0
         for row, start in enumerate(self.starts):
-            shifted[:, row, : self.bins] = spectra[:, start : start + self.bins]
+            shifted[row, : self.bins] = spectrum[start : start + self.bins]
         return np.asarray(np.abs(np.fft.ifft(shifted, out=shifted)))
 
 

@@ -1,139 +1,79 @@
-"""The built-in model's view of an observation: each family of lines beside its baseline.
+"""What the built-in model is told of one family of lines: a fixed row of readings.
 
-Nothing here depends on gain or on sample rate, except the shaft harmonics' velocity.
+Every family is read alike, whichever part of whichever machine it belongs to. Nothing here depends
+on gain or on sample rate.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from judder.core.dsp.envelope import BANDS_HZ
 from judder.core.dsp.signal import Floats
-from judder.core.dsp.spectra import BAND_CENTRES_HZ
-from judder.core.features.lines import (
-    BROAD,
-    FAMILIES,
-    NOISE_STRENGTH,
-    READINGS,
-    SHAFT_ORDERS,
-    SLIP,
-    SPIKINESS,
-    strength,
-)
-from judder.core.features.observation import Frame, Lines, Observation, Pool
-from judder.core.features.signature import SIGNATURE_SIZE, signature
-from judder.core.machine.bearings import CATALOGUE
-from judder.core.speed.harmonics import Speed
-from judder.core.speed.tones import slide
+from judder.core.features.cursor import Cursor, Family
+from judder.core.features.families import Heights
+from judder.core.features.orders import Contrast, group_hz
+from judder.core.machine.faults import ELEMENTS
+from judder.core.machine.train import Forcing
 
-_FROM_BASELINE = [0, BROAD, SPIKINESS, 4, 5, 6]  # its strength, spikiness and first harmonics
-FAMILY_SIZE = READINGS + len(_FROM_BASELINE) + len(FAMILIES) + 9
-LINES_SIZE = 2 * len(FAMILIES) * FAMILY_SIZE
-SHAFT_SIZE = 5 * len(SHAFT_ORDERS)
-CONTEXT_SIZE = 14
-EVIDENCE_SIZE = LINES_SIZE + SHAFT_SIZE + CONTEXT_SIZE
-
-# A band that always showed a line is less telling than one where it is new, but not worthless.
-_BASELINE_DISCOUNT = 0.6
-_WITHIN = (BANDS_HZ[:, :1] <= BAND_CENTRES_HZ) & (BANDS_HZ[:, 1:] > BAND_CENTRES_HZ)
-_WEIGHTS = _WITHIN * BAND_CENTRES_HZ  # wider bands carry more of an envelope band's noise
+EVIDENCE_SIZE = 76
+_HARMONICS = np.arange(1.0, 6)
+_HUMP_SHARE = 0.025  # the half-width of the hump that a skidding roller leaves
+_SIDES = np.array([-1.0, 1.0])
+_UNIT_DB = 4.0  # readings go by the log of their size in these, so that no strength is ever new
 
 
-def telling_bands(lines: Floats, before: Floats | None) -> np.ndarray:
-    """(2, FAMILIES): the band where each family stands out most, allowing for the baseline."""
-    growth = strength(lines)
-    if before is not None:
-        growth = growth - _BASELINE_DISCOUNT * np.nan_to_num(strength(before), nan=1.0)
-    return np.asarray(np.nan_to_num(growth, nan=-9).argmax(axis=1))
+def evidence(
+    contrast: Contrast, raw: Cursor, cursor: Cursor, bearing: Sequence[Forcing], turn: float
+) -> tuple[list[Family], Floats]:
+    """The family of each of a bearing's ELEMENTS, and (ELEMENTS, EVIDENCE_SIZE) readings of them.
 
-
-def evidence(now: Observation, baseline: Observation | None) -> Floats:
-    """(EVIDENCE_SIZE,) float32: the families of lines, the shaft harmonics, then the context."""
-    if (lines := now.lines) is None:
-        return np.zeros(EVIDENCE_SIZE, np.float32)
-    context = np.zeros(CONTEXT_SIZE)
-    turns = lines.speed.shaft_hz * now.frame_s
-    context[:3] = np.log(now.frames), np.log(turns / 40), min(lines.speed.certainty, 2)
-    rise = np.full(len(BAND_CENTRES_HZ), np.nan)
-    before = baseline.lines if baseline else None
-    if baseline and before:
-        rise = np.clip((now.bands_db - baseline.bands_db) / 15, -2, 3)
-        ratio, best, same = slide(baseline.tones, now.tones)
-        faster = np.log(lines.speed.shaft_hz / before.speed.shaft_hz)
-        known = np.sort(rise[~np.isnan(rise)])
-        context[3:] = [
-            1,
-            np.log(baseline.frames),
-            min(before.speed.certainty, 2),
-            2 * faster,
-            min(20 * abs(faster), 1.5),
-            same,
-            (best - same) * min(20 * abs(np.log(ratio)), 1),
-            *known[[1, len(known) // 2, -2]],
-            np.nanmean(rise[:12]),
+    `cursor` is `raw` without what is synchronous, and `turn` is the order of the bearing's shaft.
+    """
+    families = [cursor.read(forcing) for forcing in bearing]
+    siblings = [db for family in families for db in (family.height_db, family.typical_db)]
+    rows = []
+    for i, (forcing, family) in enumerate(zip(bearing, families, strict=True)):
+        lines = family.order * _HARMONICS
+        spacings = np.multiply.outer(
+            [turn, 2 * turn, bearing[-1].order, 2 * bearing[-1].order], _SIDES
+        )
+        beside = raw.now.at(np.add.outer(lines[:3], spacings).ravel())[family.group]
+        readings_db = [
+            *_readings(cursor.now, family, forcing),
+            *_readings(cursor.typical, family, forcing),
+            *raw.now.at(lines[:3])[family.group],
+            *beside.reshape(-1, len(_SIDES)).mean(axis=1),
+            *raw.now.at(turn * _HARMONICS[:3])[family.group],
+            *cursor.now.at(bearing[-1].order * _HARMONICS[:3])[family.group],
+            *siblings,
+            family.height_db,
+            family.typical_db,
+            family.ceiling_db,
+            cursor.now.noise_db[family.group],
+            contrast.floor_rise_db(*group_hz(family.group)),
+            contrast.floor_rise_db(),
+            contrast.general_rise_db,
         ]
-    parts = [_families(lines, before, rise), _shaft(lines, before), context]
-    return np.concatenate([part.ravel() for part in parts]).astype(np.float32)
-
-
-def evidence_input(named_by: Floats | None = None, told_apart_by: Floats | None = None) -> Floats:
-    """The graph's `evidence` input: an `evidence` and a `signature`, zeros for either if absent."""
-    return np.concatenate(
-        [
-            np.zeros(EVIDENCE_SIZE, np.float32) if named_by is None else named_by,
-            np.zeros(SIGNATURE_SIZE, np.float32) if told_apart_by is None else told_apart_by,
+        off_shaft = np.abs(lines[:2] - turn * np.rint(lines[:2] / turn)) / contrast.now.resolution
+        context = [
+            *np.exp(-off_shaft / 2),
+            *np.eye(len(ELEMENTS))[i],
+            (family.order / forcing.order - 1) / (forcing.slack + cursor.speed_error),
+            np.log(turn / contrast.now.resolution / 50),
+            min(cursor.now.top / lines[-1], 1),
+            contrast.certain,
+            contrast.typical is not None,
+            family.group == 0,
         ]
-    )
+        rows.append([*np.log1p(np.array(readings_db) / _UNIT_DB), *context])
+    return families, np.array(rows, np.float32)
 
 
-def check_evidence(rate_hz: float) -> Floats:
-    """`evidence_input` for a fixed second of a ringing defect in noise, for a check vector."""
-    n = np.arange(round(rate_hz), dtype=np.uint64)
-    noise = (n * n * n * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24  # a fixed hash
-    ringing = np.exp(-(n % 113.0) / 9) * np.sin(2 * np.pi * 0.27 * n)
-    frame = Frame((noise + ringing).astype(np.float32), rate_hz)
-    orders = CATALOGUE["6205"]
-    lines = Pool([frame]).read(Speed(rate_hz / 113 / orders.bpfo, 1.0), orders)
-    # Means over every band: which single band is best may turn on a rounding error.
-    summary = np.zeros(EVIDENCE_SIZE, np.float32)
-    summary[:LINES_SIZE] = np.repeat(np.nanmean(strength(lines.envelope), axis=1), FAMILY_SIZE)
-    return evidence_input(summary, signature(frame, frame.spectrum.top_hz))
-
-
-def _families(now: Lines, was: Lines | None, rise: Floats) -> Floats:
-    """(2, FAMILIES, FAMILY_SIZE)"""
-    lines, before = now.envelope, None if was is None else was.envelope
-    band = telling_bands(lines, before)
-    version, family = np.arange(2)[:, None], np.arange(len(FAMILIES))
-    before = np.zeros_like(lines) if before is None else before
-    chosen = lines[version, band, family].astype(np.float32)
-    chosen[..., SLIP] *= 40
-    heard = _WEIGHTS * ~np.isnan(rise)
-    band_rise = heard @ np.nan_to_num(rise) / np.maximum(heard.sum(axis=1), 1)
-    low_hz, high_hz = BANDS_HZ[band, 0], BANDS_HZ[band, 1]
-    return np.concatenate(
-        [
-            chosen,
-            np.nan_to_num(before[version, band, family][..., _FROM_BASELINE], nan=NOISE_STRENGTH),
-            strength(lines)[version, band],
-            _across_bands(lines),
-            _across_bands(before),
-            np.stack([band_rise[band], np.log((high_hz - low_hz) / 1500), low_hz == 0], axis=-1),
-        ],
-        axis=-1,
-    )
-
-
-def _across_bands(lines: Floats) -> Floats:
-    """(2, FAMILIES, 3): each family's strength in its best band, its best four, and all."""
-    ranked = np.sort(strength(lines[:, ~np.isnan(lines[0, :, 0, 0])]), axis=1)
-    return np.stack([ranked[:, -1], ranked[:, -4:].mean(axis=1), ranked.mean(axis=1)], axis=-1)
-
-
-def _shaft(now: Lines, before: Lines | None) -> Floats:
-    """(5, SHAFT_ORDERS): velocity, its pattern, prominence, growth, and prominence before."""
-    velocity, prominence = now.shaft
-    growth, was = (
-        (0 * now.shaft) if before is None else (velocity - before.shaft[0], before.shaft[1])
-    )
-    pattern = np.maximum(velocity - velocity.max(), -40)
-    rows = [np.maximum(velocity, -40), pattern, np.minimum(prominence, 45), growth, was]
-    return np.asarray(np.clip(np.stack(rows), -45, 45) / 20)
+def _readings(heights: Heights | None, family: Family, forcing: Forcing) -> Floats:
+    """Its lines and its humps, where it is strongest; then its first ones in the best of all."""
+    if heights is None:
+        return np.zeros(14)
+    lines = heights.at(family.order * _HARMONICS)
+    humps = 3 * heights.mean_near(forcing.order * _HARMONICS[:3], _HUMP_SHARE)
+    own = [lines[family.group], humps[family.group]]
+    return np.concatenate([*own, humps.max(axis=0), np.sort(lines[:, :3], axis=0)[-2]])

@@ -10,8 +10,8 @@ from judder.core.dsp.angular import straighten, stretch
 from judder.core.dsp.envelope import Envelopes
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import Spectrum
-from judder.core.features.lines import defect_lines, shaft_lines, strength
-from judder.core.machine.bearings import Orders
+from judder.core.features.lines import shaft_lines
+from judder.core.features.orders import OrderSpectra
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.tones import tone_print
 from judder.core.speed.track import Track
@@ -77,15 +77,10 @@ class Lines:
     """What the cursors read at one speed."""
 
     speed: Speed
-    envelope: Floats
-    """From `defect_lines`."""
     shaft: Floats
     """From `shaft_lines`."""
-
-    @property
-    def families(self) -> Floats:
-        """(FAMILIES,) each family's strength over all bands, which scatters less than in one."""
-        return np.asarray(np.nanmean(strength(self.envelope), axis=(0, 1)))
+    spectra: OrderSpectra | None
+    """None only in a baseline that was learned without them, and has no frames left."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +129,7 @@ class Pool:
     def tones(self) -> Floats:
         return self._frames[-1].tones if self._moved else _mean([f.tones for f in self._frames])
 
-    def observe(self, speed: Speed | None, orders: Orders | None) -> Observation:
+    def observe(self, speed: Speed | None) -> Observation:
         frames = self._frames
         return Observation(
             frames=self._count,
@@ -142,14 +137,13 @@ class Pool:
             bands_db=_lower_median([frame.bands_db for frame in frames]),
             floor_db=_lower_median([frame.floor_db for frame in frames]),
             tones=self.tones,
-            spikiness=float(_lower_median([f.envelopes.spikiness[1].mean() for f in frames])),
-            lines=self.read(speed, orders) if speed else None,
+            spikiness=float(_lower_median([f.envelopes.spikiness.mean() for f in frames])),
+            lines=self.read(speed) if speed else None,
         )
 
-    def read(self, speed: Speed, orders: Orders | None) -> Lines:
-        return Lines(
-            speed, defect_lines(self.envelopes, speed, orders), shaft_lines(self.spectrum, speed)
-        )
+    def read(self, speed: Speed) -> Lines:
+        spectra = OrderSpectra.of(self.spectrum, self.envelopes, speed.shaft_hz)
+        return Lines(speed, shaft_lines(self.spectrum, speed), spectra)
 
 
 def heard_together(parts: Sequence[Frame | Pool]) -> tuple[Spectrum, Envelopes]:

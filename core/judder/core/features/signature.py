@@ -45,7 +45,7 @@ def signature(frame: Frame, top_hz: float) -> Floats:
     envelopes = frame.envelopes
     low_hz, high_hz = BANDS_HZ[envelopes.bands].T
     wide = (high_hz <= max(1.2 * top_hz, 375)) & (high_hz - low_hz >= min(1500, top_hz / 3))
-    spikiness = np.sqrt(np.maximum(envelopes.spikiness[1, wide], 0) + 0.003)
+    spikiness = np.sqrt(np.maximum(envelopes.spikiness[wide], 0) + 0.003)
     by_band = np.zeros(len(BANDS_HZ))
     by_band[envelopes.bands[wide]] = (spikiness - spikiness.mean()) / np.sqrt(wide.sum())
 

@@ -155,6 +155,15 @@ class Train:
 
     def forcings(self, point: str | None = None) -> tuple[Forcing, ...]:
         """Every family of lines that a point hears; by default all of the machine's."""
+        if point not in self._forcings:
+            self._forcings[point] = self._all_forcings(point)
+        return self._forcings[point]
+
+    @cached_property
+    def _forcings(self) -> dict[str | None, tuple[Forcing, ...]]:
+        return {}
+
+    def _all_forcings(self, point: str | None) -> tuple[Forcing, ...]:
         found = [
             replace(forcing, component=forcing.component or point or "")
             for shaft in self.shafts

@@ -1,7 +1,8 @@
 """The one-file model: an ONNX graph, with a card in its metadata that says how to feed it.
 
 Inputs: `features` (B, sensors, ...) from the front end. A model whose front end has `evidence`
-takes the windows of one frame together, as `features` (B, windows, ...), and `evidence` (B, F).
+takes the windows of one frame together, as `features` (B, windows, ...), and the frame's signature,
+as `evidence` (B, F); its card also holds the graph that names textbook faults.
 Outputs: `embedding` (B, D), `score` (B,), `prototypes` (labels, D) and `distance` (B, labels).
 """
 
@@ -16,16 +17,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
-from judder.core.features.evidence import check_evidence
+from judder.core.model.checks import check_inputs, check_windows
 from judder.core.model.frontend import FrontEnd
+from judder.core.model.namer import Namer, NamerCard
 from judder.core.model.prototypes import Prototypes
 from judder.core.model.references import References
-from judder.core.model.runtime import open_session
+from judder.core.model.runtime import InferenceSession, open_session
 
 CARD_KEY = "judder"
 MAX_MODEL_BYTES = 512 * 2**20
 MAIN_VIEW = "main"
-TEXTBOOK_VIEW = "textbook"
 _BATCH = 16  # the runtime keeps the memory of its largest batch
 # Relative error of the check vector. Int8 kernels differ by a few per cent between processors; a
 # changed front end moves it by tens.
@@ -60,9 +61,12 @@ class Card(BaseModel):
     labels: tuple[str, ...]
     views: dict[str, View]
     """Always `main`. A two-sensor model adds `sensor0` and `sensor1`, each of which depends on
-    that sensor alone; a model that takes evidence adds `textbook`."""
+    that sensor alone."""
     check: tuple[float, ...]
     """The embedding of `check_inputs`."""
+    window_check: tuple[float, ...] = ()
+    """`check_windows`; older files lack it."""
+    namer: NamerCard | None = None
     references: References | None = None
     """What a trained model's labels sounded like. Without them, its radii alone reject."""
     quantised: bool = False
@@ -70,37 +74,24 @@ class Card(BaseModel):
     """How the model was made; the device does not read it."""
 
 
-def check_inputs(front_end: FrontEnd) -> dict[str, Floats]:
-    """The graph's inputs, a batch of one, for a fixed signal of a tone, a chirp and ringing."""
-    n = np.arange(front_end.window)
-    chirp = np.sin(2 * np.pi * (0.01 + 0.19 * n / front_end.window) * n)
-    ringing = 4 * np.exp(-(n % 113) / 9) * np.sin(2 * np.pi * 0.27 * n)
-    sensors = [np.sin(2 * np.pi * 0.031 * (i + 1) * n) + chirp + ringing for i in range(2)]
-    windows = np.stack(sensors[: front_end.sensors])[None].astype(np.float32)
-    inputs = {"features": front_end.features(windows)}
-    if front_end.evidence:
-        inputs["evidence"] = check_evidence(front_end.rate_hz)[None]
-    return inputs
-
-
 class Model:
     """A model file that has passed its check. Threads may share it."""
 
     def __init__(self, graph: bytes, name: str = "the model") -> None:
+        self._session, self.card = _open(graph, name)
+        if self.card.front_end.evidence and self.card.namer is None:
+            # An earlier built-in model. It holds nothing of a site's, so the present one stands in.
+            self._session, self.card = _open(graph := _built_in(), name)
         self.digest = hashlib.sha256(graph).hexdigest()[:16]
-        try:
-            self._session = open_session(graph)
-        except Exception as error:  # the runtime's errors share no narrower base
-            raise JudderError(f"{name} is corrupt or not an ONNX file; export it again") from error
-        self.card = _read_card(self._session.get_modelmeta().custom_metadata_map, name)
         self.front_end = self.card.front_end
+        self.namer: Namer | None = None
         self._centres = self._verify(name)
 
     @classmethod
     def load(cls, path: Path | None = None) -> "Model":
         """The model in a file, or the built-in one."""
         if path is None:
-            return cls((resources.files("judder.core") / "builtin.onnx").read_bytes())
+            return cls(_built_in())
         try:
             if path.stat().st_size > MAX_MODEL_BYTES:
                 raise JudderError(f"{path} is over {MAX_MODEL_BYTES >> 20} MB, a model's limit")
@@ -127,20 +118,44 @@ class Model:
         return Prototypes(self.card.labels, self._centres[:, spec.part], np.array(spec.radii))
 
     def _verify(self, name: str) -> Floats:
-        expected = np.array(self.card.check)
+        card = self.card
         try:
             embedding, centres = self._session.run(
                 ["embedding", "prototypes"], check_inputs(self.front_end)
             )
-            miss = np.linalg.norm(embedding[0] - expected) / np.linalg.norm(expected)
+            passes = _miss(embedding[0], card.check) <= _CHECK_TOLERANCE[card.quantised]
+            if card.window_check:
+                passes &= (
+                    _miss(check_windows(self.front_end), card.window_check)
+                    <= _CHECK_TOLERANCE[False]
+                )
+            if card.namer:
+                self.namer = Namer(card.namer)
+                passes &= self.namer.passes_check
         except Exception as error:
             raise JudderError(f"{name} does not fit its own front end; export it again") from error
-        if not miss <= _CHECK_TOLERANCE[self.card.quantised]:
+        if not passes:
             raise JudderError(
                 f"{name} does not reproduce its check vector: the file or a signal library has "
                 "changed; export it again"
             )
         return np.asarray(centres)
+
+
+def _built_in() -> bytes:
+    return (resources.files("judder.core") / "builtin.onnx").read_bytes()
+
+
+def _open(graph: bytes, name: str) -> tuple[InferenceSession, Card]:
+    try:
+        session = open_session(graph)
+    except Exception as error:  # the runtime's errors share no narrower base
+        raise JudderError(f"{name} is corrupt or not an ONNX file; export it again") from error
+    return session, _read_card(session.get_modelmeta().custom_metadata_map, name)
+
+
+def _miss(found: Floats, expected: tuple[float, ...]) -> float:
+    return float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
 
 
 def _read_card(metadata: Mapping[str, str], name: str) -> Card:

@@ -29,7 +29,7 @@ class FrontEnd(BaseModel):
     mswt: MswtParams | None = None
     pixels: Pixels = "log"
     evidence: bool = False
-    """The model also takes the defect evidence of the whole frame, and names textbook faults."""
+    """The model also takes the signature of the whole frame, and names textbook faults."""
 
     @model_validator(mode="after")
     def _image_has_parameters(self) -> Self:

@@ -23,6 +23,7 @@ from judder.core.simulator.machine import (
 from judder.core.simulator.parts import Sources, Tone, gain, log_uniform
 from judder.core.simulator.synthesis import Simulator
 
+_SOUND_MM_S = 1.5  # for any one low line, so that a train of three shafts starts in zone B at worst
 _LOW_LINES = 21  # half orders up to 10x, which a direction tells apart
 
 
@@ -147,6 +148,8 @@ def _described(
     levels = np.where(np.arange(HALF_ORDERS) < _LOW_LINES, min(level, 1), level)
     sources = machine.sources.geared(1.0, level, levels)
     lines, tones = sources.combs[0].half_orders_g, list(sources.tones)
+    sound_g = [velocity_to_g(_SOUND_MM_S, half / 2 * shaft_hz) for half in range(_LOW_LINES)]
+    lines[:_LOW_LINES] *= np.minimum(sound_g / (np.abs(lines[:_LOW_LINES]) + 1e-12), 1)
     for teeth in mesh_teeth(train, shaft):
         for h in (1, 2, 3):
             mesh_g = level_g * gain(rng.uniform(-8, 6)) / h

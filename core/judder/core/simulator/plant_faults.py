@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from judder.core.machine.faults import ELEMENTS, ROTOR_FAULTS, UNKNOWN
 from judder.core.machine.train import Shaft, Train
+from judder.core.simulator.defects import defect_impacts
 from judder.core.simulator.faults import (
     REFERENCE_SEED,
     REFERENCE_SEVERITY,
@@ -17,6 +18,8 @@ from judder.core.simulator.faults import (
 from judder.core.simulator.machine import HALF_ORDERS, Machine, velocity_to_g
 from judder.core.simulator.parts import Impacts, Noise, Path, Sources, Swell, Tone, gain
 from judder.core.simulator.plant import Plant, PlantFault, add_lines, mesh_teeth
+
+_ROLLING_JITTER = 0.02  # the slip of rollers that do not skid
 
 
 def possible_faults(train: Train) -> dict[str, list[str]]:
@@ -39,17 +42,30 @@ def possible_faults(train: Train) -> dict[str, list[str]]:
 def reference_plant_fault(plant: Plant, label: str, component: str) -> PlantFault:
     """A plain, well-developed one."""
     return plant_fault(
-        np.random.default_rng(REFERENCE_SEED), plant, label, component, REFERENCE_SEVERITY
+        np.random.default_rng(REFERENCE_SEED),
+        plant,
+        label,
+        component,
+        REFERENCE_SEVERITY,
+        masked=False,
     )
 
 
 def plant_fault(
-    rng: Generator, plant: Plant, label: str, component: str, severity: float
+    rng: Generator, plant: Plant, label: str, component: str, severity: float, masked: bool = True
 ) -> PlantFault:
-    """Severity runs from 0 to 1, as in `random_fault`."""
+    """Severity runs from 0 to 1, as in `random_fault`.
+
+    Unless it is `masked`, a bearing's defect comes without the debris, clearance and skidding that
+    can hide it on a real machine.
+    """
     name, orders = plant.bearings[component] if label in ELEMENTS else (component, None)
     shaft, machine = plant.train.shaft(name), plant.shafts[name]
-    if label in (*ELEMENTS, *ROTOR_FAULTS, UNKNOWN):
+    if orders and not masked:
+        path = machine.path.elsewhere(rng, 0.8)
+        blows = defect_impacts(rng, label, orders, fault_level_g(machine, severity), path)
+        sources = Sources((replace(blows, jitter=min(blows.jitter, _ROLLING_JITTER)),))
+    elif label in (*ELEMENTS, *ROTOR_FAULTS, UNKNOWN):
         machine = replace(machine, orders=orders or machine.orders)
         sources = random_fault(rng, machine, label, severity).sources
     else:

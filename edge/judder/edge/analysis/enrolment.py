@@ -12,7 +12,7 @@ from judder.core.machine.faults import HEALTHY
 from judder.core.model.frontend import FrontEnd
 from judder.edge.analysis import wording
 from judder.edge.analysis.baseline.comparison import is_in_state
-from judder.edge.analysis.baseline.reference import FLOOR, Baseline, Phase
+from judder.edge.analysis.baseline.reference import Baseline, Phase
 from judder.edge.analysis.diagnosis.labels import Matcher, Shot
 from judder.edge.analysis.diagnosis.textbook import Textbook
 from judder.edge.analysis.duty import Duty, Measurement, speed_gap
@@ -55,7 +55,7 @@ class Enrolment:
     """Hands a machine's examples to its points and matchers, studying each only once."""
 
     points: Mapping[str, Point]
-    textbooks: Mapping[str, Textbook]
+    textbook: Textbook
     matchers: Mapping[tuple[str, ...], Matcher]
     front_end: FrontEnd
     stated: Duty
@@ -75,10 +75,10 @@ class Enrolment:
         return notices
 
     def measure_again(self, point: Point, samples: Sequence[Example], lines: bool) -> None:
-        """From a point's kept frames: the floor of its baselines where they lack one, and their
-        `lines`, if the bearing or the speed has been set anew."""
+        """From a point's kept frames: what its baselines lack, and their `lines` if the speed has
+        been set anew."""
         learned = point.learner.learned
-        floorless = [baseline for baseline in learned if FLOOR not in baseline.stats]
+        partial = [baseline for baseline in learned if baseline.is_partial]
         for baseline in learned if lines else ():
             baseline.forget_lines()
         for sample in [e for e in samples if point.name in e.signals]:
@@ -86,10 +86,12 @@ class Enrolment:
             duty = replace(self.stated, load=sample.load) if self.stated.rpm else self._duty(sample)
             for _, now in self._measure(point, [sample.signals[point.name]], duty):
                 if own := self._baseline_of(replace(now, rpm=None), learned):
-                    if own in floorless:
+                    if own in partial:
                         own.learn_floor(now.observed)
                     if lines:
                         own.learn_lines(now.observed)
+                    elif own in partial:
+                        own.learn_spectra(now.observed)
 
     def _duty(self, example: Example) -> Duty:
         return replace(Duty(example.rpm) if example.rpm else self.stated, load=example.load)
@@ -103,7 +105,7 @@ class Enrolment:
         for group in np.array_split(np.arange(len(frames)), -(-len(frames) // POOLED_FRAMES)):
             pooled = [Frame(frames[i].samples[0], frames[i].rate_hz) for i in group]
             pool = Pool(pooled)
-            observed = pool.observe(duty.find_speed(pool, point.orders), point.orders)
+            observed = pool.observe(duty.find_speed(pool, point.orders))
             yield pooled, Measurement(observed, duty.rpm, point.load_band(duty))
 
     def _baseline_of(self, now: Measurement, baselines: Sequence[Baseline]) -> Baseline | None:
@@ -162,10 +164,9 @@ class Enrolment:
                 self.points[name].levels(frame, self._duty(example), example.scaled)
             )
         for baseline in baselines:
-            for named in (
-                self.textbooks[name].name(baseline.typical.observed, None, example.scaled).faults
-            ):
-                yield f"a healthy example looks faulty: {wording.line(named.line)}"
+            naming = self.textbook.name_alone(name, baseline.typical.observed, example.scaled)
+            for line in filter(None, (named.line for named in naming.faults)):
+                yield f"a healthy example looks faulty: {wording.line(line)}"
 
     def _shot(self, example: Example, signals: list[Signal], name: str) -> Shot:
         length = min(signal.samples.shape[1] for signal in signals)
@@ -178,5 +179,5 @@ class Enrolment:
                 self.points[name], frames[:POOLED_FRAMES], Duty(example.rpm)
             ):
                 shot.tones = now.observed.tones
-                shot.textbook = self.textbooks[name].name(now.observed).fault
+                shot.textbook = self.textbook.name_alone(name, now.observed).fault
         return shot

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from judder.core.machine.faults import ELEMENTS, OVERHEATING, ROTOR_FAULTS, UNKNOWN
+from judder.core.machine.faults import OVERHEATING, PARTS, ROTOR_FAULTS, UNKNOWN
 
 TEMPERATURE = "temperature_c"
 LOW_HZ = 500.0  # few housings ring below it, and few rotor faults show above it
-_PARTS = dict.fromkeys(ELEMENTS, "bearing") | dict.fromkeys(ROTOR_FAULTS, "rotor")
+_SAME_LINE = 0.02  # of its frequency
 
 
 class Priority(StrEnum):
@@ -35,9 +35,7 @@ class Caveat(StrEnum):
     """Why a finding, or the lack of one, says less than it might."""
 
     NO_SPEED = "no_speed"
-    NO_BEARING = "no_bearing"
     FEW_TURNS = "few_turns"
-    MIXED_LINES = "mixed_lines"
     BETWEEN_LABELS = "between_labels"
     NEVER_SETTLES = "never_settles"
 
@@ -59,6 +57,10 @@ class Line:
     """The band whose envelope shows it; None for a line of the velocity spectrum."""
     mm_s: float | None = None
     """Of a line of the velocity spectrum, if the scale is known."""
+
+    @property
+    def growth_db(self) -> float:
+        return self.height_db if self.rise_db is None else self.rise_db
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class Finding:
     def low(self) -> bool:
         """It shows among the first orders, and not where the structure rings."""
         if self.line:
-            return self.line.envelope_hz is None
+            return self.line.envelope_hz is None and self.line.hz < LOW_HZ
         return self.band is None or self.band.hz < LOW_HZ
 
     def is_same_fault(self, other: "Finding") -> bool:
@@ -141,12 +143,16 @@ class Finding:
             vague, sure = sorted((self, other), key=lambda f: (f.fault != UNKNOWN, f.size_db))
             # A fault reaches the other points too, but no louder.
             echo = vague.priority.rank <= sure.priority.rank and vague.size_db <= sure.size_db
+            echo |= vague.point in sure.also_at
             alike = vague.low in (sure.low, sure.band and sure.band.hz < LOW_HZ)
             return self.point == other.point or (echo and alike)
-        if _PARTS.get(self.fault, self.fault) != _PARTS.get(other.fault, other.fault):
+        if PARTS.get(self.fault, self.fault) != PARTS.get(other.fault, other.fault):
             return False
         if self.located or other.located:
-            return self.component == other.component
+            # Coupled shafts and like bearings share their lines, so the place can be in doubt.
+            hz = [finding.line.hz for finding in (self, other) if finding.line]
+            same_line = len(hz) == 2 and abs(hz[0] / hz[1] - 1) < _SAME_LINE
+            return self.component == other.component or same_line
         return self.point == other.point or self.fault == other.fault or self.fault in ROTOR_FAULTS
 
 

@@ -10,8 +10,9 @@ from judder.core.features.observation import Frame
 from judder.core.model.file import Model
 from judder.edge.analysis.baseline.archive import Setup, pack, unpack
 from judder.edge.analysis.baseline.learning import Progress
-from judder.edge.analysis.baseline.reference import FLOOR, Phase
+from judder.edge.analysis.baseline.reference import Phase
 from judder.edge.analysis.diagnosis.faults import Signs
+from judder.edge.analysis.diagnosis.indicators import Indicators
 from judder.edge.analysis.diagnosis.labels import Matcher, SignatureMatcher
 from judder.edge.analysis.diagnosis.textbook import Textbook
 from judder.edge.analysis.diagnosis.trained_labels import TrainedMatcher
@@ -23,7 +24,7 @@ from judder.edge.analysis.point import Measured, Point, Recent
 from judder.edge.analysis.policy import POLICY, Policy
 from judder.edge.analysis.readings import Context, Example, OpState, Reading, Spectra
 from judder.edge.analysis.speeds import SpeedMemory, Speeds
-from judder.edge.analysis.verdicts import indicators, point_findings, read_signs, verdict
+from judder.edge.analysis.verdicts import indicators, point_findings, read_signs, seen, verdict
 from judder.edge.config.machine import MachineConfig, PointConfig, Tacho
 from judder.edge.config.sources import SourceConfig
 from judder.edge.instrument import Health, Status, inspect
@@ -62,15 +63,17 @@ class Pipeline:
         self._points = {name: Point(name, machine, policy) for name in machine.points}
         # A model trained on a site's own labels leaves the textbook faults to the built-in one.
         builtin = model.front_end.evidence
-        namer = model if builtin else builtin_model()
-        self._textbooks = {n: Textbook(namer, p.orders, policy) for n, p in self._points.items()}
+        namer, train = model.namer or builtin_model().namer, machine.train()
+        assert namer
+        self._textbook = Textbook(train, namer, policy)
+        self._indicators = {name: Indicators(train, name) for name in self._points}
         groups = [_pair(machine)] if model.front_end.sensors == 2 else [(p,) for p in self._points]
         self._matchers: dict[tuple[str, ...], Matcher] = {
             names: (SignatureMatcher if builtin else TrainedMatcher)(model, policy)
             for names in groups
         }
         self._speeds = Speeds(machine, policy)
-        parts = self._points, self._textbooks, self._matchers
+        parts = self._points, self._textbook, self._matchers
         self._enrolment = Enrolment(
             *parts, model.front_end, self._speeds.stated, self._speeds.frame_s, policy
         )
@@ -144,7 +147,7 @@ class Pipeline:
                 continue
             self._notices[name] += self._adapt(point, setups[name])
             lines = setups[name].lines != self._setup(point).lines
-            if lines or any(FLOOR not in baseline.stats for baseline in learned):
+            if lines or any(baseline.is_partial for baseline in learned):
                 self._enrolment.measure_again(point, samples(), lines)
             for baseline in [b for b in learned if b.phase != Phase.SETTLING]:
                 baseline.set_ceiling(self._policy)
@@ -152,7 +155,7 @@ class Pipeline:
     def _setup(self, point: Point) -> Setup:
         speed = self._machine.model_dump_json(include={"rpm"})
         channel = f"channel {point.config.channel} of {point.config.source}"
-        return Setup(lines=f"{point.orders} {speed}", channel=channel)
+        return Setup(lines=speed, channel=channel)
 
     def _adapt(self, point: Point, was: Setup) -> Iterator[str]:
         """Bring a point's baselines in line with its config, and tell of what has changed."""
@@ -178,9 +181,12 @@ class Pipeline:
         found = self._measure(source, cut, concern, context)
         matchers = self._hear(found)
         policy, limits, recents = self._policy, self._machine.limits, self.stream.points
+        for name, one in found.items():
+            recents[name].seen = seen(one, policy)
+        namings = self._textbook.name({n: s for n in self._points if (s := recents[n].seen)})
         signs, findings = {}, []
         for name, one in found.items():
-            signs[name] = read_signs(name, one, self._textbooks[name], matchers.get(name), policy)
+            signs[name] = read_signs(name, one, namings.get(name), matchers.get(name), policy)
             unsettled = recents[name].gate.unsettled_s > self._machine.gate.unsettled_s
             findings += point_findings(signs[name], one, unsettled, limits, policy)
         findings = merged(findings)
@@ -283,7 +289,7 @@ class Pipeline:
             learned=recent.learned,
             provisional=baseline.provisional if baseline else not fit and point.learner.provisional,
             findings=own,
-            indicators=indicators(point.name, found),
+            indicators=indicators(point.name, found, self._indicators[point.name]),
             spectra=Spectra(pool.spectrum, pool.envelopes.overall)
             if (pool := found.pool)
             else None,

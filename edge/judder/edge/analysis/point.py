@@ -16,6 +16,7 @@ from judder.edge.analysis.baseline.plausibility import (
     may_be_hall,
     wrong_gain,
 )
+from judder.edge.analysis.diagnosis.textbook import Seen
 from judder.edge.analysis.duty import Duty, Measurement, speed_gap
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.gate import Gate, Motion, is_bare_noise
@@ -52,6 +53,8 @@ class Recent:
     has_stopped: bool = False
     """It has been heard to stop, so what was learned before was running."""
     learned: float = 0.0
+    seen: Seen | None = None
+    """Its latest frames, for naming beside the points of other sources."""
 
     def pool(self, frame: Frame, speed: Speed | None) -> None:
         shape = frame.rate_hz, len(frame.samples)
@@ -203,7 +206,7 @@ class Point:
         self, found: Measured, pool: Pool, speed: Speed | None, context: Context
     ) -> Measured:
         duty, motion, policy = found.duty, found.motion, self._policy
-        observed = pool.observe(speed, self.orders)
+        observed = pool.observe(speed)
         now = Measurement(observed, duty.rpm, self.load_band(duty), duty.tracked is not None)
         change = nearest_change(self.learner.in_force, now, policy)
         if (

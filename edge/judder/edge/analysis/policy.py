@@ -51,8 +51,6 @@ class Policy:
     """The same for noise in one band; but a floor that rises by `plain_db` always counts."""
     risen_sigmas: float = 4.0
     """A rise too small to report, but enough to bear out a defect line."""
-    grown_sigmas: float = 3.0
-    """Of a family of lines. Few, since it names nothing by itself."""
 
     # A sensor in doubt.
     fall_db: float = 7.0
@@ -69,19 +67,32 @@ class Policy:
     """At least; enough to outvote a knock. For snapshots it is all that is needed."""
 
     # Names.
-    clear_line_db: float = 12.0
-    """Over the floor. Healthy bearings show envelope lines up to about here."""
-    clear_growth_db: float = 8.0
-    """A line that is clear and has grown by so much is a finding, whatever a network says."""
-    clear_lead_db: float = 3.0
-    """Over the bearing's other families, which a strong one lifts through shared harmonics."""
-    line_growth_db: float = 2.0
-    """The least that bears out a network's name, where the spectrum has risen too."""
-    lone_growth_db: float = 6.0
-    """The same where it has not, and for a shaft's lines."""
-    least_mm_s: tuple[float, float, float] = (0.25, 1.4, 2.3)
-    """For a shaft line to be named: if it alone has grown; if the whole spectrum has, which takes
-    zone B of the smallest machines; and with nothing to compare, that of most machines."""
+    clear_family_db: float = 10.0
+    """Over an envelope's floor, as the mean of four harmonics. Sound bearings reach about 9 dB."""
+    clear_teeth_db: float = 6.0
+    """The same for a tooth's comb, two thirds of whose twelve lines must reach it."""
+    cage_db: float = 13.0
+    """The same for a cage: a damaged ball also shows at its rate, and is far more common."""
+    family_growth_db: float = 5.0
+    """A family that is clear and has grown by so much is a finding, whatever a network says."""
+    doubt_db: float = 2.0
+    """More of both for each reason to doubt it, such as no baseline or no geometry."""
+    line_growth_db: float = 6.0
+    """Of a line of the spectrum. Load and temperature move one by a few dB."""
+    among_others_mm_s: float = 0.7
+    """Such a line must reach this if the floor has risen too: any rebuild moves smaller ones."""
+    alone_mm_s: float = 2.3
+    """And this with no baseline of the state: zone B of most machines."""
+    flow_noise_db: float = 6.0
+    """The rise of a pump's floor over an octave. A change of flow moves it by less."""
+    sure: float = 0.8
+    """The chance that the built-in model must give a weak race. No name beats a wrong one."""
+    sure_of_ball: float = 0.7
+    """Sound bearings show a race's lines, but seldom a ball's."""
+    sure_alone: float = 0.9
+    """Of a race, with no baseline of the state."""
+    sure_unrisen: float = 0.97
+    """Of any element, where the spectrum has not risen at all."""
 
     # Priority.
     plain_db: float = 11.0

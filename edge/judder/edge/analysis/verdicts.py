@@ -1,17 +1,15 @@
 """What one point's frame comes to: its findings, and a verdict that sums them up."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from judder.core.features.lines import FAMILY_NAMES, SHAFT_ORDERS, strength_db
 from judder.core.machine.faults import HEALTHY, UNKNOWN
 from judder.edge.analysis import wording
-from judder.edge.analysis.baseline.reference import SHAFT
 from judder.edge.analysis.diagnosis.faults import Signs, find
+from judder.edge.analysis.diagnosis.indicators import Indicators
 from judder.edge.analysis.diagnosis.labels import Match, Matcher
-from judder.edge.analysis.diagnosis.textbook import Naming, Textbook
+from judder.edge.analysis.diagnosis.textbook import Naming, Seen
 from judder.edge.analysis.findings import Caveat, Finding
 from judder.edge.analysis.gate import is_knocked
 from judder.edge.analysis.point import Measured
@@ -21,24 +19,29 @@ from judder.edge.config.machine import Limits
 from judder.edge.instrument import Status
 
 
+def seen(found: Measured, policy: Policy) -> Seen | None:
+    """None for a frame that is not to be named."""
+    now, change = found.measurement, found.change
+    louder = change and change.changed and change.overall_db > found.motion.loud_db(policy)
+    return (
+        Seen(now.observed, change, found.cut.scaled) if now and (found.steady or louder) else None
+    )
+
+
 def read_signs(
-    point: str, found: Measured, textbook: Textbook, matcher: Matcher | None, policy: Policy
+    point: str, found: Measured, naming: Naming | None, matcher: Matcher | None, policy: Policy
 ) -> Signs:
     """`matcher` has heard this frame; it is None if it could not, or had no need to."""
     doubted, now, change = found.health.by_comparison, found.measurement, found.change
     levels = found.levels if found.usable and found.cut.scaled else None
     if now is None:
         return Signs(point, levels, match=matcher.match(None, None) if matcher else Match())
-    if not found.steady and not (
-        change and change.changed and change.overall_db > found.motion.loud_db(policy)
-    ):
+    if naming is None:
         return Signs(point, levels)
-    naming = textbook.name(now.observed, change, found.cut.scaled)
-    if change and change.baseline.suspect and not naming.faults:
-        naming = textbook.name(now.observed, None, found.cut.scaled)
     misread = doubted and change is not None and change.overall_db > policy.plain_db
     if misread or not found.steady:  # a bearing's lines hold at any gain, and a rotor's do not
-        naming = replace(naming, faults=tuple(f for f in naming.faults if f.line.envelope_hz))
+        struck = tuple(f for f in naming.faults if f.line and f.line.envelope_hz)
+        naming = replace(naming, faults=struck)
     if misread:
         return Signs(point, None, naming=naming)
     match = matcher.match(now, naming.fault) if matcher else Match()
@@ -73,19 +76,13 @@ def verdict(found: Measured, signs: Signs, findings: Sequence[Finding]) -> Verdi
     )
 
 
-def indicators(point: str, found: Measured) -> dict[tuple[str, str], float]:
+def indicators(point: str, found: Measured, parts: Indicators) -> dict[tuple[str, str], float]:
     """By component and name: dB over the baseline at this speed and load."""
-    change, now = found.change, found.measurement
-    if not (change and now and found.steady) or found.health.status:
+    if not ((change := found.change) and found.steady) or found.health.status:
         return {}
-    rises = {"overall": change.overall_db}
-    if SHAFT in change.rise and (lines := now.observed.lines):
-        rises |= {f"{k}x": float(change.rise[SHAFT][k == SHAFT_ORDERS][0]) for k in (1, 2)}
-        usual = change.baseline.stats["families"].mean
-        for name, was, strength in zip(FAMILY_NAMES[:-1], usual, lines.families, strict=False):
-            if was:  # no bearing is given otherwise
-                rises[name] = strength_db(strength) - strength_db(was)
-    return {(point, name): db for name, db in rises.items() if np.isfinite(db)}
+    rises = {(point, "overall"): change.overall_db}
+    rises |= parts.read(change.contrast) if change.contrast else {}
+    return {key: db for key, db in rises.items() if math.isfinite(db)}
 
 
 def _without_findings(found: Measured, naming: Naming, match: Match) -> tuple[Condition, str, str]:

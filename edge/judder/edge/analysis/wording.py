@@ -13,9 +13,7 @@ from judder.edge.analysis.findings import (
 
 CAVEATS = {
     Caveat.NO_SPEED: "no speed is known, so no textbook fault can be named",
-    Caveat.NO_BEARING: "no bearing is given, so its faults cannot be named",
     Caveat.FEW_TURNS: "the record holds too few turns to name a fault",
-    Caveat.MIXED_LINES: "the lines fit no single fault",
     Caveat.BETWEEN_LABELS: "it is nearest to one of the model's faults, but fits none of them",
     Caveat.NEVER_SETTLES: "the machine has run for a long time without settling",
 }

@@ -10,38 +10,27 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.progress import track
 from torch import Tensor
-from torch.nn import functional
 
 from judder.core.dsp.signal import Floats
-from judder.core.model.file import MAIN_VIEW, TEXTBOOK_VIEW, Model, View
+from judder.core.model.file import MAIN_VIEW, Model, View
 from judder.export.exporter import export_model
-from judder.trainer.builtin.cases import LABELS, simulate_history
-from judder.trainer.builtin.network import MAIN, TEXTBOOK, Builtin, MainScorer, Namer
-from judder.trainer.builtin.tables import CONDITIONS, FRONT_END, matching_rows, naming_rows
+from judder.trainer.builtin.naming import train_namer
+from judder.trainer.builtin.network import MATCHING_SIZE, Matching
+from judder.trainer.builtin.tables import CONDITIONS, FRONT_END, Table, matching_rows, naming_rows
 from judder.trainer.encoders.scorer import AttentionScorer
 from judder.trainer.loop import Run, Stage, cosine
 from judder.trainer.losses import nt_xent, prototype_loss
 
-NAMING_MACHINES, MATCHING_MACHINES = 3000, 400
+NAMING_MACHINES, MATCHING_MACHINES = 1400, 400
 _LEAST_MACHINES = 4
-_HELD_OUT = 0.05
 _REACH = 2.05  # the distance that the signature's weights put between loads
-_RADIUS_MARGIN = 2.0  # real faults lie farther out than simulated ones
-_NOISE = 0.1  # on every input, so that no single exact reading is relied upon
-_PULL = 0.01  # toward the true prototype, which keeps a class inside a radius
-
-Table = tuple[np.ndarray, np.ndarray]
 
 
 def fit_builtin(out: Path, budget_s: float | None, seed: int) -> Model:
     run = Run(seed, budget_s)
-    naming = _simulate(run, "naming", _naming, NAMING_MACHINES, share=0.55)
+    naming = _simulate(run, "naming", naming_rows, NAMING_MACHINES, share=0.55)
     matching = _simulate(run, "matching", matching_rows, MATCHING_MACHINES, share=0.2)
     return train_builtin(naming, matching, run, out)
-
-
-def _naming(seed: tuple[int, int]) -> Table:
-    return naming_rows(simulate_history(seed), np.random.default_rng([*seed, 1]))
 
 
 def _simulate(
@@ -60,63 +49,32 @@ def _simulate(
 
 def train_builtin(naming: list[Table], matching: list[Table], run: Run, out: Path) -> Model:
     """Each list has one table for each simulated machine."""
+    namer = train_namer(naming, run, share=0.5)
     pictures, signatures = (run.tensor(np.stack(part)) for part in zip(*matching, strict=True))
-    network = Builtin(len(LABELS), pictures.shape[-2]).to(run.device)
-    held = max(round(_HELD_OUT * len(naming)), 1)
-    (rows, labels), (held_rows, held_labels) = (
-        [run.tensor(np.concatenate(part)) for part in zip(*tables, strict=True)]
-        for tables in (naming[held:], naming[:held])
-    )
-    for i, namer in enumerate(network.namers):
-        assert isinstance(namer, Namer)
-        _train_namer(namer, rows, labels, run, i, share=0.7 / (len(network.namers) - i * 0.7))
+    network = Matching(pictures.shape[-2]).to(run.device)
     _train_pictures(network, pictures, run)
     scorer = _train_scorer(network, pictures, signatures, run)
-
-    with torch.no_grad():
-        centres = network.textbook_centres()
-        distances = torch.cdist(network.textbook(held_rows.float()), centres)
-    nearest, guesses = distances.min(1)
-    accuracy = float((guesses == held_labels).float().mean())
-    run.choose("accuracy on other simulated machines", f"{accuracy:.1%}")
-    radius = _RADIUS_MARGIN * float(nearest.quantile(0.999))
-    few = min(len(held_rows), CONDITIONS)
     samples: dict[str, Floats] = {
-        "features": pictures[0, :few, 0].float().cpu().numpy(),
-        "evidence": torch.cat([held_rows[:few].float(), signatures[0, :few, 0]], 1).cpu().numpy(),
+        "features": pictures[0, :, 0].float().cpu().numpy(),
+        "evidence": signatures[0, :, 0].cpu().numpy(),
     }
+    # It has no prototypes of its own but the namer's: a site enrols them.
     return export_model(
         network,
-        MainScorer(scorer),
+        scorer,
         front_end=FRONT_END,
         method="builtin",
-        labels=LABELS,
-        centres=functional.pad(centres, (0, MAIN.stop - MAIN.start)).cpu().numpy(),
-        views={
-            name: View(start=part.start, stop=part.stop, reach=reach, radii=(reach,) * len(LABELS))
-            for name, part, reach in ((MAIN_VIEW, MAIN, _REACH), (TEXTBOOK_VIEW, TEXTBOOK, radius))
-        },
+        labels=(),
+        centres=np.zeros((0, MATCHING_SIZE), np.float32),
+        views={MAIN_VIEW: View(start=0, stop=MATCHING_SIZE, reach=_REACH, radii=())},
         samples=samples,
         path=out,
+        namer=namer,
         training={"seed": run.seed, **run.choices},
     )
 
 
-def _train_namer(
-    namer: Namer, rows: Tensor, labels: Tensor, run: Run, number: int, share: float
-) -> None:
-    def loss(rng: np.random.Generator) -> Tensor:
-        batch = run.tensor(rng.integers(len(rows), size=256))
-        evidence, truth = rows[batch].float(), labels[batch]
-        squared = namer.squared_distances(evidence + _NOISE * torch.randn_like(evidence))
-        own = squared.gather(1, truth[:, None]).mean()
-        return functional.cross_entropy(-squared, truth) + _PULL * own
-
-    steps = max(10 * len(rows) // 256, 20)
-    run.train(Stage(f"namer {number + 1}", steps, 4e-3, share, cosine, 0.1), namer, loss)
-
-
-def _train_pictures(network: Builtin, pictures: Tensor, run: Run) -> None:
+def _train_pictures(network: Matching, pictures: Tensor, run: Run) -> None:
     """Self-supervised: a condition is paired with itself at another speed, among its siblings."""
 
     def loss(rng: np.random.Generator) -> Tensor:
@@ -130,13 +88,13 @@ def _train_pictures(network: Builtin, pictures: Tensor, run: Run) -> None:
 
 
 def _train_scorer(
-    network: Builtin, pictures: Tensor, signatures: Tensor, run: Run
+    network: Matching, pictures: Tensor, signatures: Tensor, run: Run
 ) -> AttentionScorer:
     """Episodes whose support holds a knock, so that attention learns to discount one."""
     with torch.no_grad():
         embedded = torch.stack(
             [
-                network.main(seen.float().flatten(0, 1), signed.flatten(0, 1))
+                network(seen.float().flatten(0, 1), signed.flatten(0, 1))
                 for seen, signed in zip(pictures, signatures, strict=True)
             ]
         ).reshape(len(pictures), CONDITIONS, 3, -1)

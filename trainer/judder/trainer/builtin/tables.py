@@ -1,59 +1,46 @@
 """The built-in model's two training tables, one simulated machine at a time."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from judder.core.dsp.mswt import MswtParams
 from judder.core.dsp.signal import Floats, Signal
-from judder.core.features.evidence import evidence
-from judder.core.features.lines import SPIKINESS
-from judder.core.features.observation import Frame, Observation
+from judder.core.features.cursor import Cursor
+from judder.core.features.evidence import EVIDENCE_SIZE, evidence
+from judder.core.features.observation import Frame
 from judder.core.features.signature import signature
-from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.core.machine.faults import ELEMENTS, HEALTHY
 from judder.core.model.frontend import FrontEnd
 from judder.core.simulator import Simulator, random_fault, random_machine
-from judder.core.simulator.defects import DEFECTS
 from judder.core.simulator.machine import reassembled
 from judder.core.simulator.parts import log_uniform
-from judder.trainer.builtin.cases import LABELS, History
+from judder.trainer.builtin.cases import PRIOR, simulate_cases
 
 FRONT_END = FrontEnd(
     kind="mswt",
     rate_hz=12_800,
-    window=2560,
-    mswt=MswtParams(rows=24, columns=32, scales=24, low=0.03, high=0.42),
+    window=1024,
+    mswt=MswtParams(rows=24, columns=16, scales=24, low=0.03, high=0.42),
     evidence=True,
 )
+LABELS = (HEALTHY, *ELEMENTS)
 CONDITIONS = 5
 _VIEW_S = 0.6
-_ELSEWHERE_SHARE, _NO_BEARING_SHARE = 0.35, 0.12
+
+Table = tuple[np.ndarray, np.ndarray]
 
 
-def naming_rows(history: History, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
-    """Evidence (rows, EVIDENCE_SIZE) and its labels' indices: each case with and without a
-    baseline, and some with a baseline from another speed or with no bearing given."""
-    rows, labels = [], []
-    for label, now in history.cases:
-        baselines: list[Observation | None] = [history.baselines[rng.integers(2)], None]
-        if rng.random() < _ELSEWHERE_SHARE * (2 if label == HEALTHY else 1):
-            baselines.append(history.baselines[2])
-        for before in baselines:
-            if rng.random() < _NO_BEARING_SHARE:
-                rows.append(evidence(_no_bearing(now), before and _no_bearing(before)))
-                labels.append(UNKNOWN if label in DEFECTS else label)
-            else:
-                rows.append(evidence(now, before))
-                labels.append(label)
-    return np.array(rows, np.float16), np.array([LABELS.index(label) for label in labels])
-
-
-def _no_bearing(now: Observation) -> Observation:
-    assert now.lines
-    envelope = now.lines.envelope.copy()
-    envelope[:, :, :-1] *= 0
-    envelope[:, :, :-1, SPIKINESS] = envelope[:, :, -1:, SPIKINESS]
-    return replace(now, lines=replace(now.lines, envelope=envelope))
+def naming_rows(seed: tuple[int, int]) -> Table:
+    """Evidence (families, EVIDENCE_SIZE) of one machine's cases, and the index of each's label."""
+    rows, labels = [np.empty((0, EVIDENCE_SIZE), np.float32)], []
+    for case in simulate_cases(seed):
+        raw = Cursor.of(case.contrast)
+        cursor = raw.asynchronous(case.train)
+        for bearing in case.train.elements(case.point):
+            turn = case.train.shaft(bearing[0].shaft).order
+            rows.append(evidence(case.contrast, raw, cursor, bearing, turn)[1])
+            damaged = case.label if bearing[0].component == case.component else HEALTHY
+            labels += [LABELS.index(f.kind if f.kind == damaged else HEALTHY) for f in bearing]
+    return np.concatenate(rows), np.array(labels, int)
 
 
 def matching_rows(seed: tuple[int, int]) -> tuple[Floats, Floats]:
@@ -66,7 +53,7 @@ def matching_rows(seed: tuple[int, int]) -> tuple[Floats, Floats]:
     rate_hz = FRONT_END.rate_hz
     machine = random_machine(rng, rate_hz)
     speeds = machine.rpm * np.array([1, log_uniform(rng, 0.6, 1.6), 1])
-    labels = [HEALTHY, *rng.choice(LABELS[1:], CONDITIONS - 1).tolist()]
+    labels = [HEALTHY, *rng.choice(list(PRIOR)[1:], CONDITIONS - 1).tolist()]
     pictures, signatures = [], []
     for label in labels:
         fault = None if label == HEALTHY else random_fault(rng, machine, label, rng.uniform(0.3, 1))

@@ -1,4 +1,4 @@
-"""The built-in model with one of its inputs blanked, to show what each one earns."""
+"""The built-in model with one of its parts blanked, to show what each one earns."""
 
 import copy
 from collections.abc import Mapping
@@ -6,26 +6,23 @@ from collections.abc import Mapping
 import numpy as np
 
 from judder.core.dsp.signal import Floats
-from judder.core.features.evidence import CONTEXT_SIZE, EVIDENCE_SIZE, LINES_SIZE
 from judder.core.model.file import Model
 
-# What to blank: an input, and a part of its last axis.
-INPUTS = {
-    "MSWT": ("features", slice(None)),
-    "signature": ("evidence", slice(EVIDENCE_SIZE, None)),
-    "envelope lines": ("evidence", slice(LINES_SIZE)),
-    "shaft lines": ("evidence", slice(LINES_SIZE, EVIDENCE_SIZE - CONTEXT_SIZE)),
-}
+INPUTS = {"MSWT": "features", "signature": "evidence"}
+NAMER = "namer"
 
 
 def without(model: Model, what: str) -> Model:
-    name, part = INPUTS[what]
+    """`what` is one of INPUTS, or NAMER, which leaves the physics to name faults alone."""
+    ablated = copy.copy(model)
+    if what == NAMER and model.namer:
+        ablated.namer = copy.copy(model.namer)
+        labels = len(model.namer.prototypes.labels)
+        ablated.namer.chances = lambda embeddings: np.zeros((len(embeddings), labels))  # type: ignore[method-assign]
+        return ablated
 
     def run(inputs: Mapping[str, Floats]) -> tuple[Floats, Floats]:
-        blanked = np.array(inputs[name])
-        blanked[..., part] = 0
-        return model.run({**inputs, name: blanked})
+        return model.run({**inputs, INPUTS[what]: 0 * inputs[INPUTS[what]]})
 
-    ablated = copy.copy(model)
     ablated.run = run  # type: ignore[method-assign]
     return ablated

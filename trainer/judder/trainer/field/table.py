@@ -6,7 +6,7 @@ from pathlib import Path
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
 from judder.trainer.field import protocols
-from judder.trainer.field.ablation import INPUTS, without
+from judder.trainer.field.ablation import INPUTS, NAMER, without
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.contenders import Contender, Judder, Plain
 from judder.trainer.field.duty import simulated_duty
@@ -78,8 +78,8 @@ def _duty(model: Model, hours: float) -> Iterator[Row]:
 
 
 def _ablation(model: Model, rigs: Rigs) -> Iterator[Row]:
-    for what in INPUTS:
-        naming = "lines" in what
+    for what in (*INPUTS, NAMER):
+        naming = what == NAMER
         run = protocols.unseen_bearing if naming else protocols.other_condition
         for figure, value in run(Judder(without(model, what)), rigs).items():
             yield f"without the {what}", figure, _share(value), ""

@@ -11,6 +11,7 @@ from pydantic import BaseModel, model_validator
 from judder.core.errors import JudderError
 from judder.edge.analysis.baseline.reference import Baseline, Phase, Running
 
+_BY_BEARING = ("envelope", "families")
 _PROFILES = ("peak", "ceiling")
 
 
@@ -18,7 +19,7 @@ class Setup(BaseModel):
     """What one point's baselines were measured with."""
 
     lines: str
-    """The settings that its defect lines were read with."""
+    """The speed setting that its lines were read with."""
     channel: str | None = None
     """Its source and channel. Format 1 did not keep them."""
 
@@ -50,7 +51,9 @@ class _Index(BaseModel):
             e | {"phase": "frozen" if e["frozen"] else "learning", "suspect": e["provisional"]}
             for e in index["entries"]
         ]
-        setups = {point: {"lines": lines} for point, lines in index["settings"].items()}
+        for entry in entries:  # these were read for one bearing; its frames give them anew
+            entry["counts"] = {k: n for k, n in entry["counts"].items() if k not in _BY_BEARING}
+        setups = {p: {"lines": s[s.index("{") :]} for p, s in index["settings"].items()}
         return {"setups": setups, "entries": entries}
 
 

@@ -1,14 +1,15 @@
 """How a measurement differs from a baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import BAND_CENTRES_HZ, decibels, velocity_per_g
-from judder.core.features.lines import FAMILIES
+from judder.core.features.observation import Observation
+from judder.core.features.orders import Contrast
 from judder.edge.analysis.baseline.reference import (
     BANDS,
     CLEAR_LINE_DB,
@@ -31,7 +32,6 @@ from judder.edge.analysis.policy import Policy
 # What a baseline has not had time to see: warm-up, then the day's cycle of load and temperature.
 _DRIFT_SPANS_S, _DRIFT_DB = (60.0, 3600.0, 86_400.0), (1.0, 0.8, 0.2)
 _LINE_DRIFT_DB = 1.2  # a shaft line follows load and temperature more than a band does
-_STRENGTH_PER_DB = 0.1  # of a weak family of lines
 _OVER_PEAK_DB = 1.5  # a load that was learned may come back a little heavier
 _LEAST_LINE_DB = -20.0  # 0.1 mm/s
 _LEAST_HARMONIC_DB = 0.0  # 1 mm/s: at another speed, a smaller one may have met a resonance
@@ -59,9 +59,8 @@ class Change:
     """The rise of the RMS, beyond what speed explains."""
     fall_db: float
     """Its fall, beyond what speed and load explain."""
-    grown: frozenset[str]
-    """The families of envelope lines that have grown beyond their own scatter; all of them if the
-    baseline was learned with no speed, and so has no lines."""
+    contrast: Contrast | None
+    """The spectra in orders beside the baseline's; None without a speed."""
 
     @property
     def changed(self) -> bool:
@@ -88,7 +87,7 @@ def nearest_change(
         key=lambda c: (
             c.changed or c.fall_db > policy.fall_db,
             c.baseline.suspect,
-            bool(c.grown),
+            c.contrast.grown_cells if c.contrast else 0,
             c.baseline.false_alarm and not c.changed,
             c.score,
         ),
@@ -147,7 +146,7 @@ def compare(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> C
         risen=score > 1 or (in_state and _largest(sigmas) > policy.risen_sigmas),
         overall_db=overall_db,
         fall_db=fall_db - policy.bound_db * _other_load(baseline, now),
-        grown=_grown(baseline, now, policy) if in_state else frozenset(),
+        contrast=_contrast(baseline, now.observed, gap, rise[FLOOR]),
     )
 
 
@@ -234,13 +233,18 @@ def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) ->
     return wider | {FLOOR: np.minimum(wider[FLOOR], most_db)}
 
 
-def _grown(baseline: Baseline, now: Measurement, policy: Policy) -> frozenset[str]:
-    lines, stat = now.observed.lines, baseline.stats.get("families")
-    if lines is None or stat is None:
-        return frozenset() if lines is None else frozenset(FAMILIES)
-    sigma = np.sqrt(stat.variance + (_STRENGTH_PER_DB * _drift_db(baseline)) ** 2)
-    grown = lines.families - stat.mean > policy.grown_sigmas * sigma
-    return frozenset(np.compress(grown, FAMILIES).tolist())
+def _contrast(baseline: Baseline, now: Observation, gap: Gap, rise_db: Floats) -> Contrast | None:
+    if now.lines is None or now.lines.spectra is None:
+        return None
+    alone = Contrast(now.lines.spectra, now.lines.speed.certainty >= 1, now.floor_db)
+    if not ((was := baseline.typical.observed.lines) and was.spectra):
+        return alone
+    typical, ceiling = was.spectra, baseline.spectra_ceiling(was.spectra)
+    if gap.log_ratio:  # an acceleration goes as a velocity times the speed
+        gain_db = at_speed({SHAFT: np.zeros(1)}, gap.log_ratio)[SHAFT][0]
+        gain = np.float32(10 ** (gain_db / 10) * np.exp(2 * gap.log_ratio))
+        typical, ceiling = (replace(s, power=s.power * gain) for s in (typical, ceiling))
+    return replace(alone, typical=typical, ceiling=ceiling, floor_rises_db=rise_db)
 
 
 def _with_tones_moved(bands_db: Floats, log_ratio: float) -> Floats:

@@ -17,11 +17,14 @@ from judder.core.dsp.spectra import (
 )
 from judder.core.features.lines import SHAFT_ORDERS
 from judder.core.features.observation import Lines, Observation
+from judder.core.features.orders import OrderSpectra
 from judder.core.speed.harmonics import Speed
 from judder.edge.analysis.duty import Measurement
 from judder.edge.analysis.policy import Policy
 
 BANDS, FLOOR, SHAFT, VELOCITY = "bands_db", "floor_db", "shaft_db", "velocity_db"
+POWER, ENVELOPES = "power", "envelopes"
+"""The statistics that hold its `OrderSpectra`."""
 Profile = dict[str, Floats]
 """The levels that are compared, in dB, by group. NaN is beyond the sensor's reach."""
 
@@ -39,7 +42,7 @@ _DB_PER_DECADE = {
 }
 _VELOCITY_DB = 20 * np.log10(velocity_per_g(BAND_CENTRES_HZ[BAND_CENTRES_HZ <= 1000]))
 _KNOCK_DB = 4.0  # a frame so far over its pool is a knock, and is learned as no more
-_LINE_STATS = ("envelope", "shaft", "families", "certainty", "found_hz", "stated_hz", "rpm")
+_LINE_STATS = (POWER, ENVELOPES, "shaft", "certainty", "found_hz", "stated_hz", "rpm")
 
 
 class Phase(StrEnum):
@@ -90,6 +93,7 @@ class Baseline:
     """The most that has been learned."""
     ceiling: Profile = field(default_factory=dict)
     """The most that can ever be. It is set once, when the baseline has settled."""
+    _spectra: tuple[OrderSpectra, OrderSpectra] | None = None
 
     def learn(self, now: Measurement, frame_db: Floats) -> None:
         """Add a frame: its own band levels, and the measurement that it ends."""
@@ -113,11 +117,24 @@ class Baseline:
     def learn_lines(self, observed: Observation) -> None:
         self.__dict__.pop("typical", None)
         if lines := observed.lines:
-            for name in ("envelope", "shaft", "families"):
-                self.stats[name].add(getattr(lines, name))
+            self.learn_spectra(observed)
+            self.stats["shaft"].add(lines.shaft)
             self.stats["certainty"].add(lines.speed.certainty)
             origin = "found_hz" if lines.speed.certainty >= 1 else "stated_hz"
             self.stats[origin].add(lines.speed.shaft_hz)
+
+    def learn_spectra(self, observed: Observation) -> None:
+        self.__dict__.pop("typical", None)
+        if observed.lines and observed.lines.spectra:
+            for name in (POWER, ENVELOPES):
+                self.stats[name].add(getattr(observed.lines.spectra, name))
+
+    def spectra_ceiling(self, typical: OrderSpectra) -> OrderSpectra:
+        """What each cell of its `typical` spectra seldom exceeded."""
+        if self._spectra is None or self._spectra[0] is not typical:
+            variances = (self.stats[name].variance for name in (POWER, ENVELOPES))
+            self._spectra = typical, typical.ceiling(*variances)
+        return self._spectra[1]
 
     def forget_lines(self) -> None:
         self.__dict__.pop("typical", None)
@@ -153,6 +170,9 @@ class Baseline:
             self.stats[group].mean = self.stats[group].mean + gain_db
         if "shaft" in self.stats:
             self.stats["shaft"].mean = self.stats["shaft"].mean + _single([[gain_db], [0]])
+        if POWER in self.stats:
+            power, gain = self.stats[POWER], 10 ** (gain_db / 10)
+            power.mean, power.m2 = power.mean * gain, power.m2 * gain * gain
         for levels in (self.peak, self.ceiling):
             levels.update({group: db + gain_db for group, db in levels.items()})
 
@@ -160,11 +180,14 @@ class Baseline:
     def typical(self) -> Measurement:
         mean = {name: stat.mean for name, stat in self.stats.items()}
         lines = None
-        if "envelope" in mean:
+        if "shaft" in mean:
             certainty = float(mean["certainty"])
             found = "found_hz" in mean and (certainty >= 1 or "stated_hz" not in mean)
             speed = Speed(float(mean["found_hz" if found else "stated_hz"]), certainty)
-            lines = Lines(speed, mean["envelope"], mean["shaft"])
+            spectra, turns = None, speed.shaft_hz * float(mean["frame_s"])
+            if POWER in mean:
+                spectra = OrderSpectra(speed.shaft_hz, 1 / turns, mean[POWER], mean[ENVELOPES])
+            lines = Lines(speed, mean["shaft"], spectra)
         observed = Observation(
             frames=float(mean["frames"]),
             frame_s=float(mean["frame_s"]),
@@ -179,6 +202,11 @@ class Baseline:
     @property
     def frozen(self) -> bool:
         return self.phase == Phase.FROZEN
+
+    @property
+    def is_partial(self) -> bool:
+        """It was learned by a version that measured less."""
+        return FLOOR not in self.stats or ("shaft" in self.stats and POWER not in self.stats)
 
     @property
     def frames(self) -> int:

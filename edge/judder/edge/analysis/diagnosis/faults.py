@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.core.dsp.levels import Levels
 from judder.core.dsp.spectra import BAND_CENTRES_HZ
-from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.core.machine.faults import HEALTHY
 from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.reference import (
     BANDS,
@@ -19,7 +19,6 @@ from judder.edge.analysis.baseline.reference import (
     profile,
 )
 from judder.edge.analysis.diagnosis.labels import Match
-from judder.edge.analysis.diagnosis.lines import growth_db
 from judder.edge.analysis.diagnosis.priority import headroom_db, priority, worst_excess
 from judder.edge.analysis.diagnosis.textbook import Naming
 from judder.edge.analysis.findings import LOW_HZ, Band, Basis, Caveat, Finding
@@ -51,10 +50,16 @@ def find(signs: Signs, limits: Limits, policy: Policy) -> list[Finding]:
     found = [
         replace(
             blank,
+            component=named.component or named.point,
+            point=named.point,
+            also_at=named.also_at,
+            located=bool(named.shaft),
             fault=named.fault,
             line=named.line,
-            basis=basis if changed or named.line.rise_db is not None else Basis.NONE,
-            caveat=Caveat.MIXED_LINES if named.fault == UNKNOWN else None,
+            basis=basis
+            if changed or not named.line or named.line.rise_db is not None
+            else Basis.NONE,
+            caveat=None,
         )
         for named in naming.faults
     ]
@@ -74,7 +79,15 @@ def find(signs: Signs, limits: Limits, policy: Policy) -> list[Finding]:
     if label:
         found[0] = replace(found[0], label=label, from_model=from_model)
     # Of two faults, the rotor's answers for what is low and the bearing's for what is high.
-    return [_weighed(one, signs, limits, len(found) == 1, policy) for one in found]
+    sides = {one.low for one in found}
+    if len(sides) != 1 or found[0].point == signs.point:
+        return [_weighed(one, signs, limits, len(sides) == 1, policy) for one in found]
+    # A fault that is only overheard here answers for its own side, and for no greater trouble.
+    weighed = [_weighed(one, signs, limits, False, policy) for one in found]
+    other = replace(blank, band=Band(2 * LOW_HZ if found[0].low else 0.0, 0.0))
+    other = _weighed(other, signs, limits, False, policy)
+    apart = other.size_db > max(policy.again_db, *(one.size_db for one in weighed))
+    return [*weighed, other] if apart else weighed
 
 
 def _label(signs: Signs) -> tuple[str, bool]:
@@ -97,21 +110,19 @@ def _weighed(
     point, change, levels = signs.point, signs.change, signs.levels
     sizes, headrooms = {}, []
     if finding.line:
-        sizes[finding.line.name] = growth_db(finding.line) - policy.lone_growth_db
+        sizes[finding.line.name] = finding.line.growth_db - policy.line_growth_db
     if levels and (excess := worst_excess(levels, limits)) and (low if excess.zone else high):
         finding = replace(finding, excess=excess)
         first_limit = limits.zones_mm_s[1] if excess.zone else excess.limit
         sizes[excess.level] = 20 * math.log10(excess.value / first_limit)
     elif levels and finding.line and finding.line.mm_s and finding.line.rise_db is None:
-        sizes[finding.line.name] = 20 * math.log10(finding.line.mm_s / policy.least_mm_s[-1])
+        sizes[finding.line.name] = 20 * math.log10(finding.line.mm_s / policy.alone_mm_s)
     changed = False
     if change:
         band, risen = _risen(change, low, high)
         sizes |= risen
         changed = (alone and change.changed) or any(db > 0 for db in risen.values())
-        changed |= bool(
-            change.risen and finding.line and growth_db(finding.line) >= policy.plain_db
-        )
+        changed |= bool(change.risen and finding.line and finding.line.growth_db >= policy.plain_db)
         finding = replace(
             finding, band=band if band and band.rise_db >= policy.level_step_db else None
         )

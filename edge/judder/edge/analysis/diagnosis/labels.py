@@ -10,7 +10,6 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats, Signal
 from judder.core.dsp.spectra import USABLE_TOP
-from judder.core.features.evidence import evidence_input
 from judder.core.features.observation import POOLED_FRAMES, Frame
 from judder.core.features.signature import signature
 from judder.core.machine.faults import HEALTHY
@@ -160,7 +159,7 @@ class SignatureMatcher(Matcher):
         return self._model.run(
             {
                 "features": self._model.front_end.features(windows).swapaxes(0, 1),
-                "evidence": evidence_input(told_apart_by=signature(frame, self._top_hz))[None],
+                "evidence": signature(frame, self._top_hz)[None],
             }
         )
 

@@ -49,7 +49,6 @@ class Case:
 class Band:
     """One of the envelope spectra in `Envelopes`."""
 
-    version: int
     index: int
 
     @property
@@ -92,8 +91,8 @@ class Side:
 
     @property
     def bands(self) -> list[Band]:
-        """Both versions of each band that its rate carries."""
-        return [Band(version, int(index)) for version in range(2) for index in self.envelopes.bands]
+        """Each band that its rate carries."""
+        return [Band(int(index)) for index in self.envelopes.bands]
 
     def envelope(self, band: Band | None) -> Curve | None:
         """As far up as the band carries; None if the rate is too low. With no band, their mean."""
@@ -102,7 +101,7 @@ class Side:
             return Curve.envelope(envelopes.overall, envelopes.bin_hz)
         if band.index not in envelopes.bands:
             return None
-        ratio = envelopes.ratio[band.version, envelopes.bands.tolist().index(band.index)]
+        ratio = envelopes.ratio[envelopes.bands.tolist().index(band.index)]
         carried = max(len(np.trim_zeros(ratio - 1, "b")), 2)
         return Curve.envelope(ratio[:carried], envelopes.bin_hz)
 
@@ -128,7 +127,8 @@ class Study:
     def band(self) -> Band | None:
         """The finding's band, or else one whose peaks clearly grew. None stands for all bands."""
         line, bands = self.case.finding.line if self.case.finding else None, self.now.bands
-        cited = [band for band in bands if line and band.edges_hz == line.envelope_hz]
+        low_hz, high_hz = (line and line.envelope_hz) or (0, 0)
+        cited = [band for band in bands if low_hz < band.edges_hz[1] <= high_hz]
         wide = [band for band in bands if np.ptp(band.edges_hz) >= _WIDE_HZ]
         growth = {
             band: _peaks_db(self.now, band) - _peaks_db(self.before, band)

@@ -1,0 +1,64 @@
+"""What the built-in model adds to the physics: it finds defects earlier, and skidding balls.
+
+It never takes a finding away.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from judder.core.features.evidence import evidence
+from judder.core.model.namer import Namer
+from judder.core.model.prototypes import Neighbour, matched
+from judder.edge.analysis.diagnosis.naming.impacts import Cursors, Impact
+from judder.edge.analysis.diagnosis.naming.scene import Scene
+
+_LEAST_GROWTH_DB = 1.0
+
+
+@dataclass(frozen=True)
+class Guess:
+    impact: Impact
+    chance: float
+    """That this element is damaged."""
+    neighbours: tuple[Neighbour, ...]
+
+
+def guesses(scene: Scene, namer: Namer, raw: Cursors, cursors: Cursors) -> Iterator[Guess]:
+    """For each point, the likeliest element of each bearing whose geometry is known."""
+    labels = namer.prototypes.labels
+    for heard, cursor in cursors.items():
+        for bearing in scene.train.elements(heard.point):
+            turn = scene.train.shaft(bearing[0].shaft).order
+            families, rows = evidence(heard.contrast, raw[heard], cursor, bearing, turn)
+            embeddings = namer.embed(rows)
+            chances = [
+                row[labels.index(f.kind)]
+                for row, f in zip(namer.chances(embeddings), bearing, strict=True)
+            ]
+            best = max(range(len(bearing)), key=chances.__getitem__)
+            neighbours = tuple(namer.prototypes.neighbours(embeddings[best]))
+            yield Guess(
+                Impact(heard, families[best], bearing[best]), float(chances[best]), neighbours
+            )
+
+
+def sharpened(scene: Scene, defects: Sequence[Impact], guessed: Sequence[Guess]) -> list[Impact]:
+    best = max((g for g in guessed if _is_sure(scene, g)), key=lambda g: g.chance, default=None)
+    if best is None or best.impact.forcing is None:
+        return list(defects)
+    # A ball that skids shows more clearly at cage rate than at its own.
+    only_cage = best.impact.forcing.kind == "ball" and all(defect.of_cage for defect in defects)
+    return [best.impact] if only_cage or not defects else list(defects)
+
+
+def _is_sure(scene: Scene, guess: Guess) -> bool:
+    policy, impact, heard = scene.policy, guess.impact, guess.impact.heard
+    ball = impact.forcing is not None and impact.forcing.kind == "ball"
+    if heard.compared and not heard.risen:
+        needed = policy.sure_unrisen
+    elif ball:
+        needed = policy.sure_of_ball
+    else:
+        needed = policy.sure if heard.in_state else policy.sure_alone
+    grown = (ball and heard.risen) or impact.family.growth_db >= _LEAST_GROWTH_DB
+    return guess.chance >= needed and grown and matched(guess.neighbours) is not None

@@ -1,0 +1,183 @@
+"""What strikes: the families of envelope lines that have clearly grown, at any of the points.
+
+The strongest is read first, and its lines are taken out at every point, so that a defect's
+harmonics and sidebands never pass for a second fault.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from judder.core.dsp.signal import Floats
+from judder.core.features.cursor import SPEED_ERROR, Cursor, Family
+from judder.core.features.orders import group_hz
+from judder.core.machine.faults import BEARING, ELEMENTS
+from judder.core.machine.train import Forcing
+from judder.edge.analysis.diagnosis.naming.scene import Heard, Scene
+from judder.edge.analysis.findings import Line
+
+Cursors = Mapping[Heard, Cursor]
+
+BEARING_ORDERS = (2.2, 20.0)
+"""Of its own shaft: from the outer race of six balls to the inner race of some 35 rollers."""
+_ANY_CAGE, _CAGE_SLACK = 0.41, 0.14  # of its shaft: every cage turns within this
+_MOST_FAMILIES = 3
+_DESCRIBED_FAVOUR = 1.25  # of thousands of rates, one fits a little better than the true one
+_BY_PRODUCT = 0.65  # of a family's height: its lines beat with each other up to about this
+_AUDIBLE_DB = 3.0  # of growth, for a family that is known to be there
+_LOAD_DB = 4.0  # by which a load may lift one band more than another
+_SIDEBANDS = np.arange(-5, 6)
+_SYNCHRONOUS_BINS = 0.3  # from a multiple: nearer, even the fourth harmonic cannot be told from it
+_SPARSE_BINS = 16  # between a shaft's multiples: closer, too many rates lie on one by chance
+
+
+@dataclass(frozen=True)
+class Impact:
+    heard: Heard
+    family: Family
+    forcing: Forcing | None = None
+    """None for a family that belongs to nothing in the description."""
+
+    @property
+    def hz(self) -> float:
+        return self.family.order * self.heard.contrast.now.shaft_hz
+
+    @property
+    def of_cage(self) -> bool:
+        return self.forcing is not None and self.forcing.name == "FTF"
+
+    @property
+    def growth_db(self) -> float:
+        """A family that was high already can stand no higher: it then lifts its band instead."""
+        family, contrast = self.family, self.heard.contrast
+        lifted_db = contrast.floor_rise_db(*group_hz(family.group)) - contrast.general_rise_db
+        held = self.heard.in_state and family.growth_db > -_AUDIBLE_DB
+        return family.growth_db + held * max(lifted_db - _LOAD_DB, 0)
+
+    @property
+    def loudness_db(self) -> float:
+        """Its level in g. A family's height goes with the square of its share of the band, and
+        levels off once it drowns the noise; the band's own level then rises instead."""
+        return self.family.score / 2 + self.heard.contrast.floor_level_db(
+            *group_hz(self.family.group)
+        )
+
+    def is_synchronous(self, scene: Scene) -> bool:
+        """It lies on a multiple of a shaft's speed, or of half of it, as a loose part's rattle."""
+        order, resolution = self.family.order, self.heard.contrast.now.resolution
+        blur = max(_SYNCHRONOUS_BINS * resolution, SPEED_ERROR[True] / 2 * order)
+        spacings = [shaft.order / 2 for shaft in scene.train.shafts]
+        return any(
+            abs(order - spacing * round(order / spacing)) < blur
+            for spacing in spacings
+            if spacing > _SPARSE_BINS * resolution
+        )
+
+    def line(self, name: str, shaft_order: float) -> Line:
+        family = self.family
+        rise_db = self.growth_db if self.heard.compared else None
+        order = family.order / shaft_order
+        return Line(name, self.hz, order, family.height_db, rise_db, group_hz(family.group))
+
+    def everywhere(self, cursors: Cursors) -> list["Impact"]:
+        """As each point hears it, if it does; the loudest first."""
+        found = [self]
+        for heard, cursor in cursors.items():
+            if heard is not self.heard:
+                family = cursor.near(self.hz / cursor.shaft_hz, 2 * SPEED_ERROR[True])
+                found += [Impact(heard, family, self.forcing)] * (family.score >= _AUDIBLE_DB)
+        return sorted(found, key=lambda impact: -impact.loudness_db)
+
+
+def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
+    """Of bearings. The cursors have lost all that is synchronous."""
+    cursors = dict(cursors)
+    least_db = dict.fromkeys(cursors, 0.0)
+    found: list[Impact] = []
+    cage = None
+    for _ in range(_MOST_FAMILIES):
+        clear = [
+            impact
+            for heard, cursor in cursors.items()
+            for impact in _candidates(scene, heard, cursor)
+            if _is_clear(scene, impact) and impact.family.height_db > least_db[heard]
+        ]
+        if not clear:
+            break
+        best = max(clear, key=_merit)
+        if best.of_cage:
+            cage = cage or best
+        else:
+            found.append(best)
+            for one in best.everywhere(cursors):
+                least_db[one.heard] = max(least_db[one.heard], _BY_PRODUCT * one.family.height_db)
+        cursors = {heard: _without(scene, best, cursor) for heard, cursor in cursors.items()}
+    return found or ([cage] if cage and cage.family.height_db >= scene.policy.cage_db else [])
+
+
+def broken_teeth(scene: Scene, heard: Heard, cursor: Cursor) -> list[Impact]:
+    """The slowest shaft comes first, since its comb may hold a faster one's."""
+    geared = {name for s in scene.train.shafts if s.teeth for name in (s.name, s.driven_by)}
+    geared |= {shaft.name for shaft in scene.train.shafts if shaft.kind == "gearbox"}
+    found: list[Impact] = []
+    for forcing in sorted(scene.of_kind("shaft"), key=lambda forcing: forcing.order):
+        if forcing.shaft in geared:
+            impact = Impact(heard, cursor.blows(forcing.order, forcing.slack), forcing)
+            if _is_clear(scene, impact):
+                found.append(impact)
+                cursor = cursor.without(cursor.now.harmonics(impact.family.order))
+    return found
+
+
+def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:
+    """The family of each described element, then the best of any other cage and any other rate."""
+    train = scene.train
+    forcings = [f for f in train.forcings(heard.point) if f.kind in ELEMENTS]
+    for shaft in train.shafts:
+        known = [b.orders for _, on, b in train.bearings(heard.point) if on is shaft]
+        if not (known and all(known)):
+            slack = _CAGE_SLACK + shaft.slack
+            forcings.append(Forcing(BEARING, "FTF", "", shaft.name, _ANY_CAGE * shaft.order, slack))
+    yield from (Impact(heard, cursor.read(forcing), forcing) for forcing in forcings)
+    orders = [shaft.order for shaft in train.shafts]
+    family = cursor.without_hum().search(
+        BEARING_ORDERS[0] * min(orders), BEARING_ORDERS[1] * max(orders)
+    )
+    if not (impact := Impact(heard, family)).is_synchronous(scene):
+        yield impact
+
+
+def _merit(impact: Impact) -> float:
+    described = impact.forcing is not None and impact.forcing.kind in ELEMENTS
+    return impact.family.score * (_DESCRIBED_FAVOUR if described else 1)
+
+
+def _is_clear(scene: Scene, impact: Impact) -> bool:
+    policy, family, heard, forcing = scene.policy, impact.family, impact.heard, impact.forcing
+    tooth = forcing is not None and forcing.kind == "shaft"
+    searched = forcing is None or forcing.kind == BEARING
+    # A healthy machine has many rhythms that nobody has described.
+    doubt_db = 0.0 if heard.in_state else policy.doubt_db * (3 if searched or tooth else 1)
+    if not tooth and impact.is_synchronous(scene):
+        doubt_db += 2 * policy.doubt_db
+    calm = heard.in_state and not heard.risen
+    least_db = policy.clear_teeth_db if tooth else policy.clear_family_db
+    return (
+        family.lines >= 2
+        and family.height_db >= least_db + doubt_db
+        and impact.growth_db
+        >= policy.family_growth_db + doubt_db + policy.doubt_db * (searched + calm)
+        and impact.growth_db > family.ceiling_db - family.typical_db + 1
+    )
+
+
+def _without(scene: Scene, impact: Impact, cursor: Cursor) -> Cursor:
+    forcing, order = impact.forcing, impact.hz / cursor.shaft_hz
+    if impact.of_cage:  # BPFO is a multiple of cage rate: only what stands out of its comb is more
+        return cursor.discounting(cursor.blows(order, SPEED_ERROR[True]))
+    shaft = scene.train.shaft(forcing.shaft) if forcing else scene.shaft_of(impact.heard.point)
+    lines: list[Floats] = [cursor.now.harmonics(order, shaft.order * _SIDEBANDS)]
+    if forcing and forcing.kind == "ball":  # it strikes each race once a spin, and rides the cage
+        lines.append(cursor.now.harmonics(order / 2, forcing.sidebands[0] * _SIDEBANDS))
+    return cursor.without(np.concatenate(lines), wider=2)

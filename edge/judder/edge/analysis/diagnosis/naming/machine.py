@@ -1,0 +1,101 @@
+"""A machine's textbook faults. Each grown line is given to one fault, whose case for it is best."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from judder.core.features.cursor import Cursor
+from judder.core.features.peaks import grown_peaks
+from judder.core.machine.faults import BEARING, ELEMENTS, PARTS
+from judder.core.machine.train import Shaft
+from judder.core.model.namer import Namer
+from judder.edge.analysis.diagnosis.naming.bearings import name_bearing
+from judder.edge.analysis.diagnosis.naming.claims import Claim, Grown, hits
+from judder.edge.analysis.diagnosis.naming.drives import drive_claims
+from judder.edge.analysis.diagnosis.naming.flow import cavitation
+from judder.edge.analysis.diagnosis.naming.guesses import Guess, guesses, sharpened
+from judder.edge.analysis.diagnosis.naming.impacts import Impact, broken_teeth, clear_defects
+from judder.edge.analysis.diagnosis.naming.rotor import rotor_claim
+from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
+
+_MOST_CLAIMS = 5
+_DEFECT_HARMONICS = np.arange(1, 11)
+_NOTABLE_DB = 20.0  # under the largest line: with no baseline, smaller ones are every machine's
+
+
+def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
+    """The faults, and what the built-in model made of each bearing."""
+    raw = {heard: Cursor.of(heard.contrast) for heard in scene.points}
+    teeth = [impact for heard in raw for impact in broken_teeth(scene, heard, raw[heard])]
+    cursors = {heard: cursor.asynchronous(scene.train) for heard, cursor in raw.items()}
+    for tooth in teeth:
+        cursor = cursors[tooth.heard]
+        cursors[tooth.heard] = cursor.without(cursor.now.harmonics(tooth.family.order), wider=4)
+    defects = clear_defects(scene, cursors)
+    guessed = [] if teeth else list(guesses(scene, namer, raw, cursors))
+    defects = sharpened(scene, defects, guessed)
+    bearings = [name_bearing(scene, defect, cursors) for defect in defects]
+    tonal = _tonal(scene, defects)
+    gears = _gears(scene, teeth, [*bearings, *tonal])
+    # A broken tooth gives the mesh sidebands too.
+    tonal = [named for named in tonal if not (gears and named.fault == "gear_wear")]
+    strikers = [*bearings, *gears, *(n for n in tonal if n.fault in ("looseness", *ELEMENTS))]
+    faults: dict[tuple[str, str], Named] = {}
+    for named in (*bearings, *gears, *tonal, *cavitation(scene, strikers)):
+        faults.setdefault((named.component, PARTS.get(named.fault, named.fault)), named)
+    return list(faults.values()), guessed
+
+
+def _tonal(scene: Scene, defects: Sequence[Impact]) -> list[Named]:
+    lines = [line for heard in scene.points for line in _grown(scene, heard)]
+    for defect in defects:  # a wide defect shakes the rotor at its own rate
+        own = [hit.grown for hit in hits(lines, defect.family.order * _DEFECT_HARMONICS, 0.0)]
+        lines = [line for line in lines if line not in own]
+    named = []
+    for _ in range(_MOST_CLAIMS):
+        claim = max(_claims(scene, lines), key=lambda claim: claim.weight, default=None)
+        if claim is None:
+            break
+        taken = [hit.grown for hit in claim.hits]
+        lines = [line for line in lines if line not in taken]
+        if claim.reported:
+            point = claim.cited.grown.heard.point
+            others = frozenset(line.heard.point for line in taken) - {point}
+            named.append(
+                Named(claim.fault, claim.component, claim.shaft, point, claim.line, others)
+            )
+    return named
+
+
+def _grown(scene: Scene, heard: Heard) -> list[Grown]:
+    least_db = scene.policy.line_growth_db + heard.contrast.general_rise_db
+    peaks = grown_peaks(heard.contrast, least_db)
+    least_mm_s = 0.0 if heard.compared else scene.policy.alone_mm_s * 10 ** (-_NOTABLE_DB / 20)
+    return [Grown(heard, peak) for peak in peaks if peak.mm_s >= least_mm_s]
+
+
+def _claims(scene: Scene, lines: Sequence[Grown]) -> Iterator[Claim]:
+    if not lines:
+        return
+    yield from drive_claims(scene, lines)
+    coupled: dict[float, list[Shaft]] = {}
+    for shaft in scene.train.shafts:
+        coupled.setdefault(shaft.order, []).append(shaft)
+    yield from filter(None, (rotor_claim(scene, shafts, lines) for shafts in coupled.values()))
+
+
+def _gears(scene: Scene, teeth: Sequence[Impact], others: Sequence[Named]) -> list[Named]:
+    """A loose shaft rattles once a turn too, and an inner race swells once a turn."""
+    rivals = ("looseness", "inner_race", BEARING)
+    explained = {scene.train.shaft(n.shaft).order for n in others if n.fault in rivals}
+    named: dict[str, Named] = {}
+    for impact in sorted(teeth, key=lambda impact: -impact.loudness_db):
+        assert impact.forcing
+        shaft, point = impact.forcing.shaft, impact.heard.point
+        if shaft in named:
+            named[shaft] = replace(named[shaft], also_at=named[shaft].also_at | {point})
+        elif impact.forcing.order not in explained:
+            line = impact.line("1x", impact.forcing.order)
+            named[shaft] = Named("gear_tooth", shaft, shaft, point, line)
+    return list(named.values())

@@ -1,0 +1,142 @@
+"""Unbalance, misalignment and looseness: which of a shaft's harmonics have grown, and which way."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from judder.core.dsp.signal import Floats
+from judder.core.dsp.spectra import decibels
+from judder.core.features.peaks import line_mm_s
+from judder.core.machine.train import Shaft
+from judder.edge.analysis.diagnosis.naming.claims import (
+    Claim,
+    Grown,
+    Hit,
+    hits,
+    largest,
+    loudness_db,
+    matters,
+)
+from judder.edge.analysis.diagnosis.naming.scene import Heard, Scene
+
+_HARMONICS = np.concatenate([np.arange(1.0, 25), np.arange(0.5, 6)])
+_ROW = (_HARMONICS >= 3) & (_HARMONICS <= 10) & (_HARMONICS % 1 == 0)
+_LONG_ROW = 4  # of the eight from 3x to 10x; a coupling's few are mostly even
+_ROW_RANGE_DB = 26.0  # under the largest line, beyond which a harmonic is only its distortion
+# Shares of the velocity that has been added: 1x rules outright, or if it has also grown as much as
+# its harmonics, which a heavy unbalance drives through the bearings' clearance.
+_RULING, _LEADING = 0.85, 0.5
+_COUPLING_SHARE = 0.3  # of what 1x has gained, for 2x and 3x together, or for the axial 1x
+_HALF_SHARE = 0.003  # of 1x: half orders above it take a part that lifts off its seat
+_AXIAL_LEAD_DB = 3.0
+_FLOW_BELOW_HZ = 1000.0
+_FLOW_COUPLING = 2.5  # dB that turbulence can add to a pump's harmonics for each dB of its floor
+_OTHER_THAN_FIRST = 0.9  # a line that is one shaft's 1x and another's harmonic is likelier the 1x
+
+
+def rotor_claim(scene: Scene, coupled: Sequence[Shaft], lines: Sequence[Grown]) -> Claim | None:
+    """For shafts that turn as one."""
+    found = hits(lines, coupled[0].order * _HARMONICS, coupled[0].slack)
+    low = [hit for hit in found if _HARMONICS[hit.index] <= 10]
+    if not low:
+        return None
+    loudest = loudness_db(low)
+    shaft = min(coupled, key=lambda shaft: scene.remoteness_db(shaft.name, loudest))
+    nearest = scene.shaft_of(max(loudest, key=loudest.__getitem__))
+    points = [heard for heard in scene.points if scene.shaft_of(heard.point) is nearest]
+    radial, axial = (_Lines(scene, shaft, points, low, way) for way in (False, True))
+    if not (fault := _fault(radial, axial)):
+        return None
+    telling = {"unbalance": (1,), "misalignment": (1, 2, 3), "looseness": _HARMONICS[_ROW]}[fault]
+    if fault == "misalignment" and not _axial_first(radial, axial):
+        telling = (2, 3)
+    cited = largest(hit for hit in low if _HARMONICS[hit.index] in telling)
+    long_row = (radial.added + axial.added)[_ROW].astype(bool).sum() >= _LONG_ROW
+    own = found if long_row else [hit for hit in low if _is_by_product(hit, cited, fault)]
+    line = cited.grown.line(f"{_HARMONICS[cited.index]:g}x", shaft.order)
+    first = bool(_HARMONICS[cited.index] == 1)
+    reported = matters(scene, cited, own, first) and (
+        first or not _hydraulic(scene, shaft, cited, own)
+    )
+    return Claim(
+        fault,
+        shaft.name,
+        shaft.name,
+        own,
+        cited,
+        line,
+        1.0 if first else _OTHER_THAN_FIRST,
+        reported,
+    )
+
+
+class _Lines:
+    """One shaft's harmonics in one direction, over the points that hear it best.
+
+    They are summed, since a change of stiffness can move vibration from one axis to another.
+    """
+
+    def __init__(
+        self, scene: Scene, shaft: Shaft, points: Sequence[Heard], found: Sequence[Hit], axial: bool
+    ) -> None:
+        own = [h for h in points if (scene.train.mount(h.point).direction == "axial") == axial]
+        self.heard = bool(own)
+        self.added: Floats = np.zeros(len(_HARMONICS))
+        self.rise_db: Floats = np.zeros(len(_HARMONICS))
+        for hit in found:
+            if hit.grown.heard in own:
+                self.added[hit.index] += hit.grown.peak.added
+        for i in np.flatnonzero(self.added):
+            order = shaft.order * _HARMONICS[i]
+            before = sum(
+                line_mm_s(t, order, shaft.slack) ** 2 for h in own if (t := h.contrast.typical)
+            )
+            self.rise_db[i] = decibels(1 + self.added[i] / before) if before else np.inf
+        self.added[self.rise_db < scene.policy.line_growth_db] = 0
+
+
+def _fault(radial: _Lines, axial: _Lines) -> str | None:
+    added = radial.added + axial.added
+    if not added.any():
+        return None
+    row = _ROW & (added > added.max() * 10 ** (-_ROW_RANGE_DB / 10))
+    rise_db = np.maximum(radial.rise_db, axial.rise_db)
+    first = added[0] / added.sum()
+    if row.sum() >= _LONG_ROW and (row & (_HARMONICS % 2 == 1)).sum() >= 2:
+        halves = np.count_nonzero(added[_HARMONICS % 1 > 0] > _HALF_SHARE * added.max())
+        driven = first >= _LEADING and rise_db[0] >= np.median(rise_db[row])
+        if halves >= _LONG_ROW or not (driven or first >= _RULING):
+            return "looseness"
+        return "misalignment" if _axial_first(radial, axial) else "unbalance"
+    if _HARMONICS[added.argmax()] not in (1, 2, 3) or not added[:2].any():
+        return None
+    if _axial_first(radial, axial) or added[1:3].sum() > _COUPLING_SHARE * added[0]:
+        return "misalignment"
+    return "unbalance"
+
+
+def _axial_first(radial: _Lines, axial: _Lines) -> bool:
+    """An unbalance shakes the shaft along its axis too, but less, and in proportion."""
+    along, across = axial.added[0], radial.added[0]
+    lead = axial.rise_db[0] >= radial.rise_db[0] + _AXIAL_LEAD_DB
+    return bool(along > across or (lead and along > _COUPLING_SHARE * across))
+
+
+def _is_by_product(hit: Hit, cited: Hit, fault: str) -> bool:
+    harmonic = _HARMONICS[hit.index]
+    faint = hit.grown.peak.added < (1 - _RULING) * cited.grown.peak.added
+    return harmonic % 1 == 0 and (harmonic <= (4 if fault == "misalignment" else 1) or faint)
+
+
+def _hydraulic(scene: Scene, shaft: Shaft, cited: Hit, own: Sequence[Hit]) -> bool:
+    """Whether harmonics may be the flow's doing. A pump off its best point shakes at many, and
+    its turbulence raises the low floor, which no coupling or loose bolt does."""
+    if not cited.grown.heard.compared:
+        return shaft.kind == "pump"
+    train, policy = scene.train, scene.policy
+    row = {hit.index for hit in own if hit.grown.peak.rise_db > policy.plain_db}
+    if len(row) > _LONG_ROW or (train.described and all(s.kind != "pump" for s in train.shafts)):
+        return False
+    flow_db = max(heard.contrast.floor_rise_db(high_hz=_FLOW_BELOW_HZ) for heard in scene.points)
+    beyond_db = _FLOW_COUPLING * (flow_db - policy.level_step_db / 2)
+    return cited.grown.peak.rise_db < policy.line_growth_db + beyond_db

@@ -1,0 +1,71 @@
+"""What naming is given, and what it gives back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from judder.core.features.orders import Contrast
+from judder.core.machine.train import Forcing, Shaft, Train
+from judder.edge.analysis.findings import Line
+from judder.edge.analysis.policy import Policy
+
+_DB_PER_STEP = 3.0  # taken to be lost at each coupling, mesh or belt, where no sensor can say
+_UNHEARD_DB = 12.0  # below the loudest, for a point that does not hear a fault at all
+
+
+@dataclass(frozen=True, eq=False)
+class Heard:
+    """The latest frames of one point."""
+
+    point: str
+    contrast: Contrast
+    in_state: bool = False
+    """It has a baseline of this speed and load."""
+    risen: bool = False
+    """Its spectrum has risen beyond its scatter."""
+    changed: bool = False
+    """It has left its baseline."""
+    scaled: bool = True
+    """Its unit is known, so its velocities mean something by themselves."""
+
+    @property
+    def compared(self) -> bool:
+        return self.contrast.typical is not None
+
+
+@dataclass(frozen=True)
+class Named:
+    fault: str
+    component: str
+    """Empty for the one shaft of a machine that is not described."""
+    shaft: str
+    point: str
+    """Where it is heard best."""
+    line: Line | None
+    also_at: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    train: Train
+    points: Sequence[Heard]
+    policy: Policy
+
+    def of_kind(self, *kinds: str) -> list[Forcing]:
+        return [forcing for forcing in self.train.forcings() if forcing.kind in kinds]
+
+    def shaft_of(self, point: str) -> Shaft:
+        return self.train.shaft(self.train.mount(point).shaft)
+
+    def remoteness_db(self, shaft: str, loudness_db: dict[str, float]) -> float:
+        """How much less of a fault is heard at a shaft than at the point that hears most of it."""
+        loudest = max(loudness_db, key=loudness_db.__getitem__)
+        own = [heard.point for heard in self.points if self.shaft_of(heard.point).name == shaft]
+        if not own:
+            return _DB_PER_STEP * self.train.steps(shaft, self.shaft_of(loudest).name)
+        return self.lag_db(own, loudness_db)
+
+    @staticmethod
+    def lag_db(points: Iterable[str], loudness_db: dict[str, float]) -> float:
+        """How far the best of these points is behind the best of all."""
+        most_db = max(loudness_db.values())
+        return min(most_db - max(loudness_db.get(p, -1e9) for p in points), _UNHEARD_DB)
