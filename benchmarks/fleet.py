@@ -5,6 +5,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import psutil
 from benchmarks.harness import Figure
 from benchmarks.page import ROUNDS, drawn_s
 from tests.browser import chromium
-from tests.fleet import Sender, failing, fleet_page, state
+from tests.fleet import FleetPage, Sender, failing, fleet_page, state
 from tests.mosquitto import Broker, wait_for
 
 SITES, MACHINES_EACH = 100, 40
@@ -35,11 +36,9 @@ def run() -> Iterator[Figure]:
                 )
                 process = psutil.Process(page.process.pid)
                 before_s = sum(process.cpu_times()[:2])
-                send_states(senders, rpm=1500)
-                last = f"/api/sites/{senders[-1].site}"
-                wait_for(
-                    lambda: all(m["state"]["rpm"] == 1500 for m in page.json(last)["machines"])
-                )
+                for first in range(0, SITES, 10):  # not all at once, as real sites do not
+                    send_states(senders[first : first + 10], rpm=1500)
+                    wait_for(partial(_has_heard, page, senders[first + 9].site))
                 used_s = sum(process.cpu_times()[:2]) - before_s
                 yield Figure("CPU for every state, as sent each 30 s", used_s, "s")
                 for name, path, jobs in (
@@ -56,10 +55,15 @@ def run() -> Iterator[Figure]:
             broker.stop()
 
 
+def _has_heard(page: FleetPage, site: str) -> bool:
+    return all(one["state"]["rpm"] == 1500 for one in page.json(f"/api/sites/{site}")["machines"])
+
+
 def send_states(senders: list[Sender], **fields: object) -> int:
     """Returns how many machines have an alarm."""
-    rng, faults = np.random.default_rng(0), 0
+    faults = 0
     for sender in senders:
+        rng = np.random.default_rng(list(sender.site.encode()))
         states = [
             failing(sender.site, f"pump{i}", hours=float(rng.lognormal(6, 1)), **fields)
             if rng.random() < FAILING_SHARE

@@ -10,7 +10,7 @@ from judder.edge.messages import AlarmMessage, now_ms
 from judder.edge.outputs.mqtt.connection import Packet
 from tests.browser import open_tab
 from tests.fleet import Sender, failing, fleet_page, state
-from tests.mosquitto import wait_for
+from tests.mosquitto import Broker, wait_for
 from tests.page import DIRECT
 from tests.plant import judder
 
@@ -116,3 +116,12 @@ def test_a_bad_config_gets_one_line(tmp_path, text, words):
     (tmp_path / "fleet.yaml").write_text(text)
     code, _, err = judder("fleet", "-c", tmp_path / "fleet.yaml")
     assert code == 1 and words in err and err.count("\n") == 1
+
+
+def test_more_retained_states_than_the_broker_will_queue_all_arrive(tmp_path):
+    with Broker(tmp_path / "broker", "allow_anonymous true\nmax_queued_messages 40") as broker:
+        senders = [Sender(broker, f"site{i}") for i in range(12)]
+        for sender in senders:
+            sender.send(*(failing(sender.site, f"pump{i}") for i in range(15)))
+        with fleet_page(tmp_path, broker) as page:
+            counts_become(page, {sender.site: {"plan": 15} for sender in senders})

@@ -11,10 +11,8 @@ from judder.edge.outputs.retrying import keep_trying
 from judder.edge.web.fleet.sites import Fleet
 
 _LONGEST_WAIT_S = 5.0
-# A broker drops what it cannot queue (Mosquitto past 1,000 messages), so the retained states are
-# asked for one site at a time, whenever the last site's have stopped coming.
-_LULL_S = 0.005
-_LONGEST_TURN_S = 0.2
+_TURN_S = 0.2
+_PATIENCE_S = 2.0  # for a site's retained messages
 
 log = logging.getLogger(__name__)
 
@@ -31,30 +29,31 @@ def hear(endpoint: Endpoint, fleet: Fleet, stop: threading.Event) -> None:
 
 
 def _listen(endpoint: Endpoint, fleet: Fleet, stop: threading.Event) -> None:
+    """A broker drops what it cannot queue, as Mosquitto does past 1,000 messages. So retained
+    states are asked for one site at a time, with its status behind them to mark their end."""
     prefix, known, waiting = endpoint.config.prefix, set[str](), deque[str]()
-    heard_s = asked_s = 0.0
+    awaited, due_s = "", 0.0
 
     def receive(topic: str, payload: bytes, _retained: bool) -> None:
-        nonlocal heard_s
-        heard_s, levels = time.monotonic(), topic.removeprefix(f"{prefix}/").split("/")
+        nonlocal due_s
+        levels = topic.removeprefix(f"{prefix}/").split("/")
         if fleet.hear(levels, payload) and levels[0] not in known:
             known.add(levels[0])
             waiting.append(levels[0])
+        elif levels == [awaited, "status"]:
+            due_s = 0.0
 
-    connection = endpoint.connect(
-        endpoint.config.client_id or f"judder-fleet-{uuid.uuid4().hex[:8]}"
-    )
+    own_id = f"judder-fleet-{uuid.uuid4().hex[:8]}"
+    connection = endpoint.connect(endpoint.config.client_id or own_id)
     try:
         fleet.connected()
         connection.on_message = receive
         connection.on_refusal = lambda trouble: setattr(fleet, "trouble", trouble)
         connection.subscribe([f"{prefix}/+/status", f"{prefix}/+/+/alarm"])
         while not stop.is_set():
-            connection.exchange(_LULL_S if waiting else _LONGEST_TURN_S)
-            now_s = time.monotonic()
-            lull = now_s - max(heard_s, asked_s) > _LULL_S
-            if waiting and (lull or now_s - asked_s > _LONGEST_TURN_S):
-                connection.subscribe([f"{prefix}/{waiting.popleft()}/+/state"])
-                asked_s = now_s
+            connection.exchange(_TURN_S)
+            if waiting and time.monotonic() >= due_s:
+                awaited, due_s = waiting.popleft(), time.monotonic() + _PATIENCE_S
+                connection.subscribe([f"{prefix}/{awaited}/+/state", f"{prefix}/{awaited}/status"])
     finally:
         connection.close()

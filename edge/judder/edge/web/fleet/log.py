@@ -11,6 +11,7 @@ KEPT_ALARMS = 50_000
 class AlarmLog:
     def __init__(self, db: Database) -> None:
         self._db = db
+        db.run("PRAGMA synchronous = NORMAL")  # the sites hold the record; this must keep up
         db.run("INSERT OR IGNORE INTO meta VALUES ('fleet since', ?)", now_ms())
         self.since_ms = int(db.value("SELECT value FROM meta WHERE key = 'fleet since'"))
 
