@@ -103,6 +103,11 @@ READABLE = {
     "no stamp at first": table("when,acc", ["NaN", *STAMPS[1:]], X),
     "a coarse time before an exact one": table("Time,chip_time_s,x", T.round(2), T, X),
     "a tacho first": table("", T, PULSES, X),
+    "a digital tacho first": table("", T, (PULSES > 2).astype(int), X),
+    "a gyroscope first": table("t,gx,ax", T, Y, X),
+    "a sum last": table("t,x,acc_total", T, X, Y),
+    "settings under their names": table("Rate,Gain,Mode\n12800,1,a\nx,y,z,w", X, Y, Y, Y),
+    "a label before names and units": table("fs=12800\nName,A,B\nUnit,mg,g", X * 1000, Y),
     "a force first": table("t,force_1,vibration_1", T, Y, X),
     "a unit on every row": "fs=12800\n" + table("", ["X:"] * N, X * G, ["m/s^2"] * N, sep=" "),
     "settings beside the names": table("x,y,Start,Increment\ng,g,-0.5,7.8125e-05", X, Y),
@@ -134,6 +139,26 @@ def test_an_index_counts_the_time_column(opened):
 )
 def test_names_are_found_among_rows_of_settings(opened, above):
     assert opened(table(above, X, Y, sep="\t"), rate_hz=1000, count=2).channels == ("A", "B")
+
+
+@pytest.mark.parametrize(
+    ("line", "names", "per_g"),
+    [
+        ("x:{},y:{}", ("x", "y"), 1),
+        ("({}, {})", ("0", "1"), 1),
+        ('{{"x": {}, "y": {}}}', ("x", "y"), 1),
+        ("X = {} mg, Y = {} mg", ("X", "Y"), 1000),
+        ("Acceleration X: {}, Y: {} m/s^2", ("X", "Y"), G),
+    ],
+)
+def test_what_a_board_printed(opened, line, names, per_g):
+    lines = [line.format(x * per_g, y * per_g) for x, y in zip(X, Y, strict=True)]
+    recording = opened("\n".join(lines), rate_hz=1000, count=2)
+    assert (recording.channels, recording.scaled) == (names, per_g != 1)
+    np.testing.assert_allclose(recording.signal().samples, [X, Y], atol=1e-6)
+    lines[200:200] = ["restarting"] * 4
+    with pytest.raises(JudderError, match="break off at 'restarting'"):
+        opened("\n".join(lines), rate_hz=1000).signal()
 
 
 def test_a_chinese_header(opened):

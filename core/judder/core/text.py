@@ -5,7 +5,11 @@ import unicodedata
 from pathlib import Path
 from typing import TextIO
 
+from judder.core.errors import JudderError
+
 MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none"])  # in lower case
+MAX_LINE_CHARS = 1 << 16
+CHUNK_CHARS = 1 << 18
 
 _SAMPLE_BYTES = 1 << 16
 # GB 2312 is the common part of GBK. The rest of GBK would claim Western text such as `µs` too.
@@ -30,6 +34,17 @@ def open_text(path: Path) -> TextIO:
     fitting = [name for match in matches for name in match.could_be_from_charset] or ["utf_8"]
     encoding = "utf_8_sig" if "utf_8" in fitting else fitting[0]
     return path.open(encoding=encoding, errors="replace")
+
+
+def whole_lines(file: TextIO) -> str:
+    """The next run of whole lines."""
+    text, rest = file.read(CHUNK_CHARS), file.readline(MAX_LINE_CHARS)
+    if max(len(rest), len(text.partition("\n")[0])) >= MAX_LINE_CHARS:
+        raise JudderError(
+            f"a line is over the limit of {MAX_LINE_CHARS:,} characters; "
+            "save one column per channel and one row per sample"
+        )
+    return (text + rest).replace("\0", "")  # the padding that a power cut leaves
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:

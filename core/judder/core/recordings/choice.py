@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from judder.core import units
 from judder.core.errors import JudderError
 from judder.core.recordings.contents import SPEED, TEMPERATURE, Column
-from judder.core.recordings.names import split_unit
+from judder.core.recordings.names import says_vibration, split_unit
 
 _MAX_NAMES_SHOWN = 8
 
@@ -20,6 +20,7 @@ def likeliest(columns: Sequence[Column], count: int | None, any_unit: bool) -> l
     if not any_unit:  # a force or a pressure beside an acceleration is passed over
         signals = [i for i in signals if units.is_known(columns[i].unit or "g")] or signals
     likely = [i for i in signals if not columns[i].unlikely] or signals
+    likely.sort(key=lambda i: not says_vibration(columns[i].name))
     chosen = signals if count is None else likely
     return [i for i in chosen if columns[i].pairs_with(columns[likely[0]])][:count]
 

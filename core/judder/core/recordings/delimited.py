@@ -6,25 +6,24 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from judder.core.errors import JudderError
+from judder.core.recordings import printout
 from judder.core.recordings.contents import HEAD_ROWS, Block, Column, Contents, in_blocks
 from judder.core.recordings.dialect import find_dialect, is_comment, time_of_day_s
 from judder.core.recordings.layout import EMPTY, Layout, find_layout
 from judder.core.recordings.table import TIME_OF_DAY, from_table
-from judder.core.text import open_text
+from judder.core.text import CHUNK_CHARS, open_text, whole_lines
 
-MAX_LINE_CHARS = 1 << 16
 MAX_ROW_CHARS = 4_000_000  # of a file that is one row; a second or two of parsing
 _MIN_ROW_SAMPLES = 32
 _DIALECT_CHARS = 2000
-_CHUNK_CHARS = 1 << 18
 _LAYOUT_LINES = 300  # title rows may take up a quarter of these
 _MAX_FOOTER_ROWS = 20
 _EMPTY_ROW = re.compile(r'\n[ \t;,|"]+(?=\n)')
+_BRACKETED = re.compile(r"\s*[(\[{].*[)\]}],?\s*")
 _CONTROL = re.compile(r"[\x01-\x08]")
 
 
@@ -38,12 +37,19 @@ def read(path: Path) -> Contents:
             )
         file.seek(0)
         row = file.readline(MAX_ROW_CHARS)
-        alone = len(row) < MAX_ROW_CHARS and not file.read(_CHUNK_CHARS).strip()
+        alone = len(row) < MAX_ROW_CHARS and not file.read(CHUNK_CHARS).strip()
         if alone and (contents := _one_row(row)):
             return contents
         file.seek(0)
-        start = _chunk(file)
-    layout = find_layout(start.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES])
+        start = whole_lines(file)
+    lines = start.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES]
+    layout = None if _BRACKETED.fullmatch(lines[len(lines) // 2]) else find_layout(lines)
+    if layout is None:
+        if contents := printout.read(path):
+            return contents
+        raise JudderError(
+            "holds no rows of numbers, nor any format that judder reads; export CSV or WAV"
+        )
     columns = list(layout.columns)
     tried = [i for i, column in enumerate(columns) if column.not_signal in (None, EMPTY)]
     first = next(_Rows(layout, tried, tried, strict=False).blocks(path))
@@ -72,17 +78,6 @@ def _one_row(row: str) -> Contents | None:
     return Contents([Column("0")], lambda indices: in_blocks([samples] * len(indices)))
 
 
-def _chunk(file: TextIO) -> str:
-    """The next run of whole lines."""
-    text, rest = file.read(_CHUNK_CHARS), file.readline(MAX_LINE_CHARS)
-    if max(len(rest), len(text.partition("\n")[0])) >= MAX_LINE_CHARS:
-        raise JudderError(
-            f"a line is over the limit of {MAX_LINE_CHARS:,} characters; "
-            "save one column per channel and one row per sample"
-        )
-    return (text + rest).replace("\0", "")  # the padding that a power cut leaves
-
-
 class _Rows:
     """One pass over the rows. NumPy parses each chunk; one that it refuses is read cell by cell."""
 
@@ -100,7 +95,7 @@ class _Rows:
             for _ in range(self._layout.first_row):
                 file.readline()
             line = self._layout.first_row + 1
-            while text := _chunk(file):
+            while text := whole_lines(file):
                 whole, _, last = text.rpartition("\n")
                 if last and len(self._layout.dialect.cells(last)) <= self._numeric[-1]:
                     text = whole  # the recorder stopped in the middle of a line

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from judder.core.errors import JudderError
+from judder.core.recordings import printout
 from judder.core.recordings.contents import Contents, check_size
 from judder.core.recordings.variables import from_variables
 from judder.core.text import parse_number
@@ -21,6 +22,8 @@ def read(path: Path) -> Contents:
     try:
         tree = _with_arrays(json.loads(path.read_bytes()))
     except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and (one_a_line := printout.read(path)):
+            return one_a_line
         raise JudderError(
             f"line {error.lineno}: not one JSON document ({error.msg}); export it whole, or as CSV"
         ) from None

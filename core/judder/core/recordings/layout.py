@@ -20,7 +20,7 @@ EMPTY = "an empty column"
 _TITLE_RUN = 3  # a title that happens to be all numbers is followed by text within this many rows
 # What may stand before the names in a header row.
 _HEADER_LABEL = re.compile(
-    r"[#;%/\s]*((legend|headers?|columns?|fields|labels|(channel ?|column ?)?names):?)?", re.I
+    r"[#;%/\s]*((legend|headers?|columns?|fields|labels|(channel ?|column ?)?names?):?)?", re.I
 )
 _DECIMAL = re.compile(r"[-+]?\d+[.,]\d++(?!\.\d)")  # and not a date
 
@@ -34,16 +34,14 @@ class Layout:
     facts: Facts
 
 
-def find_layout(lines: Sequence[str]) -> Layout:
-    """The layout of a file that begins with these lines."""
+def find_layout(lines: Sequence[str]) -> Layout | None:
+    """The layout of a file that begins with these lines; None if no cell holds a number."""
     dialect = find_dialect(lines)
     rows = {i: cells for i, line in enumerate(lines) if any(cells := dialect.cells(line))}
     kinds = {i: _kinds(cells, dialect) for i, cells in rows.items()}
     counts = Counter(kind for kind in kinds.values() if "n" in kind)
     if not counts:
-        raise JudderError(
-            "holds no rows of numbers, nor any format that judder reads; export CSV or WAV"
-        )
+        return None
     # Of equally common shapes, the last: titles come first.
     usual = max(reversed(counts), key=counts.__getitem__)
     check_channels(len(usual))
@@ -72,7 +70,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
             )
         )
     facts = reduce(Facts.told_in, lines[:first], Facts())
-    facts = _beside_header(facts, above, len(usual), dialect)
+    facts = _under_their_names(facts, above, dialect)
     facts = _beside_samples(facts, [cells for i, cells in rows.items() if i >= first], usual)
     return Layout(dialect, first, columns, header, facts)
 
@@ -82,10 +80,10 @@ def _labels(cells: Sequence[str]) -> list[str]:
     return ["", *(cell[:-1] if cell.endswith((":", "=")) else "" for cell in cells)]
 
 
-def _beside_header(facts: Facts, above: Sequence[list[str]], width: int, dialect: Dialect) -> Facts:
-    """A header wider than the table names settings, and the row under it holds their values."""
+def _under_their_names(facts: Facts, above: Sequence[list[str]], dialect: Dialect) -> Facts:
+    """Settings that one row names and the next gives, also beside the header."""
     for names, cells in pairwise(above):
-        for name, cell in zip(names[width:], cells[width:], strict=False):
+        for name, cell in zip(names, cells, strict=False):
             facts = facts.told(name, dialect.value(cell) or cell)
     return facts
 
@@ -170,6 +168,8 @@ def _header(above: Sequence[list[str]], width: int) -> tuple[list[str], list[str
         label = _HEADER_LABEL.fullmatch(row[0]) if row[0] else None
         if label:  # it stands before the first column, or over it
             cells = _trimmed(row)[1:] if len(_trimmed(row)) > width else ["", *row[1:]]
+        elif row[0].casefold().rstrip("s:") == "unit" and len(_trimmed(row)) > width:
+            cells = row[1:]
         else:
             cells = [row[0].lstrip("#;% "), *row[1:width]]
         filled = [cell for cell in cells if cell.casefold() not in MISSING]

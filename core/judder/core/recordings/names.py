@@ -26,6 +26,8 @@ _RATE = re.compile(r"fs|sr|sfreq|sampl(e|es|ing)?(rate|freq|frequency|persecond)
 _STEP = re.compile(
     r"dt|delta[tx]|(time|sample|sampling)(step|interval|period|increment)|increment|interval"
 )
+_VIBRATION = re.compile(r"acc(?!ura)|vib|\ba_?[xyz]\b", re.IGNORECASE)
+_SUMMARY = re.compile(r"total|abs|magn|norm|rms|peak|result", re.IGNORECASE)
 _SPEED = re.compile(r".*rpm")
 _UNIT = re.compile(r"y?units?")
 _NUMBER_FACT = re.compile(
@@ -55,6 +57,11 @@ def split_unit(name: str) -> tuple[str, str | None]:
     # After `acc_`, a lone letter is more often a direction (v for vertical) than a unit.
     sure = len(unit) > 1 or unit.casefold() in ("g", "s") or "volt" in stem.casefold()
     return (stem, unit) if sure and is_unit(unit) and unit.casefold() != "raw" else (name, None)
+
+
+def says_vibration(name: str) -> bool:
+    """Whether a name is that of one axis' acceleration, and not of a sum or a level."""
+    return bool(_VIBRATION.search(name) and not _SUMMARY.search(name))
 
 
 def letters(name: str) -> str:

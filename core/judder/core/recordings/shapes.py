@@ -5,7 +5,7 @@ import numpy as np
 from judder.core.recordings.contents import Block
 
 _MIN_RAMP_ROWS = 8  # noise seldom rises so many times in a row
-_MIN_PULSE_HEIGHT = 2.0  # logic levels are 2.5 V and up; a converter's last bit is 1
+_MIN_PULSE_HEIGHT = 1.0  # a digital input gives 0 and 1; the last bit of a sensor in g is less
 _MIN_PULSE_SAMPLES = 64
 _ON_LEVEL_SHARE = 0.8  # of the samples on each side of the middle; the rest lie on the edges
 _LEVEL_WIDTH = 0.1  # of the step between the levels; noise and sines spend under a third there

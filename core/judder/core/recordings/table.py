@@ -15,7 +15,14 @@ from judder.core.recordings.contents import (
     Column,
     Contents,
 )
-from judder.core.recordings.names import HZ_PER, SECONDS_PER, Facts, letters, split_unit
+from judder.core.recordings.names import (
+    HZ_PER,
+    SECONDS_PER,
+    Facts,
+    letters,
+    says_vibration,
+    split_unit,
+)
 from judder.core.recordings.shapes import is_pulse_train, is_ramp, is_straight
 
 TIME_OF_DAY = "h:m:s"  # the unit of a column of clock readings, given as seconds since midnight
@@ -35,7 +42,6 @@ _DEGREES = re.compile(r"(°|deg ?)[cf]")
 _OTHER_QUANTITY = re.compile(
     r"force|current|pressure|torque|temp|tach|keyphasor|trigger|gyr|magnet|strain|sound|microphone"
 )
-_VIBRATION = re.compile(r"acc|vib")
 
 Read = Callable[[Sequence[int]], Iterator[Block]]
 
@@ -118,7 +124,7 @@ def _role(column: Column, values: Block, alone: bool) -> str | None:
 
 def _is_unlikely(column: Column, values: Block) -> bool:
     name = column.name.casefold()
-    other = _OTHER_QUANTITY.search(name) and not _VIBRATION.search(name)
+    other = _OTHER_QUANTITY.search(name) and not says_vibration(name)
     return bool(other) or is_pulse_train(values)
 
 

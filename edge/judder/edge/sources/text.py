@@ -11,8 +11,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from judder.core.recordings.line_layout import JOINT, LineLayout, find_cycle
 from judder.edge.sources.decoder import Run
-from judder.edge.sources.line_layout import JOINT, LineLayout, find_cycle
 
 MAX_LINE_BYTES = 4096
 LEARN_LINES = 128  # more than a banner or a progress count; a quarter of a second at 500 Hz

@@ -21,6 +21,7 @@ _DECIMAL_COMMAS = re.compile(rb"[^.]*\d[;\t] *[-+]?\d+,\d[^.]*")
 _VARIABLE = b"0123456789.+- "  # what may differ between two lines of one layout
 _BLANK_LABELS = bytes(byte if byte in _VARIABLE + b"\n" else ord(" ") for byte in range(256))
 _UNIT_AFTER = re.compile(r"[(\[]?([^\s,;|)\]}\"]+)(?!\S*\s*[:=])")  # and is no label, as `g:` is
+_LABEL = re.compile(r"(\w+)\W*[:=]$")
 _UNIT_IN_LABEL = re.compile(r"[(\[_]([^\s()\[\]_]+?)[)\]]?[\s\":=]*$")
 
 
@@ -29,7 +30,9 @@ class LineLayout:
 
     def __init__(self, literals: tuple[bytes, ...], decimal_commas: bool) -> None:
         self.columns = len(literals) - 1
-        self.units = _units([text.decode(errors="replace") for text in literals])
+        texts = [text.decode(errors="replace") for text in literals]
+        self.units = _units(texts)
+        self.labels = [match[1] if (match := _LABEL.search(text)) else "" for text in texts[:-1]]
         self._decimal_commas = decimal_commas
         first, *between, last = (rb"\s*+".join(map(re.escape, t.split())) for t in literals)
         joints = [rb"\s*+%b\s*+" % text if text else rb"\s++" for text in between]
