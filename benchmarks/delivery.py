@@ -9,12 +9,12 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.harness import Figure, cpu_seconds
+from judder.edge.broker import pace
+from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.messages import now_ms
-from judder.edge.outputs.mqtt import pace
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.outputs.mqtt.link import Link
-from judder.edge.outputs.mqtt.packets import Packet
 from judder.edge.store.trends import DAY_S
 from tests.mosquitto import Broker, wait_for
 from tests.plant import RATE_HZ, Plant, Sensor, machine, pump

@@ -4,9 +4,9 @@ import json
 import subprocess
 from contextlib import contextmanager
 
+from judder.edge.broker.connection import Endpoint, Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.messages import VALID_S, StateMessage, StatusMessage, now_ms
-from judder.edge.outputs.mqtt.connection import Endpoint, Packet
 from tests.mosquitto import TIMEOUT_S, free_port
 from tests.page import DIRECT, await_port
 from tests.plant import JUDDER

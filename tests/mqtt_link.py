@@ -2,10 +2,10 @@
 
 from contextlib import contextmanager
 
+from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.outputs.mqtt.link import Link
-from judder.edge.outputs.mqtt.packets import Packet
 
 
 @contextmanager

@@ -10,10 +10,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from judder.edge.broker import connection, pace
+from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.packets import Answer
 from judder.edge.config.network import MqttConfig
-from judder.edge.outputs.mqtt import connection, delivery, link, pace
-from judder.edge.outputs.mqtt.connection import Endpoint
-from judder.edge.outputs.mqtt.packets import Answer
+from judder.edge.outputs.mqtt import delivery, link
 from tests.mosquitto import Broker, wait_for
 from tests.mqtt_link import link_to
 from tests.plant import judder, pump

@@ -141,17 +141,19 @@ def test_grafanas_queries_fit_telegrafs_tables_and_never_show_a_stale_healthy():
     )
     assert {row[1]: row[2] for row in machines} == expected
     assert [row[2] for row in machines] == list(expected.values())
-    assert [[row[1] for row in rows] for rows in trends] == [["de"]] * 3
+    assert [[row[1] for row in rows] for rows in trends] == [["de"]] * 3 + [[]], (
+        "it has no temperature"
+    )
     assert len(alarms) == 4 and sorted(row[2] for row in still_open) == ["", "on"]
     assert ("plant/good",) in db.execute(GRAFANA["templating"]["list"][1]["query"]).fetchall()
 
 
-def site(*machines):
+def site(*machines, **settings):
     points = {"points": {"de": {"source": "s"}, "d e": {"source": "s"}, "d_e": {"source": "s"}}}
     return SiteConfig(
         site="plant",
         sources={"s": {"type": "file", "paths": ["a.wav"]}},
-        machines=dict.fromkeys(machines, points),
+        machines=dict.fromkeys(machines, points | settings),
     )
 
 
@@ -198,6 +200,15 @@ def test_home_assistant_hears_of_each_alarm_apart():
     event = json.loads(shown(entity, [message("alarm", alarm_id="a2", evidence='"1x" <grew>')]))
     assert event["event_type"] in entity["event_types"] and not event["shelved"]
     assert (event["alarm_id"], event["evidence"]) == ("a2", '"1x" <grew>')
+
+
+@pytest.mark.parametrize(("fields", "text"), [({"temperature_c": 61.5}, "61.5"), ({}, "None")])
+def test_home_assistant_shows_a_temperature_where_there_is_one(fields, text):
+    config = site("pump", points={"de": {"source": "s", "temperature": {"channel": 1}}})
+    [entity] = [e for e in discovery(config).values() if e["name"] == "de temperature"]
+    assert (
+        shown(entity, [message("status"), message("state"), message("telemetry", **fields)]) == text
+    )
 
 
 def test_home_assistant_ids_are_legal_and_distinct_for_any_names():

@@ -6,8 +6,8 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
+from judder.edge.broker.connection import Packet
 from judder.edge.messages import AlarmMessage, now_ms
-from judder.edge.outputs.mqtt.connection import Packet
 from tests.browser import open_tab
 from tests.fleet import Sender, failing, fleet_page, state
 from tests.mosquitto import Broker, wait_for

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
+from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.packets import LinkError
 from judder.edge.cli.demo import embedded_broker
 from judder.edge.config.network import MqttConfig
 from judder.edge.daemon import loop
-from judder.edge.outputs.mqtt.connection import Endpoint
-from judder.edge.outputs.mqtt.packets import LinkError
 from tests.mosquitto import Broker, wait_for
 from tests.mqtt_link import link_to
 from tests.plant import judder, machine, pump

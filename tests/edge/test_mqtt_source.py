@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judder.core.errors import JudderError
+from judder.edge.broker.connection import Endpoint
 from judder.edge.config.network import MqttConfig
 from judder.edge.config.sources import MqttSourceConfig
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.sources.base import BadSnapshotError, SourceError
 from judder.edge.sources.factory import make_source
 from judder.edge.sources.message import read_message

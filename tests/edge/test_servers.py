@@ -46,6 +46,7 @@ def test_every_output_sees_the_alarm_and_then_the_sensor_fail(plant, sensor, por
         mm_s = plant.wait("/telemetry", t_s=24.0)["vel_rms_mm_s"]
         assert plc.read(25_000, "hhf")[::2] == (1, pytest.approx(mm_s))
         wait_for(lambda: client.read("pump/de:vel_rms_mm_s") == (mm_s, "Good"))
+        assert client.read("pump/de:temperature_c") == (None, "BadNoData")
         unit = client.node("pump/de:vel_rms_mm_s").get_child("0:EngineeringUnits").read_value()
         assert (unit.DisplayName.Text, unit.UnitId) == ("mm/s", 4403510)
 

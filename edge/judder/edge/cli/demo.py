@@ -18,10 +18,10 @@ from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
 from judder.core.recordings import write_wav
 from judder.core.simulator import Simulator, reference_fault, reference_machine
+from judder.edge.broker.connection import Endpoint
 from judder.edge.config.load import load_config
 from judder.edge.config.network import MqttConfig
 from judder.edge.daemon.loop import Daemon
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.store import Store
 
 RATE_HZ = 12_800

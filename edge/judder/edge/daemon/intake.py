@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from judder.core.errors import JudderError
+from judder.edge.broker.connection import Endpoint
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.config.sources import SnapshotConfig
 from judder.edge.daemon.backlog import ROUND_S, Arrival, Backlog
 from judder.edge.instrument.scale import GravityWatch
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.outputs.retrying import FIRST_WAIT_S, keep_trying
 from judder.edge.sources.base import (
     BLOCK_S,

@@ -1,7 +1,7 @@
 """From a source's config to its driver."""
 
+from judder.edge.broker.connection import Endpoint
 from judder.edge.config.sources import SourceConfig
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.sources.audio import AudioSource
 from judder.edge.sources.base import Ledger, Source
 from judder.edge.sources.file import FileSource

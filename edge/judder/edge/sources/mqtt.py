@@ -9,9 +9,9 @@ import uuid
 from collections import deque
 
 from judder.core.errors import JudderError
+from judder.edge.broker.connection import Connection, Endpoint
+from judder.edge.broker.packets import LinkError
 from judder.edge.config.sources import MqttSourceConfig
-from judder.edge.outputs.mqtt.connection import Connection, Endpoint
-from judder.edge.outputs.mqtt.packets import LinkError
 from judder.edge.sources.base import BLOCK_S, BadSnapshotError, Block, Ledger, Receipt, SourceError
 from judder.edge.sources.message import read_message
 from judder.edge.sources.snapshots import Snapshots, digest

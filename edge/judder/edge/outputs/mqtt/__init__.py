@@ -1,1 +1,1 @@
-"""The MQTT output: a connection, the delivery of the outbox, and the thread over both."""
+"""The MQTT output: its packets, the delivery of the outbox, and the thread over both."""

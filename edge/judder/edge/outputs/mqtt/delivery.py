@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from judder.edge.broker.connection import Connection
+from judder.edge.broker.packets import Answer, Packet
 from judder.edge.messages import AlarmMessage
-from judder.edge.outputs.mqtt.connection import Connection
-from judder.edge.outputs.mqtt.packets import Answer, Packet
 from judder.edge.store import StoreError
 from judder.edge.store.outbox import Cursor
 

@@ -8,6 +8,7 @@ from typing import Any
 from judder.edge.alarms.alarm import Event
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import (
+    NO_TEMPERATURE_C,
     VALID_S,
     AlarmMessage,
     StateMessage,
@@ -40,6 +41,10 @@ _PROBLEM = (
     "{{ {'healthy': 'OFF', 'warning': 'ON', 'alarm': 'ON'}.get(value_json.condition, 'None') }}"
 )
 _URGENT_IN = "{{ value_json.urgent_in_h if value_json.urgent_in_h >= 0 else 'None' }}"
+_HEAT = (
+    f"{{{{ value_json.temperature_c if value_json.temperature_c > {NO_TEMPERATURE_C} "
+    "else 'None' }}"
+)
 _EVENT_FIELDS = ("alarm_id", "kind", "priority", "diagnosis", "component", "action", "evidence")
 # An automation that wakes someone should look at `shelved`.
 _EVENT = (
@@ -69,9 +74,9 @@ def discovery(config: SiteConfig) -> dict[str, Payload]:
             "expire_after": VALID_S,
         }
         entities = list(_machine_entities(state_topic))
-        for point in settings.points:
+        for point, described in settings.points.items():
             topic = root + TelemetryMessage.TOPIC.format(machine=machine, point=point)
-            entities += _point_entities(point, topic)
+            entities += _point_entities(point, topic, described.temperature is not None)
         entities = [(kind, key, expiring | entity) for kind, key, entity in entities]
         alarms = _entity("Alarm", root + AlarmMessage.TOPIC.format(machine=machine), _EVENT)
         entities.append(("event", "alarm", alarms | {"event_types": list(Event)}))
@@ -89,10 +94,14 @@ def _machine_entities(topic: str) -> Iterator[tuple[str, str, Payload]]:
     yield "binary_sensor", "problem", _entity("Problem", topic, _PROBLEM, device_class="problem")
 
 
-def _point_entities(point: str, topic: str) -> Iterator[tuple[str, str, Payload]]:
+def _point_entities(point: str, topic: str, heat: bool) -> Iterator[tuple[str, str, Payload]]:
     for field, (name, unit) in _POINT_SENSORS.items():
         entity = _entity(f"{point} {name}", topic, _value(field), state_class="measurement", **unit)
         yield "sensor", _identifier(point, field), entity
+    if heat:
+        kind = {"device_class": "temperature", "unit_of_measurement": "°C"}
+        entity = _entity(f"{point} temperature", topic, _HEAT, state_class="measurement", **kind)
+        yield "sensor", _identifier(point, "temperature_c"), entity
 
 
 def _entity(name: str, topic: str, template: str, **more: str) -> Payload:

@@ -9,10 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from judder.edge.broker.connection import Connection, Endpoint
+from judder.edge.broker.packets import SHARED_ID, HangUpError, LinkError, Packet
 from judder.edge.outputs.base import Troubles
-from judder.edge.outputs.mqtt.connection import Connection, Endpoint
 from judder.edge.outputs.mqtt.delivery import Delivery
-from judder.edge.outputs.mqtt.packets import SHARED_ID, HangUpError, LinkError, Packet
 from judder.edge.outputs.retrying import keep_trying
 from judder.edge.store.outbox import Cursor
 

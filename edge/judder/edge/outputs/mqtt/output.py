@@ -5,6 +5,8 @@ import uuid
 import zlib
 
 from judder.core.errors import JudderError
+from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import (
@@ -17,10 +19,8 @@ from judder.edge.messages import (
     now_ms,
 )
 from judder.edge.outputs.base import Services
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.outputs.mqtt.homeassistant import discovery
 from judder.edge.outputs.mqtt.link import Link
-from judder.edge.outputs.mqtt.packets import Packet
 from judder.edge.store.outbox import MQTT
 
 

@@ -18,6 +18,7 @@ _UNITS = {
     "h": ("HUR", "hour"),
     "mm/s": ("C16", "millimetre per second"),
     "g": ("K40", "standard acceleration of free fall"),
+    "°C": ("CEL", "degree Celsius"),
     "dB/d": ("", "decibel per day"),
 }
 """Their codes in UNECE Recommendation 20, which has none for the last."""
@@ -153,7 +154,7 @@ def _variable(path: str, name: str) -> str:
 def _status(name: str, values: Mapping[str, Value | list[str]]) -> str:
     """`condition` itself is always good: it says `unavailable` when that is so."""
     if values[name] is None:
-        return "BadSensorFailure"
+        return "BadNoData" if values["watched"] else "BadSensorFailure"
     if name.startswith("priority") and values["condition"] == "unavailable":
         return "UncertainLastUsableValue"  # `none` must not pass for "all is well"
     return "Good"

@@ -1,5 +1,6 @@
 """The values that both servers offer. Their order is the Modbus map's: only ever append."""
 
+from judder.edge.messages import NO_TEMPERATURE_C
 from judder.edge.outputs.servers.view import View
 
 Value = int | float | str | None
@@ -47,6 +48,7 @@ POINT_MEASURES = {
     "crest_factor": "",
     "kurtosis": "",
     "anomaly_score": "",
+    "temperature_c": "°C",
 }
 
 
@@ -59,5 +61,10 @@ def machine_values(view: View, name: str) -> dict[str, Value]:
 
 def point_values(view: View, machine: str, point: str) -> dict[str, Value]:
     if frame := view.frame(machine, point):
-        return frame.model_dump(mode="json") | {"watched": True}
+        values = frame.model_dump(mode="json") | {"watched": True}
+        if frame.temperature_c == NO_TEMPERATURE_C:
+            values["temperature_c"] = None
+        if not frame.iso_zone:  # nobody has stated the unit, so the levels are in none
+            values |= {name: None for name, unit in POINT_MEASURES.items() if unit in ("mm/s", "g")}
+        return values
     return dict.fromkeys((*POINT_CODES, *POINT_MEASURES)) | {"watched": False}

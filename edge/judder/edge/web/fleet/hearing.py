@@ -6,7 +6,7 @@ import time
 import uuid
 from collections import deque
 
-from judder.edge.outputs.mqtt.connection import Endpoint
+from judder.edge.broker.connection import Endpoint
 from judder.edge.outputs.retrying import keep_trying
 from judder.edge.web.fleet.sites import Fleet
 

@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
+from judder.edge.broker.connection import Endpoint
 from judder.edge.config.fleet import FleetConfig
-from judder.edge.outputs.mqtt.connection import Endpoint
 from judder.edge.store.database import Database
 from judder.edge.store.folder import daemon_lock
 from judder.edge.web.fleet.hearing import hear

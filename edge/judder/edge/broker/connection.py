@@ -20,10 +20,9 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from judder.edge.config.network import MqttConfig
-from judder.edge.outputs.mqtt.client import BoundedClient
-from judder.edge.outputs.mqtt.pace import Pace
-from judder.edge.outputs.mqtt.packets import (
+from judder.edge.broker.client import BoundedClient
+from judder.edge.broker.pace import Pace
+from judder.edge.broker.packets import (
     NO_QOS,
     NO_RETAIN,
     UNSUPPORTED_VERSION,
@@ -33,7 +32,8 @@ from judder.edge.outputs.mqtt.packets import (
     Packet,
     explained,
 )
-from judder.edge.outputs.mqtt.tls import tls_context
+from judder.edge.broker.tls import tls_context
+from judder.edge.config.network import MqttConfig
 
 CONNECT_TIMEOUT_S = 5.0
 MAX_IN_FLIGHT = 20  # Mosquitto's own default
