@@ -1,5 +1,6 @@
 """A site at a glance. Nothing here is older than its state's `valid_until_ms`."""
 
+import re
 from collections.abc import Collection
 
 from pydantic import BaseModel, computed_field
@@ -79,7 +80,11 @@ def read_machines(store: Store, names: Collection[str]) -> list[Machine]:
 
 
 def worst_first(machines: list[Machine]) -> list[Machine]:
-    return sorted(machines, key=lambda machine: (machine.standing.place, machine.state.machine))
+    def name(machine: Machine) -> str:
+        """So that pump2 comes before pump10."""
+        return re.sub(r"\d+", lambda number: number[0].zfill(12), machine.state.machine)
+
+    return sorted(machines, key=lambda machine: (machine.standing.place, name(machine)))
 
 
 def _unheard(store: Store, name: str) -> Machine:

@@ -51,7 +51,7 @@ function setFresh(fresh) {
 async function refreshPlots(holder) {
   const { plots: path, every } = holder.dataset, last = holder.fetched;
   const due = !last || last.path !== path || (+every && last.done && Date.now() - last.at > 1000 * every - POLL_MS / 2);
-  if (!due || holder.closest("details:not([open])")) return;
+  if (!due || document.hidden || holder.closest("details:not([open])")) return;
   const mine = (holder.fetched = { path, at: Date.now() });
   try {
     const plots = await (await get(path)).json();

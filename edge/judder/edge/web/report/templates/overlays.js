@@ -77,9 +77,13 @@ class Painter {
 
   picture(image, step) {
     const [left, right] = [this.x(-step / 2), this.x((image.width - 0.5) * step)];
+    const perPixel = Math.ceil(image.width / (right - left));
     this.within("black", () => {
-      this.ctx.imageSmoothingEnabled = right - left < image.width;
-      this.ctx.drawImage(image, left, this.top, right - left, this.height);
+      this.ctx.imageSmoothingEnabled = false;
+      for (let i = 0; i < perPixel; i++) { // each pixel takes its brightest line, so that none is lost
+        this.ctx.drawImage(image, left + i / perPixel, this.top, right - left, this.height);
+        this.ctx.globalCompositeOperation = "lighten";
+      }
     });
   }
 }

@@ -79,7 +79,7 @@ class Chart {
     this.u = new uPlot({
       ...this.size,
       ms: 1,
-      padding: [16, 18, 0, 0],
+      padding: [16, this.dates ? 18 : 26, 0, 0],
       legend: { show: false },
       series: [{}, ...(plot.rows ? [{}] : series)],
       scales: { x: { time: this.dates, range: () => this.view }, y: { range: () => this.height() } },
