@@ -41,7 +41,7 @@ class StorageConfig(Section):
     min_free_mb: float = Field(100.0, ge=0)
     """With less free disk than this, trends pause and the instrument reads `maintenance`."""
     trend_days: int = Field(3650, ge=1)
-    """How many days of the daily trend are kept."""
+    """How many days of daily trends and spectra are kept."""
 
 
 class SiteConfig(Section):
