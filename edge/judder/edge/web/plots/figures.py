@@ -66,7 +66,7 @@ def compare(study: Study, name: str = "this record") -> Comparison:
         families(case.train, case.point, study.shaft_hz, case.finding),
         study.shaft_hz,
         (name, "baseline"),
-        study.band.edges_hz if study.band and not case.instrument else None,
+        None if case.instrument else study.band,
         case.instrument,
     )
 

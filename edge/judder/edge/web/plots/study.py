@@ -9,6 +9,7 @@ from judder.core.dsp.envelope import BANDS_HZ, Envelopes
 from judder.core.dsp.levels import Levels, measure_levels
 from judder.core.dsp.signal import Signal
 from judder.core.dsp.spectra import Spectrum
+from judder.core.features.orders import GROUP_TOPS_HZ, group_hz
 from judder.core.machine.train import Train
 from judder.core.model.prototypes import Neighbour
 from judder.core.speed.harmonics import refine_speed
@@ -21,9 +22,11 @@ _FRAME_S, _FRAMES = 2.0, 5
 _LEAST_S, _LEAST_SAMPLES = 0.08, 256  # a shorter record has no lines to show
 _TURNS_SHOWN = 12  # the cage's line needs about this many to stand apart from 0 Hz
 _PEAKS_COMPARED = 8  # a few harmonics, each two bins wide
-_WIDE_HZ = 1500.0  # a narrower band carries too few harmonics of a defect
 _ALIGNED = 0.02  # speeds this close need no stretching
 _WILDEST_G = 1e6  # a broken sensor's numbers are clipped here, so that their squares stay finite
+
+Band = tuple[float, float]
+"""In Hz. Its envelope is the mean of those whose bands end within it, as in a diagnosis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +46,6 @@ class Case:
     """It is the sensor that is in doubt, and not the machine."""
     scaled: bool = True
     """Somebody has stated the unit, so the samples are in g."""
-
-
-@dataclass(frozen=True)
-class Band:
-    """One of the envelope spectra in `Envelopes`."""
-
-    index: int
-
-    @property
-    def edges_hz(self) -> tuple[float, float]:
-        low_hz, high_hz = BANDS_HZ[self.index]
-        return float(low_hz), float(high_hz)
-
-    @property
-    def words(self) -> str:
-        return "{:,.0f}-{:,.0f} Hz".format(*self.edges_hz)
 
 
 class Side:
@@ -89,21 +76,15 @@ class Side:
         """A healthy file may come with only its nameplate speed."""
         return self.rpm and refine_speed(self.spectrum, self.envelopes, self.rpm).rpm
 
-    @property
-    def bands(self) -> list[Band]:
-        """Each band that its rate carries."""
-        return [Band(int(index)) for index in self.envelopes.bands]
-
     def envelope(self, band: Band | None) -> Curve | None:
-        """As far up as the band carries; None if the rate is too low. With no band, their mean."""
-        envelopes = self.envelopes
-        if band is None:
-            return Curve.envelope(envelopes.overall, envelopes.bin_hz)
-        if band.index not in envelopes.bands:
+        """As far up as the band carries; None if the rate is too low. With no band, of all."""
+        low_hz, high_hz = band or (0, np.inf)
+        tops_hz = BANDS_HZ[self.envelopes.bands, 1]
+        if not (inside := (low_hz < tops_hz) & (tops_hz <= high_hz)).any():
             return None
-        ratio = envelopes.ratio[envelopes.bands.tolist().index(band.index)]
+        ratio = self.envelopes.ratio[inside].mean(axis=0)
         carried = max(len(np.trim_zeros(ratio - 1, "b")), 2)
-        return Curve.envelope(ratio[:carried], envelopes.bin_hz)
+        return Curve.envelope(ratio[:carried], self.envelopes.bin_hz)
 
 
 class Study:
@@ -126,16 +107,13 @@ class Study:
     @cached_property
     def band(self) -> Band | None:
         """The finding's band, or else one whose peaks clearly grew. None stands for all bands."""
-        line, bands = self.case.finding.line if self.case.finding else None, self.now.bands
-        low_hz, high_hz = (line and line.envelope_hz) or (0, 0)
-        cited = [band for band in bands if low_hz < band.edges_hz[1] <= high_hz]
-        wide = [band for band in bands if np.ptp(band.edges_hz) >= _WIDE_HZ]
-        growth = {
-            band: _peaks_db(self.now, band) - _peaks_db(self.before, band)
-            for band in cited or wide or bands
-        }
+        line = self.case.finding.line if self.case.finding else None
+        if line and line.envelope_hz and self.now.envelope(line.envelope_hz):
+            return line.envelope_hz
+        bands = filter(self.now.envelope, map(group_hz, range(len(GROUP_TOPS_HZ))))
+        growth = {band: _peaks_db(self.now, band) - _peaks_db(self.before, band) for band in bands}
         best = max(growth, key=growth.__getitem__)
-        return best if cited or growth[best] >= CLEAR_DB else None
+        return best if growth[best] >= CLEAR_DB else None
 
 
 def _peaks_db(side: Side | None, band: Band) -> float:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 from judder.core.errors import JudderError
+from judder.core.machine.faults import OVERHEATING
 from judder.core.machine.train import Train
 from judder.edge.alarms.alarm import Alarm, Kind
-from judder.edge.analysis.findings import Finding
+from judder.edge.analysis.findings import TEMPERATURE, Finding
 from judder.edge.config.machine import Limits, MachineConfig
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import now_ms
@@ -65,7 +66,10 @@ def course(store: Store, machine: MachineConfig | None, record: AlarmRecord) -> 
     point = Point(store, record.machine, machine, record.alarm.point)
     plots = {plot.key: plot for plot in point.trends(record.raised_ms - _LEAD_UP_MS, to_ms)}
     own = [f"{kind} {record.alarm.component}" for kind in ("forecast", "component")]
-    return [plots[key] for key in (*own, "vel_rms_mm_s", "anomaly_score") if key in plots]
+    own = [] if record.alarm.diagnosis == OVERHEATING else own
+    return [
+        plots[key] for key in (*own, TEMPERATURE, "vel_rms_mm_s", "anomaly_score") if key in plots
+    ]
 
 
 def alarm_report(store: Store, config: SiteConfig, record: AlarmRecord) -> str:
