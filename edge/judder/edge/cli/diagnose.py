@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from judder.edge.analysis.findings import Finding
     from judder.edge.analysis.readings import Example
     from judder.edge.analysis.recording import Diagnosis
+    from judder.edge.config.machine import MachineConfig
     from judder.edge.web.report.recordings import RecordingsReport
 
 
@@ -25,12 +26,25 @@ def diagnose(
     rpm: Annotated[
         float | None, typer.Option(help="Shaft speed, within 6 %. Default: the file's, if any.")
     ] = None,
-    bearing: Annotated[str | None, typer.Option(help="A built-in bearing: 6205 or 6203.")] = None,
+    bearing: Annotated[str | None, typer.Option(help="The bearing's designation.")] = None,
     orders: Annotated[
         str | None,
         typer.Option(
             metavar="BPFO,BPFI,BSF,FTF", help="Multiples of shaft speed; BSF not doubled."
         ),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            "--config", "-c", metavar="FILE", help="A site config that describes the machine."
+        ),
+    ] = None,
+    machine: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of the config's machines.")
+    ] = None,
+    point: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Repeatable: the points whose channels the files hold."),
     ] = None,
     healthy: Annotated[
         list[Path] | None,
@@ -60,21 +74,28 @@ def diagnose(
     ] = None,
 ) -> None:
     """Give one verdict for each recording."""
-    from judder.core.machine.train import Train
     from judder.core.model.file import Model
     from judder.core.recordings import ReadOptions, open_recording
     from judder.edge.analysis.recording import Diagnoser
+    from judder.edge.cli.described import Described
     from judder.edge.config.machine import RPM_RANGE
 
+    if (bearing or orders) and (config or machine):
+        raise JudderError("the config describes the bearings; leave out --bearing and --orders")
     defect_orders = _orders(bearing, orders)
     if rpm is not None and not _plausible(rpm):
         raise JudderError("--rpm must be from {} to {:,} turns a minute".format(*RPM_RANGE))
+    described = Described.load(config, machine, point or [])
     document = _document(report, len(files)) if report else None
-    loaded = Model.load(model)
+    loaded = Model.load(model or described.model)
     options = ReadOptions(rate, unit, sensitivity, tuple(channel or ()), loaded.front_end.sensors)
-    options = replace(options, counts_per_g=counts_per_g, full_scale_g=full_scale)
-    examples = _examples(healthy or [], support, options, rpm)
-    diagnoser = Diagnoser(loaded, examples, defect_orders)
+    options = described.options(
+        replace(options, counts_per_g=counts_per_g, full_scale_g=full_scale)
+    )
+    examples = described.examples() + _examples(
+        healthy or [], support, options, rpm, described.machine
+    )
+    diagnoser = Diagnoser(loaded, examples, defect_orders, described.machine)
 
     def judge(path: str) -> dict[str, object]:
         recording = open_recording(path, options)
@@ -88,8 +109,7 @@ def diagnose(
             recording.concern,
         )
         if document:
-            train = Train.plain({found.reading.point: defect_orders})
-            document.add(path, recording, found, train, examples)
+            document.add(path, recording, found, found.train, examples)
         return _line(recording, found)
 
     _give_verdicts(files, judge, as_json, document)
@@ -122,7 +142,11 @@ def _plausible(rpm: float | None) -> float | None:
 
 
 def _examples(
-    healthy: list[Path], support: Path | None, options: "ReadOptions", rpm: float | None
+    healthy: list[Path],
+    support: Path | None,
+    options: "ReadOptions",
+    rpm: float | None,
+    machine: "MachineConfig | None",
 ) -> list["Example"]:
     from judder.core.machine.faults import HEALTHY
     from judder.core.recordings import open_recording
@@ -136,7 +160,7 @@ def _examples(
         rate_hz = entry.rate_hz or options.rate_hz
         recording = open_recording(entry.path, replace(options, rate_hz=rate_hz))
         speed = _plausible(entry.rpm or recording.rpm)
-        examples.append(example(entry.label, recording.signal(), speed, recording.scaled))
+        examples.append(example(entry.label, recording.signal(), speed, recording.scaled, machine))
     return examples
 
 
@@ -161,7 +185,11 @@ def _line(recording: "Recording", found: "Diagnosis") -> dict[str, object]:
         "evidence": "; ".join([verdict.evidence, *found.notices, *advice]),
         **_ranked(found.findings[0] if found.findings else None),
         "findings": [
-            {"diagnosis": f.diagnosis, "channel": recording.channels[int(f.point)], **_worded(f)}
+            {
+                "diagnosis": f.diagnosis,
+                "channel": recording.channels[found.rows[f.point]],
+                **_worded(f),
+            }
             for f in found.findings
         ],
     }
@@ -240,3 +268,9 @@ def _print_table(lines: list[dict[str, object]]) -> None:
     console.print(table)
     for line in lines:
         console.print(Text(f"\n{line['file']}, channel {line['channel']}: {line['evidence']}"))
+        findings = cast("list[dict[str, str]]", line["findings"])
+        for i, one in enumerate(findings):
+            reason = f" Evidence: {one['evidence']}." if i else ""
+            console.print(
+                Text(f"  {one['diagnosis']} at {one['component']}. {one['action']}{reason}")
+            )

@@ -10,12 +10,16 @@ import typer
 class Protocol(StrEnum):
     UNSEEN_BEARING = "unseen-bearing"
     NO_BASELINE = "no-baseline"
+    NO_GEOMETRY = "no-geometry"
+    TRIALS = "trials"
+    TRAINS = "trains"
     OTHER_CONDITION = "other-condition"
     HEALTHY_ELSEWHERE = "healthy-elsewhere"
     UNKNOWN_FAULT = "unknown-fault"
     RUN_TO_FAILURE = "run-to-failure"
     DUTY = "duty"
     ABLATION = "ablation"
+    SWEEP = "sweep"
 
 
 def field(
@@ -30,10 +34,16 @@ def field(
         list[Protocol] | None, typer.Option(help="Repeatable. Default: all that the data allows.")
     ] = None,
     duty_hours: Annotated[float, typer.Option(min=0.01, help="Simulated machine-hours.")] = 24.0,
+    trains: Annotated[
+        int, typer.Option(min=1, help="Simulated trains, with six faults each.")
+    ] = 40,
+    first_seed: Annotated[int, typer.Option(min=0, help="Of the simulated trains.")] = 0,
 ) -> None:
     """Run the field protocols beside the plain baselines, and print a Markdown table."""
     from judder.trainer.field.table import rows
 
     typer.echo("| Protocol | Figure | judder | Plain baseline |\n|---|---|---|---|")
-    for row in rows(data, plan, model, protocol, duty_hours):
+    for row in rows(
+        data, plan, model, protocol, duty_hours, range(first_seed, first_seed + trains)
+    ):
         typer.echo("| " + " | ".join(row) + " |")

@@ -1,7 +1,7 @@
 """judder, and the plain methods that it has to beat, behind one interface."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -10,22 +10,28 @@ from scipy.ndimage import median_filter
 from judder.core.dsp.signal import Floats, Signal, cut_windows, resample
 from judder.core.dsp.spectra import decibels
 from judder.core.machine.bearings import Orders
-from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.core.machine.faults import ELEMENTS, HEALTHY, UNKNOWN
 from judder.core.model.file import Model
 from judder.core.model.frontend import equal_band_power
 from judder.edge.analysis.readings import Condition, Example
 from judder.edge.analysis.recording import Diagnoser, example
 from judder.trainer.field.plan import Record
 
-BAND_RISE_DB = 6.0
+BAND_RISE_DB, ENVELOPE_THRESHOLD = 6.0, 1.3
 _WINDOW = 2048
-_ENVELOPE_THRESHOLD = 1.3
+_DB_PER_DECADE = 45.0  # what judder allows for a tenfold speed
 
 
 @dataclass(frozen=True)
 class Answer:
     condition: Condition
     diagnosis: str
+    findings: tuple[str, ...] = ()
+    """Every diagnosis, where there can be several."""
+
+    @property
+    def names(self) -> set[str]:
+        return {self.diagnosis, *self.findings} - {HEALTHY, UNKNOWN}
 
     @property
     def flagged(self) -> bool:
@@ -41,51 +47,84 @@ class Judder:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._diagnosers: dict[Orders | None, Diagnoser] = {}
+        self._diagnosers: dict[tuple[Orders | None, str], Diagnoser] = {}
         self._examples: dict[Record, Example] = {}
 
     def answer(self, taught: Sequence[Record], query: Record) -> Answer:
-        if query.orders not in self._diagnosers:
-            self._diagnosers[query.orders] = Diagnoser(self._model, orders=query.orders)
-        diagnoser, signal = self._diagnosers[query.orders], query.signal
+        key, signal = (query.orders, repr(query.machine)), query.signal
+        if key not in self._diagnosers:
+            self._diagnosers[key] = Diagnoser(self._model, (), query.orders, query.machine)
+        diagnoser = self._diagnosers[key]
         diagnoser.teach(
             [self._examples.setdefault(r, example(r.label, r.signal, r.rpm)) for r in taught]
         )
         found = diagnoser.diagnose([signal.samples], signal.rate_hz, len(signal.samples), query.rpm)
-        return Answer(found.reading.verdict.condition, found.reading.verdict.diagnosis)
+        verdict = found.reading.verdict
+        return Answer(
+            verdict.condition, verdict.diagnosis, tuple(f.diagnosis for f in found.findings)
+        )
 
 
+@dataclass(frozen=True)
 class Plain:
-    """With faults taught, the nearest spectrum. With only `healthy`, band rise and the envelope."""
+    """With faults taught, the nearest spectrum. With only `healthy`, band rise and the envelope.
+
+    They get all that judder gets: every channel, the healthy record, and both speeds.
+    """
+
+    rise_db: float = BAND_RISE_DB
+    threshold: float = ENVELOPE_THRESHOLD
+    discount: float = 0.0
+    """The share of the healthy record's envelope score that is taken off the query's."""
+    _scores: dict[tuple[object, ...], Floats] = field(default_factory=dict, repr=False)
 
     def answer(self, taught: Sequence[Record], query: Record) -> Answer:
         if not taught:
-            name = _envelope_name(query)
+            name = self._envelope_name(query, None)
             return Answer(Condition.LEARNING if name == UNKNOWN else Condition.WARNING, name)
         rate_hz = min(record.signal.rate_hz for record in (*taught, query))
         bands = np.array([bands_db(record.signal, rate_hz) for record in (*taught, query)])
         if all(record.healthy for record in taught):
-            if (bands[-1] - bands[:-1].mean(axis=0)).max() < BAND_RISE_DB:
+            faster = query.rpm / taught[0].rpm if query.rpm and taught[0].rpm else 1.0
+            rise_db = (bands[-1] - bands[:-1].mean(axis=0)).max()
+            if rise_db < self.rise_db + _DB_PER_DECADE * max(np.log10(faster), 0):
                 return Answer(Condition.HEALTHY, HEALTHY)
-            return Answer(Condition.ALARM, _envelope_name(query))
+            name = self._envelope_name(query, taught[0])
+            return Answer(Condition.WARNING if name == UNKNOWN else Condition.ALARM, name)
         shapes = bands - bands.mean(axis=1, keepdims=True)
         label = taught[int(np.linalg.norm(shapes[:-1] - shapes[-1], axis=1).argmin())].label
         return Answer(Condition.HEALTHY if label == HEALTHY else Condition.ALARM, label)
 
+    def _envelope_name(self, query: Record, healthy: Record | None) -> str:
+        scores = self._scored(query)
+        if healthy and self.discount:
+            scores = scores - self.discount * self._scored(healthy)
+        return ELEMENTS[scores.argmax()] if scores.max() > self.threshold else UNKNOWN
+
+    def _scored(self, record: Record) -> Floats:
+        """A sweep's copies share these."""
+        samples = record.signal.samples
+        key = (record.name, record.rpm, record.orders, samples.shape, float(samples[0, 0]))
+        if key not in self._scores:
+            self._scores[key] = np.max([_envelope_scores(record, row) for row in samples], axis=0)
+        return self._scores[key]
+
 
 def bands_db(signal: Signal, rate_hz: float) -> Floats:
-    """Power in 64 equal bands."""
-    samples = resample(signal.samples[:1], signal.rate_hz, rate_hz)
-    return decibels(equal_band_power(cut_windows(samples, _WINDOW, _WINDOW // 2)).mean(axis=(0, 1)))
+    """Power in 64 equal bands of each channel."""
+    samples = resample(signal.samples, signal.rate_hz, rate_hz)
+    return decibels(
+        equal_band_power(cut_windows(samples, _WINDOW, _WINDOW // 2)).mean(axis=0).ravel()
+    )
 
 
-def _envelope_name(record: Record) -> str:
+def _envelope_scores(record: Record, samples: Floats) -> Floats:
     """Squared envelope spectra of 2 s records in 26 bands, with tones clipped and whitened; the
     mean of log(1 + ratio / 3) over four harmonics, in the best band and at the best slip."""
     if record.orders is None or record.rpm is None:
-        return UNKNOWN
-    n = min(round(2 * record.signal.rate_hz), record.signal.samples.shape[1])
-    spectra = np.fft.rfft(cut_windows(record.signal.samples[:1], n, n)[:, 0])[:, 1:]
+        return np.zeros(3)
+    n = min(round(2 * record.signal.rate_hz), len(samples))
+    spectra = np.fft.rfft(cut_windows(samples[None], n, n)[:, 0])[:, 1:]
     size = np.abs(spectra) + 1e-20
     floor = np.stack([median_filter(row, 129) for row in size])
     conditioned = np.stack([spectra * np.minimum(1, 3 * floor / size), spectra / size])
@@ -100,5 +139,4 @@ def _envelope_name(record: Record) -> str:
             for row in power:
                 ratio = (row / median_filter(row, 101)).take(lines.astype(int), mode="clip")
                 best = np.maximum(best, np.log1p(ratio / 3).mean(axis=-1).max(axis=-1))
-    names = ("outer_race", "inner_race", "ball")
-    return names[best.argmax()] if best.max() > _ENVELOPE_THRESHOLD else UNKNOWN
+    return best

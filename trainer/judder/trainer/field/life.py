@@ -1,10 +1,11 @@
 """A run to failure, through the pipeline and the alarms as `judder run` has them."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from judder.core.dsp.signal import Signal
+from judder.core.dsp.signal import Floats, Signal
 from judder.core.model.file import Model
 from judder.edge.alarms.alarm import AlarmEvent, Event
 from judder.edge.analysis.findings import Priority
@@ -19,18 +20,13 @@ DAY_S = 86_400  # judder's default learning, which band rise gets too
 
 def run_to_failure(life: Life, folder: Path, model: Model) -> dict[str, tuple[str, str]]:
     """The first snapshot, counted from 0, at which each thing happens: judder's and band rise's."""
-    with np.load(folder / life.path) as archive:
-        snapshots = (archive[life.array] * life.g_per_unit).astype(np.float32)
+    snapshots = _snapshots(life, folder)
     point = PointConfig(source=SOURCE, orders=life.orders)
     watcher = Watcher(MachineConfig(points={"p": point}, rpm=life.rpm), model)
     for i, snapshot in enumerate(snapshots):
         watcher.feed(Block(snapshot[None], life.rate_hz, i * life.every_s, last=True))
 
-    bands = np.array([bands_db(Signal(s[None], life.rate_hz), life.rate_hz) for s in snapshots])
-    learned = round(DAY_S / life.every_s)
-    risen = (bands - bands[:learned].mean(axis=0)).max(axis=1) >= BAND_RISE_DB
-    plain = np.flatnonzero(np.convolve(risen, np.ones(3))[: len(risen)] == 3)
-    plain_at = str(plain[0]) if len(plain) else "never"
+    (plain_at,) = band_rise_alarms(life, folder, [BAND_RISE_DB])
 
     def first(events: list[AlarmEvent]) -> str:
         return str(int(events[0].t_s // life.every_s)) if events else "never"
@@ -51,3 +47,18 @@ def run_to_failure(life: Life, folder: Path, model: Model) -> dict[str, tuple[st
         "first name": (f"{first(named)} {names}", "never"),
         "first cleared": (first([e for e in events if e.event == Event.CLEARED]), ""),
     }
+
+
+def band_rise_alarms(life: Life, folder: Path, rises_db: Sequence[float]) -> Iterator[str]:
+    """For each threshold, the first snapshot that is the third in a row over it."""
+    signals = (Signal(snapshot[None], life.rate_hz) for snapshot in _snapshots(life, folder))
+    bands = np.array([bands_db(signal, life.rate_hz) for signal in signals])
+    rise_db = (bands - bands[: round(DAY_S / life.every_s)].mean(axis=0)).max(axis=1)
+    for threshold_db in rises_db:
+        third = np.flatnonzero(np.convolve(rise_db >= threshold_db, np.ones(3))[: len(bands)] == 3)
+        yield str(third[0]) if len(third) else "never"
+
+
+def _snapshots(life: Life, folder: Path) -> Floats:
+    with np.load(folder / life.path) as archive:
+        return np.asarray(archive[life.array] * life.g_per_unit, np.float32)

@@ -12,6 +12,8 @@ from judder.core.machine.bearings import Orders, catalogue_orders
 from judder.core.machine.faults import HEALTHY
 from judder.core.recordings import ReadOptions, open_recording
 from judder.core.recordings.manifest import read_manifest
+from judder.edge.config.machine import MachineConfig, PointConfig
+from judder.edge.config.shafts import Shafts
 
 
 class _Strict(BaseModel):
@@ -23,6 +25,21 @@ class Rig(_Strict):
     orders: Orders | None = None
     scale_to_g: float | None = None
     """Scale every file to this RMS, where the files' gains differ and would give the label away."""
+
+
+class Trial(_Strict):
+    """Recordings of one rig on every channel, each named LABEL_CONDITION."""
+
+    files: str
+    """A pattern, such as `rig/*.npz`."""
+    orders: Orders | None = None
+    shafts: Shafts = {}
+    one_condition: bool = False
+    """The end of a name only numbers the repeats."""
+    figures: dict[str, str] = {}
+    """By name, a pattern of the labels that count toward it."""
+    allowed: tuple[str, ...] = ()
+    """Names that are not wrong for any of its faults."""
 
 
 class Life(_Strict):
@@ -40,6 +57,7 @@ class Life(_Strict):
 class Plan(_Strict):
     rigs: dict[str, Rig] = {}
     """By the name of the folder that holds the rig's recordings."""
+    trials: dict[str, Trial] = {}
     life: Life | None = None
 
 
@@ -51,6 +69,7 @@ class Record:
     rpm: float | None
     orders: Orders | None
     signal: Signal
+    machine: MachineConfig | None = None
 
     def part(self, start_s: float, stop_s: float | None = None) -> "Record":
         rate_hz = self.signal.rate_hz
@@ -92,3 +111,19 @@ def read_rigs(data: Path, plan: Plan, sensors: int = 1) -> dict[str, list[Record
         orders = catalogue_orders(rig.bearing) if rig.bearing else rig.orders
         rigs.setdefault(name, {})[key] = Record(entry.path.name, *key, entry.rpm, orders, signal)
     return {name: list(records.values()) for name, records in rigs.items()}
+
+
+def read_trial(folder: Path, trial: Trial) -> list[Record]:
+    records = []
+    for path in sorted(folder.glob(trial.files)):
+        recording = open_recording(path, ReadOptions(unit="g", count=None))
+        label, _, condition = path.stem.rpartition("_")
+        rows = range(len(recording.channels))
+        points = {str(i): PointConfig(source="file", channel=i, orders=trial.orders) for i in rows}
+        machine = MachineConfig(points=points, shafts=trial.shafts)
+        condition = "" if trial.one_condition else condition
+        signal = recording.signal()
+        records.append(
+            Record(path.name, label, condition, recording.rpm, trial.orders, signal, machine)
+        )
+    return records

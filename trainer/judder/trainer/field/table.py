@@ -1,17 +1,18 @@
 """Runs the chosen protocols, and gives their figures as rows of a table."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
-from judder.trainer.field import protocols
+from judder.trainer.field import protocols, trains
 from judder.trainer.field.ablation import INPUTS, NAMER, without
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.contenders import Contender, Judder, Plain
 from judder.trainer.field.duty import simulated_duty
-from judder.trainer.field.life import run_to_failure
-from judder.trainer.field.plan import read_plan, read_rigs
+from judder.trainer.field.life import band_rise_alarms, run_to_failure
+from judder.trainer.field.plan import Plan, read_plan, read_rigs, read_trial
 from judder.trainer.field.protocols import Figures, Rigs
 
 Row = tuple[str, str, str, str]
@@ -19,11 +20,14 @@ Row = tuple[str, str, str, str]
 _ON_RECORDINGS: dict[Protocol, Callable[[Contender, Rigs], Figures]] = {
     Protocol.UNSEEN_BEARING: protocols.unseen_bearing,
     Protocol.NO_BASELINE: protocols.no_baseline,
+    Protocol.NO_GEOMETRY: protocols.no_geometry,
     Protocol.OTHER_CONDITION: protocols.other_condition,
     Protocol.HEALTHY_ELSEWHERE: protocols.healthy_elsewhere,
     Protocol.UNKNOWN_FAULT: protocols.unknown_fault,
 }
 _HOURS_EACH = 1.0
+_RISES_DB = (2.5, 4.0, 6.0, 9.0, 12.0)
+_ENVELOPE_THRESHOLDS = (0.6, 1.0, 1.3, 1.6, 2.0, 2.5)
 
 
 def rows(
@@ -32,6 +36,7 @@ def rows(
     model_path: Path | None,
     chosen: Sequence[Protocol] | None,
     duty_hours: float,
+    train_seeds: Sequence[int] = range(40),
 ) -> Iterator[Row]:
     model, plan = Model.load(model_path), read_plan(plan_path)
     rigs = read_rigs(data, plan, model.front_end.sensors) if data else {}
@@ -42,6 +47,9 @@ def rows(
             bool(data and plan.life and single),
             "--data, and [life] in --plan",
         ),
+        Protocol.TRIALS: (bool(data and plan.trials and single), "--data, and [trials] in --plan"),
+        Protocol.SWEEP: (bool(rigs), "--data"),
+        Protocol.TRAINS: (single, "a model of one sensor"),
         Protocol.DUTY: (single, "a model of one sensor"),
         Protocol.ABLATION: (bool(rigs) and model.front_end.evidence, "--data and a built-in model"),
     }
@@ -55,6 +63,12 @@ def rows(
             yield from (
                 (protocol, k, *v) for k, v in run_to_failure(plan.life, data.parent, model).items()
             )
+        elif protocol == Protocol.TRIALS and data:
+            yield from _trials(model, plan, data.parent)
+        elif protocol == Protocol.SWEEP and data:
+            yield from _sweep(rigs, plan, data.parent)
+        elif protocol == Protocol.TRAINS:
+            yield from _trains(model, train_seeds)
         elif protocol == Protocol.DUTY:
             yield from _duty(model, duty_hours)
         else:
@@ -63,6 +77,41 @@ def rows(
 
 def _share(figure: tuple[int, int]) -> str:
     return "{}/{}".format(*figure)
+
+
+def _trials(model: Model, plan: Plan, folder: Path) -> Iterator[Row]:
+    for name, trial in plan.trials.items():
+        records = read_trial(folder, trial)
+        ours, plain = (protocols.trial(c, trial, records) for c in (Judder(model), Plain()))
+        yield from ((name, k, _share(ours[k]), _share(plain[k])) for k in ours)
+
+
+def _trains(model: Model, seeds: Sequence[int]) -> Iterator[Row]:
+    for name, masked in (("trains", False), ("trains, masked defects", True)):
+        found = [outcome for seed in seeds for outcome in trains.outcomes(seed, model, masked)]
+        yield from ((name, k, _share(figure), "") for k, figure in trains.figures(found).items())
+
+
+def _sweep(rigs: Rigs, plan: Plan, folder: Path) -> Iterator[Row]:
+    """The plain methods alone, at each of their thresholds."""
+    plain = Plain()
+
+    def row(name: str, contender: Plain, *chosen: Protocol) -> Iterator[Row]:
+        for protocol in chosen:
+            figures = _ON_RECORDINGS[protocol](contender, rigs)
+            yield name, protocol, "", ", ".join(f"{k} {_share(v)}" for k, v in figures.items())
+
+    lives = band_rise_alarms(plan.life, folder, _RISES_DB) if plan.life else iter(())
+    for rise_db in _RISES_DB:
+        name, contender = f"band rise of {rise_db:g} dB", replace(plain, rise_db=rise_db)
+        yield from row(name, contender, Protocol.UNSEEN_BEARING, Protocol.HEALTHY_ELSEWHERE)
+        if plan.life:
+            yield name, Protocol.RUN_TO_FAILURE, "", f"first event {next(lives)}"
+    for threshold in _ENVELOPE_THRESHOLDS:
+        name, contender = f"envelope over {threshold:g}", replace(plain, threshold=threshold)
+        yield from row(name, contender, Protocol.UNSEEN_BEARING, Protocol.NO_BASELINE)
+        growth = replace(contender, discount=1.0)
+        yield from row(f"envelope grown by {threshold:g}", growth, Protocol.UNSEEN_BEARING)
 
 
 def _duty(model: Model, hours: float) -> Iterator[Row]:
