@@ -66,6 +66,12 @@ def test_scan_net_uses_the_sensors_that_there_are(channels, views, tmp_path, tic
     assert set(model.card.views) == {"main", *views}
 
 
+def test_scan_net_on_images_of_energy_names_its_labels(listing, tmp_path, ticking):
+    model = fitted("scan-net", listing, tmp_path / "m.onnx", ticking(4), Options(log_images=False))
+    assert model.front_end.pixels == "energy"
+    assert verdicts(model) == LABELS
+
+
 def test_ts_ssml_learns_from_unlabelled_recordings_and_cgml_says_it_cannot(
     windows, tmp_path, ticking
 ):

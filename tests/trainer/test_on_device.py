@@ -83,6 +83,23 @@ def test_a_sites_example_does_not_name_another_fault(listing, data, tmp_path, ti
     assert found == ("site fault", "unknown")
 
 
+def test_a_model_of_many_short_files_names_a_long_one_and_turns_another_away(tmp_path, ticking):
+    def write(path, samples):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_wav(path, Signal(0.1 * samples[None], ringing.RATE_HZ))
+        return path
+
+    for label, order in (("healthy", None), ("worn", ringing.OUTER)):
+        for i, piece in enumerate(ringing.machine(order=order).reshape(-1, 1024)[::2]):
+            write(tmp_path / "set" / label / f"{i}.wav", piece)
+    model = fitted("spectrum", tmp_path / "set", tmp_path / "m.onnx", ticking(1))
+    asked = [
+        write(tmp_path / f"{i}.wav", ringing.machine(1550, ringing.OUTER, ringing_hz))
+        for i, ringing_hz in enumerate([(3200,), (1500, 3900)])
+    ]
+    assert diagnoses(model, asked) == ("worn", "unknown")
+
+
 def test_a_model_file_from_before_fingerprints_still_names_its_labels(tmp_path):
     """The released `judder-train fit spectrum` wrote it, from the same two signals at 1,500 rpm."""
     model = Path(__file__).with_name("released_spectrum.onnx")

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from judder.core.dsp.signal import Signal
-from judder.core.model.fingerprint import SHORTEST_S, top_for
+from judder.core.model.fingerprint import SHORTEST_S, joined, top_for
 from judder.core.model.references import Reference, References, with_radii
 from judder.core.recordings import Recording
 from judder.core.recordings.manifest import Entry
@@ -18,6 +18,7 @@ _FRAME_S, _REFERENCE_S = 2.0, 10.0  # as the device cuts and pools what it compa
 _PER_RECORDING = 4
 _PER_LABEL = 32  # each costs 3 kB in the file, and a comparison for every frame
 _SNRS_DB = (12.0, 4.0, -4.0)  # what lies between two of these still matches one
+_NOISY_PER_LABEL = 8
 _NOISY_RADIUS = 0.8  # noise makes all faults more alike
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ def with_references(data: Windows, channels: Sequence[str] = (), noisy: bool = F
         for snr_db in _SNRS_DB if noisy else ():
             references += [
                 Reference.of(label, _in_noise(frames, snr_db), rpm, top_hz, radius)
-                for frames, rpm in excerpts
+                for frames, rpm in _spread(excerpts, _NOISY_PER_LABEL)
             ]
     return replace(data, references=References(top_hz=top_hz, recordings=tuple(references)))
 
@@ -53,19 +54,23 @@ def with_references(data: Windows, channels: Sequence[str] = (), noisy: bool = F
 def _excerpts(
     listed: Sequence[tuple[Entry, Recording]],
 ) -> Iterator[tuple[list[Signal], float | None]]:
-    """Runs of frames, and their speed. Short files of one condition are taken together."""
-    short: dict[tuple[object, ...], list[Signal]] = defaultdict(list)
-    for entry, recording in listed:
-        signal, rpm = recording.signal(), entry.rpm or recording.rpm
-        if signal.duration_s < 2 * SHORTEST_S:
-            short[entry.condition, entry.bearing_id, entry.rpm].append(signal)
-            continue
+    """Runs of frames, and their speed."""
+    for signal, rpm in _signals(listed):
         for part in _spread(_split(signal, _REFERENCE_S), _PER_RECORDING):
             copied = replace(part, samples=part.samples.copy())  # frees the rest of a long file
             yield _split(copied, _FRAME_S), rpm
-    for signals in short.values():
-        if sum(signal.duration_s for signal in signals) >= SHORTEST_S:
-            yield signals, None
+
+
+def _signals(listed: Sequence[tuple[Entry, Recording]]) -> Iterator[tuple[Signal, float | None]]:
+    """Each with its speed. Short files of one condition are taken together."""
+    short: dict[tuple[object, ...], list[Signal]] = defaultdict(list)
+    for entry, recording in listed:
+        signal = recording.signal()
+        if signal.duration_s >= 2 * SHORTEST_S:
+            yield signal, entry.rpm or recording.rpm
+        else:
+            short[entry.condition, entry.bearing_id, entry.rpm, signal.rate_hz].append(signal)
+    yield from ((s, None) for s in map(joined, short.values()) if s.duration_s >= SHORTEST_S)
 
 
 def _split(signal: Signal, about_s: float) -> list[Signal]:

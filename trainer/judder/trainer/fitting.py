@@ -30,6 +30,8 @@ def fit(
         checkpoints=folder / _fingerprint(name, data, options, run),
     )
     run.choose("data", data.summary())
+    if data.names and not data.references:
+        run.choose("fingerprints", "none, as a label is too short; untaught faults will get labels")
     try:
         trained = method_named(name).train(data, options, run)
         model = export_trained(trained, data, out, name, {"seed": run.seed, **run.choices})

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from judder.core.dsp.signal import Floats, cut_windows
+from judder.core.dsp.signal import Floats, Signal, cut_windows
 from judder.core.dsp.spectra import (
     TINY,
     USABLE_TOP,
@@ -147,6 +147,13 @@ class Fingerprint:
 def top_for(rates_hz: Iterable[float]) -> float:
     """The `top_hz` for recordings at these sample rates."""
     return max(_LEAST_TOP_HZ, USABLE_TOP * min(rates_hz))
+
+
+def joined(pieces: Sequence[Signal]) -> Signal:
+    """Short records at one rate, end to end. The joins distort a fingerprint about half as much as
+    the coarse spectra of the records by themselves would."""
+    centred = [piece.samples - piece.samples.mean(axis=1, keepdims=True) for piece in pieces]
+    return Signal(np.concatenate(centred, axis=1), pieces[0].rate_hz)
 
 
 def _floor_db(spectrum: Spectrum, top_hz: float) -> Floats:

@@ -4,11 +4,13 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from judder.core.dsp.signal import Floats
+import numpy as np
+
+from judder.core.dsp.signal import Floats, Signal
 from judder.core.features.observation import POOLED_FRAMES, Frame
 from judder.core.machine.faults import HEALTHY
 from judder.core.model.file import Model
-from judder.core.model.fingerprint import SHORTEST_S, Fingerprint, top_for
+from judder.core.model.fingerprint import SHORTEST_S, Fingerprint, joined, top_for
 from judder.core.model.prototypes import Prototypes, matched
 from judder.core.model.references import Prints, Reference, References, with_radii
 from judder.edge.analysis.diagnosis.labels import SHOWN, Embedded, Match, Matcher, Shot
@@ -22,20 +24,16 @@ _LEAD, _CORE = 0.9, 0.8
 
 @dataclass
 class _Heard:
-    """One frame of each sensor that works, by its position."""
+    """One frame of the sensors that work."""
 
-    frames: dict[int, Frame]
-    _prints: dict[float, Prints] = field(default_factory=dict)
+    sensors: tuple[int, ...]
+    signal: Signal
+    _prints: dict[float, list[Fingerprint]] = field(default_factory=dict)
 
-    @property
-    def duration_s(self) -> float:
-        return min(len(frame.samples) / frame.rate_hz for frame in self.frames.values())
-
-    def prints(self, top_hz: float) -> Prints:
+    def prints(self, top_hz: float) -> list[Fingerprint]:
         if top_hz not in self._prints:
-            self._prints[top_hz] = {
-                i: Fingerprint.of(f.samples, f.rate_hz, top_hz) for i, f in self.frames.items()
-            }
+            rows, rate_hz = self.signal.samples, self.signal.rate_hz
+            self._prints[top_hz] = [Fingerprint.of(row, rate_hz, top_hz) for row in rows]
         return self._prints[top_hz]
 
 
@@ -61,9 +59,12 @@ class TrainedMatcher(Matcher):
         self._heard.clear()
 
     def hear(self, frames: Sequence[Frame | None]) -> bool:
-        if heard := super().hear(frames):
-            self._heard.append(_Heard({i: frame for i, frame in enumerate(frames) if frame}))
-        return heard
+        if not super().hear(frames):
+            return False
+        sensors, working = zip(*((i, f) for i, f in enumerate(frames) if f), strict=True)
+        signal = Signal(np.stack([frame.samples for frame in working]), working[0].rate_hz)
+        self._heard.append(_Heard(sensors, signal))
+        return True
 
     def match(self, now: Measurement | None, textbook: str | None) -> Match:
         rpm = now.rpm if now else None
@@ -81,19 +82,29 @@ class TrainedMatcher(Matcher):
         self, prototypes: Prototypes, references: References | None, rpm: float | None
     ) -> str | None:
         embedding = self._embedding
-        if references is None or sum(one.duration_s for one in self._heard) < SHORTEST_S:
+        prints = self._pooled(references.top_hz) if references else None
+        if not (references and prints):
             return matched(prototypes.contested(embedding, _LEAD, _CORE).neighbours(embedding))
-        each = [one.prints(references.top_hz) for one in self._heard]
-        pooled = {i: Fingerprint.mean([prints[i] for prints in each]) for i in each[-1]}
-        allowed = references.allowed(pooled, rpm)
+        allowed = references.allowed(prints, rpm)
         return matched([one for one in prototypes.neighbours(embedding) if one.label in allowed])
+
+    def _pooled(self, top_hz: float) -> Prints | None:
+        """None if too little has been heard."""
+        heard, last = list(self._heard), self._heard[-1]
+        if last.signal.duration_s < SHORTEST_S:
+            pieces = [one.signal for one in heard if one.signal.rate_hz == last.signal.rate_hz]
+            heard = [_Heard(last.sensors, joined(pieces))]
+            if heard[0].signal.duration_s < SHORTEST_S:
+                return None
+        by_sensor = zip(*(one.prints(top_hz) for one in heard), strict=True)
+        return dict(zip(last.sensors, map(Fingerprint.mean, by_sensor), strict=True))
 
     def _run(self, windows: Floats, frame: Frame) -> Embedded:
         return self._model.embed(windows)
 
 
 def _references(shots: Sequence[Shot]) -> References | None:
-    if any(sum(frame.duration_s for frame in shot.frames) < SHORTEST_S for shot in shots):
+    if any(shot.frames[0].duration_s < SHORTEST_S for shot in shots):
         return None
     top_hz = top_for(shot.frames[0].rate_hz for shot in shots)
     each = [Reference.of(shot.label, shot.frames, shot.rpm, top_hz) for shot in shots]
