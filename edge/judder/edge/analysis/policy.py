@@ -48,7 +48,7 @@ class Policy:
     slight_velocity_share: float = 0.2
     """The same for velocity, of which a neighbour's unbalance can be a larger part."""
     slight_floor_share: float = 0.03
-    """The same for noise in one band; but a floor that rises by `plain_db` always counts."""
+    """The same for noise in one band; if it rises by `plain_db`, of the power without tones."""
     risen_sigmas: float = 4.0
     """A rise too small to report, but enough to bear out a defect line."""
 

@@ -92,9 +92,11 @@ class _Hall:
 
 
 def _sizes(samples: Floats) -> Floats:
-    """In acceleration and in velocity."""
-    levels = measure_levels(samples, Spectrum.of(samples, RATE_HZ), None, (0, 0, 0))
-    return np.array([levels.acc_rms_g, levels.vel_rms_mm_s])
+    """In acceleration, in velocity, and in acceleration without the tones."""
+    spectrum = Spectrum.of(samples, RATE_HZ)
+    levels = measure_levels(samples, spectrum, None, (0, 0, 0))
+    noise_g = np.sqrt(np.nansum(10 ** (spectrum.floor_db() / 10)))
+    return np.array([levels.acc_rms_g, levels.vel_rms_mm_s, noise_g])
 
 
 def simulated_duty(number: int, hours: float, model: Model, seed: int = SEED) -> Shift:

@@ -229,7 +229,9 @@ def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) ->
     if not power[FLOOR].any():  # the bands alone must then watch the floor
         slight[BANDS] = np.zeros(1)
     wider = {group: decibels(10 ** (db / 10) + slight[group]) for group, db in limit.items()}
-    most_db = np.maximum(expected[FLOOR] + policy.plain_db, limit[FLOOR])
+    # Among loud tones much noise is slight; a plain rise must be slight beside the floor too.
+    among_noise = 10 ** (limit[FLOOR] / 10) + policy.slight_floor_share * power[FLOOR].sum()
+    most_db = np.maximum(expected[FLOOR] + policy.plain_db, decibels(among_noise))
     return wider | {FLOOR: np.minimum(wider[FLOOR], most_db)}
 
 
