@@ -173,6 +173,13 @@ def test_a_loose_mount_or_a_wrong_gain_is_the_instruments(machine, spoil, words)
     assert rig.story("instrument") == ["raised watch unknown"]
 
 
+def test_a_sensor_that_fades_slowly_after_a_start_is_no_stopped_machine(machine):
+    rig = watch(machine)
+    fading = machine.run(80) * np.geomspace(1, 0.3, 80 * RATE_HZ)
+    last = rig.feed(np.concatenate([machine.stop(4), machine.run(10), fading]))[-1]
+    assert (last.op_state, last.instrument.status.name) == ("steady", "OUT_OF_SPEC")
+
+
 def test_a_sensor_that_has_fallen_off_is_given_away_by_the_other():
     de, fe = Simulated(), Simulated(5)
     rig = Rig(rate_hz=RATE_HZ, points=TWO_POINTS, learn_s=20)

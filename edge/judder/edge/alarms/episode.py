@@ -71,7 +71,7 @@ class Episode:
         self, alarm: Alarm, finding: Finding, reading: Reading, needed: int, policy: Policy
     ) -> AlarmEvent | None:
         renamed = self._takes_over(finding, needed)
-        if renamed or not finding.fleeting:
+        if renamed or not finding.fleeting or self._carried(needed, lambda f: f.fleeting):
             # What has left its own baseline is not cleared by being in line with another.
             basis = Basis.OWN if self.finding.basis == Basis.OWN else finding.basis
             self.finding = replace(

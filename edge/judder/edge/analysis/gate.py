@@ -54,11 +54,17 @@ class Motion:
     """The level or the speed moves within it."""
     ramp: int = 0
     """How many changes in a row, up to the latest, have gone the same way."""
+    rising: bool = False
 
     @property
-    def swept(self) -> bool:
-        """The latest change was a run-up or a coast-down, and not a step."""
-        return self.ramp > 1
+    def ran_up(self) -> bool:
+        """The latest change was a run-up, and not a step."""
+        return self.ramp > 1 and self.rising
+
+    @property
+    def coasted(self) -> bool:
+        """The latest change was a coast-down, and not a step."""
+        return self.ramp > 1 and not self.rising
 
     def loud_db(self, policy: Policy) -> float:
         """How far over its baseline an unsteady frame must be to count. A step may fall across
@@ -129,9 +135,9 @@ class Gate:
             self._rising, self._ramping = bool(rising), True
         elif not cut.contiguous or self._settled(cut.fresh_s, policy.climbing_db):
             self._wait_s, self.unsettled_s, self._ramping = 0.0, 0.0, False
-            return Motion(True, changed, False, self._ramp)
+            return Motion(True, changed, False, self._ramp, self._rising)
         self.unsettled_s += cut.fresh_s
-        return Motion(False, changed, moving, self._ramp)
+        return Motion(False, changed, moving, self._ramp, self._rising)
 
     def _settled(self, fresh_s: float, climbing_db: float) -> bool:
         """The wait after a change is over once its time is up and the level has stopped moving."""

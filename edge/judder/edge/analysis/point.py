@@ -212,7 +212,7 @@ class Point:
         if (
             change
             and found.wary
-            and has_started(change, now, motion.swept, context.changed, policy)
+            and has_started(change, now, motion.ran_up, context.changed, policy)
         ):
             self.learner.learned, change = [], None
         found = replace(found, measurement=now, change=change)
@@ -234,12 +234,12 @@ class Point:
         self, found: Measured, now: Measurement, change: Change, context: Context
     ) -> Measured:
         """A steady frame, unless what it shows is no change of the machine's condition."""
-        policy, swept = self._policy, found.motion.swept
+        policy, coasted = self._policy, found.motion.coasted
         # A fault that grows passes through every size, and is still a fault.
         doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)
         told = found.duty.running or found.duty.tracked or self._machine.gate.stopped_below_g
         fixed = isinstance(self._machine.rpm, float)
-        if not (doubt or told) and has_stopped(change, now, swept, fixed, policy):
+        if not (doubt or told) and has_stopped(change, now, coasted, fixed, policy):
             return replace(
                 found, op_state=OpState.STOPPED, pool=None, measurement=None, change=None
             )

@@ -26,19 +26,21 @@ def wrong_gain(change: Change, policy: Policy) -> Health | None:
     return _doubt(f"the spectrum is the learned one at {times} its size; {_CHECK_SCALE}")
 
 
-def has_stopped(change: Change, now: Measurement, swept: bool, fixed: bool, policy: Policy) -> bool:
+def has_stopped(
+    change: Change, now: Measurement, coasted: bool, fixed: bool, policy: Policy
+) -> bool:
     """Whether what is left to hear is the rest of the plant.
 
-    `swept`: it came by a coast-down. `fixed`: the machine has one speed, so that tones which have
+    `fixed`: the machine has one speed, so that tones which have
     slid are a neighbour's.
     """
     slid = fixed and not (change.in_state or change.gap.stated)
     if (-change.overall_db if slid else change.fall_db) <= policy.fall_db:
         return False
     if _uniform_db(change, policy) is not None:
-        return swept  # a twin next door, if this one was heard to run down
+        return coasted  # a twin next door, if this one was heard to run down
     low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
-    turning = now.sure_of_speed if change.baseline.typical.sure_of_speed else not swept
+    turning = now.sure_of_speed if change.baseline.typical.sure_of_speed else not coasted
     alike = change.in_state and change.gap.likeness > policy.surely_same_tones
     return not (alike and turning and low_db > -policy.least_rise_db)
 
@@ -50,7 +52,7 @@ def may_be_hall(baseline: Baseline, scaled: bool, policy: Policy) -> bool:
 
 
 def has_started(
-    change: Change, now: Measurement, swept: bool, alarmed: bool, policy: Policy
+    change: Change, now: Measurement, ran_up: bool, alarmed: bool, policy: Policy
 ) -> bool:
     """Out of the hall. A fault adds to the tones that were there; a start brings its own. Once
     an alarm is open, it takes both signs of a start."""
@@ -58,7 +60,7 @@ def has_started(
     toneful = now.observed.tones.sum() >= before.sum() / 2
     other = change.gap.likeness < policy.surely_same_tones or not change.in_state
     louder = change.overall_db > policy.level_step_db
-    return louder and other and int(now.sure_of_speed) + (swept and toneful) > alarmed
+    return louder and other and int(now.sure_of_speed) + (ran_up and toneful) > alarmed
 
 
 def fading_sensor(change: Change, policy: Policy) -> Health | None:
