@@ -1,5 +1,7 @@
 """The forecast on made-up headroom, and days of wear through the pipeline and the store."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from judder.edge.alarms.forecast import Forecast, Growth
+from judder.edge.analysis.findings import Finding, merged
 from judder.edge.config.load import load_config
 from judder.edge.messages import now_ms
 from judder.edge.store import spectra, trends
@@ -142,3 +145,10 @@ def test_changes_of_speed_neither_hide_growth_nor_pass_for_it():
         for db, speed in zip(headroom_db, speeds, strict=True):
             growth.add(HOUR_S / 2, db, speed)
         assert growth.forecast().growth_db_per_day == pytest.approx(db_per_day, rel=0.15)
+
+
+def test_a_fault_is_as_near_to_urgent_as_at_the_point_where_it_is_nearest():
+    far = Finding("fan/de", "a", "ball", located=True, headroom_db=22.0, sizes_db={"a: line": 9.0})
+    near = replace(far, point="b", headroom_db=14.0, overall_db=3.0, sizes_db={})
+    [fault] = merged([far, near, replace(far, point="c", headroom_db=None)])
+    assert (fault.headroom_db, fault.overall_db) == (14, 3)

@@ -166,8 +166,11 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     for new in sorted(worst_first(findings), key=lambda f: f.fault == UNKNOWN):
         for i, old in enumerate(faults):
             if old.is_same_fault(new):
+                headrooms = [db for db in (old.headroom_db, new.headroom_db) if db is not None]
                 faults[i] = replace(
                     old,
+                    headroom_db=min(headrooms, default=None),
+                    overall_db=max(old.overall_db, new.overall_db),
                     priority=max(old.priority, new.priority, key=lambda p: p.rank),
                     sizes_db={**new.sizes_db, **old.sizes_db},
                     also_at=(old.points | new.points) - {old.point},

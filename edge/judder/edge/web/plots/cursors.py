@@ -47,9 +47,17 @@ def families(
         hz = hz if abs(hz / focus.hz - 1) < 0.1 else focus.hz
         return [replace(f, hz=hz, focus=True) if f is focus else f for f in found]
     if line:
-        unknown = Forcing("bearing", line.name, finding.component, own, line.hz / (shaft_hz or 1))
+        shaft = finding.component.partition("/")[0] if finding.located else own
+        unknown = Forcing("bearing", line.name, finding.component, shaft, line.hz / (shaft_hz or 1))
         return [Family(unknown, line.hz, focus=True), *found]
     return found
+
+
+def own_shaft_hz(found: list[Family]) -> float | None:
+    """What orders are read out in: the speed of the finding's shaft, or else of the point's."""
+    lead = max(found, key=lambda family: family.focus, default=None)
+    shafts = (f for f in found if f.forcing.kind == "shaft")
+    return next((f.hz for f in shafts if lead and f.forcing.shaft == lead.forcing.shaft), None)
 
 
 def cursors(found: list[Family], shaft_hz: float | None, shaft_shown: bool) -> list[Cursor]:

@@ -10,7 +10,7 @@ from judder.core.dsp.signal import Floats
 from judder.core.machine.faults import ROTOR_FAULTS
 from judder.edge.analysis.findings import Finding
 from judder.edge.store.spectra import Curve, Kind
-from judder.edge.web.plots.cursors import Family, cursors, families
+from judder.edge.web.plots.cursors import Family, cursors, families, own_shaft_hz
 from judder.edge.web.plots.plot import Cursor, Mark, Plot, Trace, extremes
 from judder.edge.web.plots.study import CLEAR_DB, Study
 
@@ -117,7 +117,9 @@ def waveform(study: Study, name: str = "this record") -> Plot:
         was = np.interp(t_s, np.arange(len(was)) / before.rate_hz, was, right=np.nan)
         shown.insert(int(np.nanstd(was) < _QUIETER * samples.std()), ("baseline", "before", was))
     size = 2 * -(-len(samples) // _MOST_SAMPLES)
-    first_s = _TURNS_AT_FIRST / study.shaft_hz if study.shaft_hz else _SECONDS_AT_FIRST
+    case = study.case
+    own_hz = own_shaft_hz(families(case.train, case.point, study.shaft_hz, case.finding))
+    first_s = _TURNS_AT_FIRST / own_hz if own_hz else _SECONDS_AT_FIRST
     return Plot(
         "waveform",
         "Waveform",
@@ -127,7 +129,7 @@ def waveform(study: Study, name: str = "this record") -> Plot:
         size / 2 / now.rate_hz,
         view=None if study.case.instrument else (0, first_s),
         caption="Click one impact and point at the next to read the rate at which they come.",
-        shaft_hz=study.shaft_hz,
+        shaft_hz=own_hz,
         from_zero=False,
     )
 
@@ -147,7 +149,7 @@ def _envelope(shown: Comparison) -> Plot:
         caption=f"{_peaks(curve.db, curve.line_hz, shown, '{:.0f} dB', 2 * CLEAR_DB)} "
         "Impacts that repeat show here, as heights over the noise.",
         cursors=cursors(shown.families, shown.shaft_hz, shaft_shown=not focus),
-        shaft_hz=shown.shaft_hz,
+        shaft_hz=own_shaft_hz(shown.families),
     )
 
 
@@ -172,7 +174,7 @@ def _velocity(shown: Comparison) -> Plot:
         view=(0, max([_VELOCITY_ORDERS * shaft_hz, *wanted])) if shaft_hz else None,
         caption=f"{peaks} A line's height is its RMS.",
         cursors=cursors(shown.families, shaft_hz, shaft_shown=True),
-        shaft_hz=shaft_hz,
+        shaft_hz=own_shaft_hz(shown.families),
     )
 
 
@@ -191,7 +193,7 @@ def _acceleration(shown: Comparison) -> Plot:
         caption=f"In dB re 1 g RMS, in lines {curve.line_hz:.2g} Hz wide.",
         cursors=cursors(high, shown.shaft_hz, shaft_shown=False)
         + ([Cursor("band", "envelope band", marks)] if marks else []),
-        shaft_hz=shown.shaft_hz,
+        shaft_hz=own_shaft_hz(shown.families),
         from_zero=False,
     )
 
@@ -203,9 +205,10 @@ def _peaks(heights: Floats, line_hz: float, shown: Comparison, form: str, least:
     while len(found) < _PEAKS_LISTED and left.max() >= least:
         found.append(at := int(left.argmax()))
         left[max(at - _PEAK_WIDTH_BINS, 0) : at + _PEAK_WIDTH_BINS + 1] = 0
+    own_hz = own_shaft_hz(shown.families)
     lines = [
         f"{at * line_hz:.1f} Hz"
-        + (f" ({at * line_hz / shown.shaft_hz:.2f}x)" if shown.shaft_hz else "")
+        + (f" ({at * line_hz / own_hz:.2f}x)" if own_hz else "")
         + f" at {form.format(heights[at])}"
         for at in sorted(found)
     ]

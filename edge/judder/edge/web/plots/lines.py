@@ -15,6 +15,8 @@ _MOST_ROWS = 10
 @dataclass(frozen=True)
 class Height:
     family: Family
+    order: float
+    """As expected, in turns of its own shaft; 0 for a line that follows the supply."""
     now_db: float
     """Over the envelope's floor for a bearing's line, and else over 1 mm/s."""
     before_db: float | None
@@ -29,11 +31,13 @@ def heights(study: Study) -> list[Height]:
     if not study.now.has_spectra:
         return []
     shown, found = compare(study), []
+    turns = {shaft.name: shaft.order for shaft in study.case.train.shafts}
     for family in shown.families:
         kind: Kind = "envelope" if family.in_envelope else "velocity"
         now_db = _height_db(shown.now.get(kind), family)
         if now_db is not None:
-            found.append(Height(family, now_db, _height_db(shown.before.get(kind), family)))
+            order = family.forcing.order / turns.get(family.forcing.shaft, 1)
+            found.append(Height(family, order, now_db, _height_db(shown.before.get(kind), family)))
     kept = sorted(found, key=lambda h: (not h.family.focus, -h.rise_db))[:_MOST_ROWS]
     return [height for height in found if height in kept]
 

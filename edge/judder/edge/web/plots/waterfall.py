@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.core.machine.train import Train
 from judder.edge.store.spectra import Curve, Kind, Past
-from judder.edge.web.plots.cursors import cursors, families
+from judder.edge.web.plots.cursors import cursors, families, own_shaft_hz
 from judder.edge.web.plots.picture import PALETTE
 from judder.edge.web.plots.plot import Plot, Rows
 
@@ -42,6 +42,7 @@ def waterfall(past: Sequence[Past], kind: Kind, train: Train, point: str) -> Plo
     high_db = max(float(scaled_by.max()), low_db + _LEAST_RANGE_DB)
     shades = np.clip(255 * (db - low_db) / (high_db - low_db), 0, 255).astype(np.uint8)
     shaft_hz = last.rpm / 60 if last.rpm else None
+    found = families(train, point, shaft_hz)
     rows = Rows(
         np.array([one.ts for one in past]),
         lines,
@@ -62,7 +63,7 @@ def waterfall(past: Sequence[Past], kind: Kind, train: Train, point: str) -> Plo
         line_hz,
         caption=f"{len(past)} spectra, the newest on top; a fault that grows is a line that "
         f"brightens upward. Black to yellow is {low_db:.0f} to {high_db:.0f} dB.{stretched}",
-        cursors=cursors(families(train, point, shaft_hz), shaft_hz, shaft_shown=False),
-        shaft_hz=shaft_hz,
+        cursors=cursors(found, shaft_hz, shaft_shown=False),
+        shaft_hz=own_shaft_hz(found),
         rows=rows,
     )
