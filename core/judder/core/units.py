@@ -3,9 +3,14 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from judder.core.dsp.signal import STANDARD_GRAVITY_M_S2
+import numpy as np
+from numpy.typing import NDArray
+
+from judder.core.dsp.signal import STANDARD_GRAVITY_M_S2, Floats
 from judder.core.errors import JudderError
 
 COUNTS = "counts?|lsbs?|raw"
@@ -84,3 +89,11 @@ class Scale:
             return 1 / self.counts_per_g
         unit = self.unit or own_unit or (None if self.sensitivity_mv_per_g is None else "V")
         return None if unit is None else g_per_unit(unit, self.sensitivity_mv_per_g)
+
+
+def to_g(values: NDArray[Any], g_per_value: Sequence[float]) -> Floats:
+    """(channels, n) raw values as float32, by one factor for each channel or one for all."""
+    samples = np.empty(values.shape, np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        np.multiply(values, np.array(g_per_value)[:, None], out=samples)
+    return samples

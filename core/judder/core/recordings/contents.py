@@ -13,6 +13,7 @@ from judder.core.errors import JudderError
 Block = NDArray[Any]
 
 BLOCK_SAMPLES = 1 << 16  # per channel: small enough to stay in cache, large enough to be cheap
+MAX_BLOCK_VALUES = 1 << 20  # of all channels together
 HEAD_ROWS = 2048  # enough to see a clock of milliseconds tick at any rate
 MAX_CHANNELS = 1024  # libsndfile's limit too
 TIME = "a time column"
@@ -67,11 +68,16 @@ class Series(Protocol):
     def __getitem__(self, part: slice, /) -> Block: ...
 
 
+def block_length(channels: int) -> int:
+    return min(BLOCK_SAMPLES, MAX_BLOCK_VALUES // channels)
+
+
 def in_blocks(series: Sequence[Series]) -> Iterator[Block]:
     """(series, n) blocks, as far as the shortest goes."""
     n = min(len(one) for one in series)
-    for at in range(0, n, BLOCK_SAMPLES):
-        yield np.stack([one[at : min(n, at + BLOCK_SAMPLES)] for one in series])
+    length = block_length(len(series))
+    for at in range(0, n, length):
+        yield np.stack([one[at : min(n, at + length)] for one in series])
 
 
 def check_size(size_bytes: int, limit_mb: int, kind: str) -> None:

@@ -88,11 +88,7 @@ class Recording:
             for block in self._read(self._indices):
                 if block.size:
                     empty = False
-                    with np.errstate(over="ignore", invalid="ignore"):
-                        in_g = (block * np.array(self.g_per_value)[:, None]).astype(
-                            np.float32, order="C"
-                        )
-                    yield in_g
+                    yield units.to_g(block, self.g_per_value)
             if empty:
                 raise JudderError("holds no samples; record it again")
 

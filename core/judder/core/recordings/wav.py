@@ -7,7 +7,7 @@ from pathlib import Path
 
 import soundfile
 
-from judder.core.recordings.contents import BLOCK_SAMPLES, HEAD_ROWS, Block, Column, Contents
+from judder.core.recordings.contents import HEAD_ROWS, Block, Column, Contents, block_length
 from judder.core.recordings.digiducer import find_calibration
 from judder.core.recordings.names import Facts
 from judder.core.recordings.shapes import is_pulse_train
@@ -35,7 +35,8 @@ def read(path: Path) -> Contents:
             columns[i] = replace(columns[i], calibration=(gain, calibration.unit))
 
     def blocks(indices: Sequence[int]) -> Iterator[Block]:
-        for block in soundfile.blocks(bytes(path), BLOCK_SAMPLES, dtype="float32", always_2d=True):
+        length = block_length(len(columns))
+        for block in soundfile.blocks(bytes(path), length, dtype="float32", always_2d=True):
             yield block.T[list(indices)]
 
     return Contents(columns, blocks)

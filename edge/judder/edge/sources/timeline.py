@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from judder.core.units import to_g
 from judder.edge.sources.base import Block
 
 
@@ -34,9 +35,7 @@ class Timeline:
         """The next block, of (channels, n) raw values. None: nobody has stated their unit."""
         now, duration_s = time.monotonic(), values.shape[1] / rate_hz
         factors = tuple(g_per_value or ())
-        with np.errstate(over="ignore", invalid="ignore"):
-            samples = np.empty(values.shape, np.float32)
-            np.multiply(values, np.array(factors or 1.0).reshape(-1, 1), out=samples)
+        samples = to_g(values, factors or [1.0])
         if self._interrupted and self._delivered_at is not None:
             self.skip(max(0.0, now - self._delivered_at - duration_s))
         block = Block(
