@@ -13,12 +13,17 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
 
 from benchmarks.harness import Figure
 from judder.core.simulator import Simulator, reference_machine
+from judder.edge.analysis.pipeline import Pipeline
+from judder.edge.config.load import load_config
+from judder.edge.daemon.loop import Daemon
+from judder.edge.sources.base import Block
 from tests.mosquitto import Broker, wait_for
 from tests.plant import RPM, Plant, machine
 
@@ -80,6 +85,7 @@ def run() -> Iterator[Figure]:
         yield Figure("a plain machine against it", one.cpu_ms / old.cpu_ms, "x", at_most=0.5)
         yield Figure("a three-shaft train against it", train.cpu_ms / old.cpu_ms, "x", at_most=1)
     yield Figure("share of the signal analysed", one.analysed, at_least=0.99)
+    yield Figure("the daemon's own share of the CPU", 100 * own_share(64), "%")
     papers_ms = 1e3 * cpu_s_per_channel_second()
     yield Figure("the papers' stack, per channel-second", papers_ms, "ms")
     yield Figure("against that far larger model", papers_ms / one.cpu_ms, "x", at_least=40)
@@ -116,6 +122,28 @@ def measure(case: Case) -> Cost:
     return Cost(1e3 * cpu_s / signal_s, 1e3 * wall_s / signal_s, analysed_s / signal_s, peak_mb)
 
 
+def own_share(channels: int) -> float:
+    """Of the daemon's CPU, in all its threads, what is spent outside the pipelines."""
+    end_s, feed, marks, inside_s = WARM_S + 2 * LEAST_S, Pipeline.feed, [], 0.0
+
+    def timed(pipeline: Pipeline, source: str, block: Block, *more: object) -> Iterator[object]:
+        nonlocal inside_s
+        if WARM_S <= block.start_s < end_s:
+            marks.append((time.process_time(), inside_s))
+        daemon.stopping = block.start_s >= end_s
+        began_s = time.thread_time()
+        frames = list(feed(pipeline, source, block, *more))
+        inside_s += time.thread_time() - began_s
+        return iter(frames)
+
+    with _plant(Case(channels), end_s + 6, RPM, "max") as plant, plant.store() as store:
+        daemon = Daemon(plant.path, load_config(plant.configure(processes=1).path), store)
+        with mock.patch.object(Pipeline, "feed", timed):
+            daemon.run()
+    all_s, analysis_s = np.subtract(marks[-1], marks[0])
+    return float(1 - analysis_s / all_s)
+
+
 def idle_percent(channels: int) -> float:
     with _daemon(Case(channels), IDLE_S + 16, 0, 1) as (plant, process):
         start = _mark(plant, process, channels, 4)
@@ -130,27 +158,33 @@ def _signal(index: int, rate_hz: int, seconds: int, rpm: float) -> np.ndarray:
 
 
 @contextmanager
-def _daemon(
-    case: Case, seconds: int, rpm: float, speed: object
-) -> Iterator[tuple[Plant, psutil.Process]]:
+def _plant(case: Case, seconds: int, rpm: float, speed: object) -> Iterator[Plant]:
     rows = [_signal(i % 8, case.rate_hz, seconds, rpm) for i in range(case.channels)]
     machines = {f"m{i}": machine(channel=i, alarm={}) for i in range(case.channels)}
     for i, settings in enumerate(machines.values() if case.train else ()):
         settings |= {"shafts": _TRAIN, "points": {"de": {"source": "s", "channel": i}}}
-    env = dict(os.environ)
-    if case.checkout:
-        env["PYTHONPATH"] = os.pathsep.join(str(Path(case.checkout, p)) for p in _PACKAGES)
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "broker")) as broker:
         plant = Plant(folder)
         path = plant.wav("s.wav", np.stack(rows), rate_hz=case.rate_hz)
-        plant.configure(
+        yield plant.configure(
             mqtt={"port": broker.port},
             sources={"s": {"type": "file", "paths": [path, path], "speed": speed, "unit": "g"}},
             machines=machines,
         )
-        allowed = sorted(os.sched_getaffinity(0))[-case.cores :]
-        with plant.process(env=env, preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process:
-            yield plant, psutil.Process(process.pid)
+
+
+@contextmanager
+def _daemon(
+    case: Case, seconds: int, rpm: float, speed: object
+) -> Iterator[tuple[Plant, psutil.Process]]:
+    env, allowed = dict(os.environ), sorted(os.sched_getaffinity(0))[-case.cores :]
+    if case.checkout:
+        env["PYTHONPATH"] = os.pathsep.join(str(Path(case.checkout, p)) for p in _PACKAGES)
+    with (
+        _plant(case, seconds, rpm, speed) as plant,
+        plant.process(env=env, preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process,
+    ):
+        yield plant, psutil.Process(process.pid)
 
 
 def _mark(plant: Plant, process: psutil.Process, channels: int, t_s: float) -> np.ndarray:
