@@ -8,7 +8,8 @@ from contextlib import suppress
 import pytest
 
 from judder.core.errors import JudderError
-from tests.plant import judder, pump
+from tests.mosquitto import wait_for
+from tests.plant import judder, machine, pump
 from tests.readings import store_alarm
 
 LEARN, FAULT = pump(24), pump(16, "outer_race", 1)
@@ -68,6 +69,23 @@ def test_a_bad_byte_costs_one_record_and_is_reported(plant, table, column):
     said += "".join(notice["text"] for notice in plant.said("/notice", trouble=True))
     assert "holds a damaged" in said and "cannot use" not in said
     assert plant.said("/alarm", alarm_id=whole)
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_damaged_baselines_blind_their_machine_alone_until_it_relearns(plant, sensor, processes):
+    plant.configure(machines={"a": machine(), "b": machine()}, processes=processes).replay(LEARN)
+    with plant.store() as store:
+        store.baselines.save("a", 0, spoiled := store.baselines.load("a", 0)[:-9])
+    with plant.configure(sources={"s": sensor.source}).running():
+        sensor.wait_until_open()
+        sensor.play(FAULT)
+        assert plant.wait("b/alarm", event="raised")["diagnosis"] == "outer_race"
+        assert "relearn" in plant.wait("a/state", instrument="failure")["instrument_reason"]
+        assert plant.reload().startswith("reloaded") and not plant.said("a/de/telemetry")
+        plant.judder("relearn", "a")
+        wait_for(lambda: sensor.play(LEARN[:, :25_600]) or plant.said("a/de/telemetry"))
+    with plant.store() as store:
+        assert store.baselines.load("a", 0) == spoiled
 
 
 def test_an_emptied_database_is_not_taken_for_a_new_one(plant):

@@ -103,7 +103,8 @@ class Intake:
         self._backlog.close()
 
     def join(self) -> None:
-        self._thread.join(3)
+        if self._thread.is_alive():
+            self._thread.join(3)
 
     @property
     def empty(self) -> bool:

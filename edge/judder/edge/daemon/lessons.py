@@ -44,12 +44,14 @@ class Teaching:
         self._capturing: Capturing | None = None
         self.generation = store.lessons.generation(machine)
         """The relearn whose baselines the pipeline has."""
+        self.unrestored = "it has not begun"
+        """Why the pipeline lacks them. Meanwhile it must not judge, learn, or save over them."""
         self._teach()
 
     def begin(self, old: "Teaching | None") -> None:
         """Take up the stored baselines, or those of an earlier config, which has been closed."""
         self.generation = old.generation if old else self.generation
-        self._restore(old._pipeline.dump() if old else self._stored())
+        self._restore(old._pipeline.dump() if old and not old.unrestored else self._stored())
         self._disk.keep(self._register)
 
     def sync(self) -> bool:
@@ -94,6 +96,8 @@ class Teaching:
         )
 
     def save_baselines(self) -> None:
+        if self.unrestored:
+            return
         dumped, baselines = self._pipeline.dump(), self._store.baselines
         self._disk.keep(lambda: baselines.save(self._machine, self.generation, dumped))
 
@@ -110,7 +114,12 @@ class Teaching:
             kept = baseline_samples(self._store, self._machine, list(self._config.points))
             return [example for one in kept if (example := self._read(one))]
 
-        self._pipeline.restore(dumped, samples)
+        try:
+            self._pipeline.restore(dumped, samples)
+            self.unrestored = ""
+        except Exception as error:  # one machine's damaged record must stop no other
+            cause = error if isinstance(error, JudderError) else f"{error!r}; relearn"
+            self.unrestored = f"its baselines cannot be restored: {cause}"
 
     def _register(self) -> None:
         """Make a lesson, once, of each `capture:` and each healthy `support:` file."""

@@ -120,13 +120,15 @@ class Monitor:
 
     def send_ahead(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
         """Let its worker start on what `analyse` will be given next."""
-        for source, arrival in arrivals:
+        for source, arrival in () if self.teaching.unrestored else arrivals:
             self.pipeline.send_ahead(source, arrival.block, self._context(controller))
 
     def analyse(self, arrivals: Iterable[tuple[str, Arrival]], controller: Controller) -> None:
         context = partial(self._context, controller)
         for source, arrival in arrivals:
             try:
+                if self.teaching.unrestored:
+                    raise JudderError(self.teaching.unrestored)
                 self._thermometers.hear(source, arrival.block, controller)
                 for frame in self.pipeline.feed(source, arrival.block, context):
                     if frame:

@@ -159,9 +159,10 @@ class Captures:
                 path.unlink()
 
     def _select(self, where: str, *parameters: object) -> list[Capture]:
-        captures = []
-        for row in self._db.run(f"SELECT * FROM captures WHERE {where}", *parameters):
-            fields: dict[str, Any] = dict(row, points=tuple(json.loads(row["points"])))
-            fields["scales"] = json.loads(row["scales"])
-            captures.append(Capture(path=self._folder / fields.pop("file"), **fields))
-        return captures
+        rows = self._db.run(f"SELECT * FROM captures WHERE {where}", *parameters)
+        return self._db.parsed("waveform's record", self._capture, rows)
+
+    def _capture(self, row: Any) -> Capture:
+        fields: dict[str, Any] = dict(row, points=tuple(json.loads(row["points"])))
+        fields["scales"] = json.loads(row["scales"])
+        return Capture(path=self._folder / fields.pop("file"), **fields)

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
-
 from judder.edge.store.folder import StoreError
 from judder.edge.store.opening import open_copy, open_file
 
@@ -63,13 +61,13 @@ class Database:
             if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
 
-    def parsed(self, what: str, parse: Callable[[str], T], texts: Iterable[str]) -> list[T]:
+    def parsed(self, what: str, parse: Callable[[Any], T], stored: Iterable[Any]) -> list[T]:
         """A damaged record is left out and noted, so that it hides no other."""
         records = []
-        for text in texts:
+        for one in stored:
             try:
-                records.append(parse(text))
-            except ValidationError:
+                records.append(parse(one))
+            except ValueError:  # as pydantic's and json's errors are
                 self.damage.add(
                     f"{self._path} holds a damaged {what}, which is left out; check the disk, "
                     "and restore the file from a backup if you need that record"

@@ -115,7 +115,7 @@ class Spectra:
     def used_bytes(self) -> int:
         """At most. Like `make_room` it reads only the index, since the table may be gigabytes."""
         counts = self._db.run("SELECT kind, count(*) FROM spectra GROUP BY kind")
-        return sum(_MOST_LINES[kind] * count for kind, count in counts)
+        return sum(_MOST_LINES.get(kind, 0) * count for kind, count in counts)
 
     def make_room(self, needed_bytes: float) -> int:
         """Drop the oldest of the finest step, and so on up. Returns about the bytes freed."""
@@ -123,7 +123,7 @@ class Spectra:
         sql = "SELECT rowid, kind FROM spectra ORDER BY step_s, ts LIMIT ?"
         for row, kind in self._db.run(sql, int(needed_bytes // min(_MOST_LINES.values())) + 1):
             if freed < needed_bytes:
-                freed += _MOST_LINES[kind]
+                freed += _MOST_LINES.get(kind, 0)
                 dropped.append((row,))
         if dropped:
             self._db.run_many("DELETE FROM spectra WHERE rowid = ?", dropped)

@@ -58,7 +58,8 @@ def captures_in_force(
     for lesson in [one for one in store.lessons.of(machine) if one.holds_in(generation)]:
         shown, of_alarm = frozenset(points), lesson.origin == "alarm"
         if of_alarm and not paired:
-            shown &= store.alarms.get(lesson.alarm_id).alarm.suspects
+            record = store.alarms.find(lesson.alarm_id)
+            shown &= record.alarm.suspects if record else frozenset()
         for capture in store.captures.teaching(lesson):
             yield Taught(capture, lesson.label, shown, of_alarm and lesson.label == HEALTHY)
 
