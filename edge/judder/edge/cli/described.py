@@ -9,10 +9,8 @@ from judder.core.errors import JudderError
 from judder.core.recordings import ReadOptions
 from judder.edge.analysis.readings import Example
 from judder.edge.cli.site import DEFAULT_CONFIG, pick_machine
-from judder.edge.config.machine import MachineConfig
+from judder.edge.config.machine import SCALE_KEYS, MachineConfig
 from judder.edge.teaching.support import read_support
-
-_SCALE = ("unit", "sensitivity_mv_per_g", "counts_per_g", "full_scale_g")
 
 
 @dataclass(frozen=True)
@@ -56,8 +54,8 @@ class Described:
         if self.machine is None:
             return given
         stated = {key: value for key, value in asdict(given).items() if value and key != "count"}
-        if stated.keys() & _SCALE:  # a scale is stated whole, or not at all
-            stated = dict.fromkeys(_SCALE) | stated
+        if stated.keys() & SCALE_KEYS:  # a scale is stated whole, or not at all
+            stated = dict.fromkeys(SCALE_KEYS) | stated
         return replace(self.read_as or ReadOptions(count=None), **stated)
 
     def examples(self) -> list[Example]:
