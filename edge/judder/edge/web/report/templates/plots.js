@@ -39,15 +39,14 @@ class Chart {
   }
 
   get dates() { return this.plot.x_unit === "date"; }
-  get size() { return { width: this.drawing.clientWidth, height: this.plot.rows ? 380 : this.dates ? 190 : 220 }; }
+  size(width) { return { width, height: this.plot.rows ? 380 : this.dates ? 190 : 220 }; }
   get whole() { return this.dates ? this.plot.view : [0, this.xs.at(-1) || 1]; }
   get view() { return this.zoom ?? [this.whole[0], Math.min(this.plot.view?.[1] ?? Infinity, this.whole[1])]; }
   get shownCursors() { return this.plot.cursors.filter((cursor) => this.chosen.get(cursorKey(cursor)) ?? cursor.shown); }
   traceShown({ name }) { return this.chosen.get(name) ?? true; }
   hue({ role }, i) { return role === "other" ? `other${i % 6}` : role; }
 
-  // The figure must be in the document by now, to have a width.
-  update(plot) {
+  update(plot, width) {
     const names = JSON.stringify([plot.traces.map((t) => t.name + t.role), plot.cursors.map((c) => cursorKey(c) + c.shown)]);
     const count = plot.rows?.lines ?? plot.traces[0].y.length;
     this.plot = plot;
@@ -57,13 +56,14 @@ class Chart {
     this.drawing.ariaLabel = plot.title;
     this.caption.textContent = plot.caption;
     const data = [this.xs, ...(plot.rows ? [this.xs.map(() => null)] : plot.traces.map(({ y }) => y))];
-    if (names === this.names) this.u.setData(data, false);
-    else this.build(data);
+    if (names === this.names) {
+      this.u.setData(data, false);
+      this.show();
+    } else this.build(data, width);
     this.names = names;
-    this.show();
   }
 
-  build(data) {
+  build(data, width) {
     const { plot } = this, grid = { stroke: () => colour("rule"), width: 1 };
     const axis = { stroke: () => colour("soft"), font: FONT, grid, ticks: { ...grid, size: 4 }, gap: 3 };
     const numbers = (unit) => (u, splits) => splits.map((at, i) => rounded(at, 7) + (i === splits.length - 1 ? unit : ""));
@@ -77,7 +77,7 @@ class Chart {
     if (!this.u) new ResizeObserver(() => this.fit()).observe(this.drawing);
     this.u?.destroy();
     this.u = new uPlot({
-      ...this.size,
+      ...this.size(width),
       ms: 1,
       padding: [16, this.dates ? 18 : 26, 0, 0],
       legend: { show: false },
@@ -174,7 +174,8 @@ class Chart {
   }
 
   fit() {
-    if (this.size.width && this.size.width !== this.u.width) this.u.setSize(this.size);
+    const width = this.drawing.clientWidth;
+    if (width && width !== this.u.width) this.u.setSize(this.size(width));
   }
 
   // Zooms about the pinned point if it is in view, and else about the middle.
@@ -253,7 +254,8 @@ function drawPlots(holder, plots) {
   for (const chart of old.values()) if (!charts.includes(chart)) chart.u.destroy();
   const children = plots.length ? charts.map(({ figure }) => figure) : [element("p", { className: "card soft" }, holder.dataset.none ?? "")];
   if (children.length !== holder.children.length || children.some((child, i) => child !== holder.children[i])) holder.replaceChildren(...children);
-  charts.forEach((chart, i) => chart.update(plots[i]));
+  const widths = charts.map(({ drawing }) => drawing.clientWidth); // in one go, since each asks for a layout
+  charts.forEach((chart, i) => chart.update(plots[i], widths[i]));
 }
 
 function repaint(printing) {
