@@ -22,6 +22,7 @@ from judder.edge.messages import now_ms
 from tests.mosquitto import free_port, wait_for
 from tests.page import DIRECT, address, api, ask, page_alone, save_state
 from tests.plant import RPM, machine, pump
+from tests.readings import reading
 
 ACKNOWLEDGE = {"command": "acknowledge"}
 
@@ -161,6 +162,18 @@ def test_the_work_list_ranks_by_priority_and_then_by_time_left(plant, alarm):
     ranked = ["zone D", "week", "month", alarm["alarm_id"], "cable", "early"]
     assert [job["alarm_id"] for job in work] == ranked and work[1]["acknowledged"]
     assert "6 alarms" in html and "likely 5 to 10 days" in html and alarm["action"][:20] in html
+
+
+def test_a_new_machine_on_an_old_site_has_fine_steps_and_a_cleared_alarm_no_colour(plant, alarm):
+    with plant.store() as store:
+        store.history.add("old", reading(), now_ms() - 300 * 86_400_000)
+        store.history.flush()
+        store.alarms.save(replace(store.alarms.get(alarm["alarm_id"]), cleared_ms=now_ms()))
+    with page_alone(plant):
+        plots = api(plant, "/machines/pump/points/de/trends?days=365")
+        html = ask(plant, f"/alarms/{alarm['alarm_id']}?live")[1]
+    assert plots and all(plot["caption"].endswith("step is 10 s.") for plot in plots)
+    assert re.findall(r'class="badge (.*?)"', html) == ["cleared"]
 
 
 def test_an_alarm_s_history_tells_all_that_people_did(plant, alarm):
