@@ -14,6 +14,7 @@ from judder.core.machine.train import Forcing, Train
 SPEED_ERROR = {True: 0.002, False: 0.035}
 """Of a speed that the signal bears out, and of one that is only as stated."""
 _HUM_HZ = (50, 60, 100, 120, 300, 360)  # the mains, a motor's field, and a drive's rectifier
+_LEAD_DB = 3.0
 _SKIRTS_FROM_DB = 8.0
 _BLOCK = 20  # rates, or 1.4 %: a baseline's line counts this far either way, since slip varies
 _BASELINE_SHARE = 0.7  # a family that was always there is less telling, but not worthless
@@ -120,6 +121,21 @@ class Cursor:
             if full and found.order / part >= low:
                 return self.near(found.order / part, SPEED_ERROR[True])
         return found
+
+    def locked(self, forcing: Forcing, turn: float) -> Family:
+        """The family on the multiple of a shaft's order `turn` that a part's slip can reach, in the
+        bands where each of its lines stands over the shaft harmonics beside it."""
+        order = turn * round(forcing.order / turn)
+        apart = turn > 2 * LEAST_BINS * self.now.resolution
+        if not apart or abs(order / forcing.order - 1) > forcing.slack + self.speed_error:
+            return Family(forcing.order, 0, 0.0, lines=0)
+        family = self.near(order, self.speed_error)
+        lines = family.order * HARMONICS[:3]
+        own, below, above = (self.now.at(lines + side)[family.group] for side in (0, -turn, turn))
+        lead_db = own - np.maximum(below, above)
+        return (
+            family if lead_db.min() > 0 and lead_db.mean() > _LEAD_DB else replace(family, lines=0)
+        )
 
     def blows(self, order: float, slack: float) -> Family:
         """The long comb that one blow in each turn of a shaft leaves."""

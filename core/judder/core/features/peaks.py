@@ -16,6 +16,7 @@ _CLEAR_DB = 10.0  # over the floor: noise reaches it once in a million bins
 _OVER_CEILING_DB = 2.0
 _MOVED_SHARE = 0.035  # a belt's slip, or the supply's lines against a motor's, move so far
 _VANISHED = 0.25
+_SURELY_THERE_DB, _LEAST_LINES = 15.0, 3
 _MOST_PEAKS = 160
 
 
@@ -66,6 +67,19 @@ def grown_peaks(contrast: Contrast, least_rise_db: float) -> list[Peak]:
         [order, mm_s, decibels(lines[at] / floor[at]), decibels(lines[at] / before)]
     )
     return [Peak(*row) for row in rows[np.sort(np.argsort(-rows[:, 3])[:_MOST_PEAKS])].tolist()]
+
+
+def share_gone(contrast: Contrast) -> float:
+    """Of the baseline's clear lines. A fault adds lines, but another speed takes them away."""
+    now, typical = contrast.now, contrast.typical
+    if typical is None:
+        return 0.0
+    reach = line_reach(ORDERS, max(now.resolution, typical.resolution))
+    was = np.nan_to_num(typical.power_between(ORDERS - reach, ORDERS + reach))
+    clear = was > _floor(typical) * 2 * reach * 10 ** (_SURELY_THERE_DB / 10)
+    at = _summits(was, np.flatnonzero(clear), reach) if clear.any() else np.zeros(0, int)
+    left = now.power_between(ORDERS[at] - 2 * reach[at], ORDERS[at] + 2 * reach[at])
+    return float(np.mean(left < _VANISHED * was[at])) if len(at) >= _LEAST_LINES else 0.0
 
 
 def line_reach(orders: Floats | float, resolution: float) -> Floats:

@@ -1,5 +1,6 @@
 """What judder has found, as data. `wording` puts it into words, and nothing reads those back."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -8,6 +9,8 @@ from judder.core.machine.faults import OVERHEATING, PARTS, ROTOR_FAULTS, UNKNOWN
 
 TEMPERATURE = "temperature_c"
 LOW_HZ = 500.0  # few housings ring below it, and few rotor faults show above it
+_SAME_BAND_OCTAVES = 0.5
+_OTHER_AXIS_DB = 9.0  # by which one resonance may rise more along one axis than along another
 _SAME_LINE = 0.02  # of its frequency
 
 
@@ -145,7 +148,7 @@ class Finding:
             echo = vague.priority.rank <= sure.priority.rank and vague.size_db <= sure.size_db
             echo |= vague.point in sure.also_at
             alike = vague.low in (sure.low, sure.band and sure.band.hz < LOW_HZ)
-            return self.point == other.point or (echo and alike)
+            return self.point == other.point or (echo and alike) or vague._rings_like(sure)
         if PARTS.get(self.fault, self.fault) != PARTS.get(other.fault, other.fault):
             return False
         if self.located or other.located:
@@ -154,6 +157,13 @@ class Finding:
             same_line = len(hz) == 2 and abs(hz[0] / hz[1] - 1) < _SAME_LINE
             return self.component == other.component or same_line
         return self.point == other.point or self.fault == other.fault or self.fault in ROTOR_FAULTS
+
+    def _rings_like(self, other: "Finding") -> bool:
+        """The same band has risen most for both, and here by not far more."""
+        if not (self.band and other.band):
+            return False
+        near = abs(math.log2(self.band.hz / other.band.hz)) < _SAME_BAND_OCTAVES
+        return near and self.band.rise_db < other.band.rise_db + _OTHER_AXIS_DB
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

@@ -69,6 +69,8 @@ class Policy:
     # Names.
     clear_family_db: float = 10.0
     """Over an envelope's floor, as the mean of four harmonics. Sound bearings reach about 9 dB."""
+    lone_family_db: float = 6.0
+    """The same in a machine that has otherwise barely changed. Noise stays under 4 dB."""
     clear_teeth_db: float = 6.0
     """The same for a tooth's comb, two thirds of whose twelve lines must reach it."""
     cage_db: float = 13.0
@@ -89,6 +91,8 @@ class Policy:
     """The chance that the built-in model must give a weak race. No name beats a wrong one."""
     sure_of_ball: float = 0.7
     """Sound bearings show a race's lines, but seldom a ball's."""
+    sure_with_cage: float = 0.5
+    """Of a ball, where its cage's lines have grown too."""
     sure_alone: float = 0.9
     """Of a race, with no baseline of the state."""
     sure_unrisen: float = 0.97

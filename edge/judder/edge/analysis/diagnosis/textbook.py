@@ -12,6 +12,7 @@ import numpy as np
 from judder.core.features.lines import SHAFT_ORDERS
 from judder.core.features.observation import Observation
 from judder.core.features.orders import Contrast
+from judder.core.features.peaks import share_gone
 from judder.core.machine.faults import BEARING
 from judder.core.machine.train import Train
 from judder.core.model.namer import Namer
@@ -24,6 +25,7 @@ from judder.edge.analysis.findings import Caveat, Line
 from judder.edge.analysis.policy import Policy
 
 _LEAST_FRAME_S, _LEAST_TURNS = 0.9, 5.0  # the shortest records that the model was trained on
+_MOST_LINES_GONE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +80,8 @@ class Naming:
 
     @property
     def fault(self) -> str | None:
-        """The first name that says which part of its kind is failing."""
-        return next((named.fault for named in self.faults if named.fault != BEARING), None)
+        """The first name that rules others out. A damaged ball can show any element's lines."""
+        return next((n.fault for n in self.faults if n.fault not in (BEARING, "ball")), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +119,11 @@ class Textbook:
         heard = [one for point, seen in points.items() if (one := seen.heard(point))]
         if not any(one.risen or one.contrast.grown_cells for one in heard):
             return [], {}
+        # The speed that is stated for a baseline or a frame may be wrong.
+        heard = [
+            replace(one, in_state=one.in_state and share_gone(one.contrast) < _MOST_LINES_GONE)
+            for one in heard
+        ]
         faults, guesses = name_faults(Scene(self.train, heard, self.policy), self.namer)
         by_chance = sorted(guesses, key=lambda guess: guess.chance)
         return faults, {guess.impact.heard.point: guess.neighbours for guess in by_chance}

@@ -18,6 +18,7 @@ _ALL_KNOWN_DB = 8.0  # every bearing on this shaft is known, and none has this r
 _IMPLAUSIBLE_DB = 12.0  # no bearing has such an order
 _SIDEBANDS_DB = 6.0  # the lines have the sidebands that they would have here
 _CLEAR_SIDEBANDS = 0.4  # of the family's height
+_SMEARED_DB = 4.0
 _UNDESCRIBED_LINE = "a family of lines"
 
 
@@ -41,10 +42,16 @@ def name_bearing(scene: Scene, impact: Impact, cursors: Cursors) -> Named:
         ),
         key=lambda place: place.against_db,
     )
-    line, point = (
-        heard[0].line(place.line, scene.train.shaft(place.shaft).order),
-        heard[0].heard.point,
-    )
+    best, turn = heard[0], scene.train.shaft(place.shaft).order
+    line, point = best.line(place.line, turn), best.heard.point
+    if (
+        impact.forcing
+        and impact.forcing.kind == place.fault == "ball"
+        and line.height_db < _SMEARED_DB
+    ):
+        # A ball that skids smears its own line, but its blows come and go with the cage.
+        cage = cursors[best.heard].near(impact.forcing.sidebands[0], 2 * impact.forcing.slack)
+        line = max(line, Impact(best.heard, cage).line("FTF", turn), key=lambda one: one.height_db)
     return Named(
         place.fault, place.component, place.shaft, point, line, frozenset(loudness_db) - {point}
     )

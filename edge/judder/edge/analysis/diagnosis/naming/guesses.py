@@ -6,6 +6,7 @@ It never takes a finding away.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from judder.core.features.cursor import Family
 from judder.core.features.evidence import evidence
 from judder.core.model.namer import Namer
 from judder.core.model.prototypes import Neighbour, matched
@@ -21,6 +22,8 @@ class Guess:
     chance: float
     """That this element is damaged."""
     neighbours: tuple[Neighbour, ...]
+    cage: Family
+    """Of the same bearing."""
 
 
 def guesses(scene: Scene, namer: Namer, raw: Cursors, cursors: Cursors) -> Iterator[Guess]:
@@ -38,7 +41,10 @@ def guesses(scene: Scene, namer: Namer, raw: Cursors, cursors: Cursors) -> Itera
             best = max(range(len(bearing)), key=chances.__getitem__)
             neighbours = tuple(namer.prototypes.neighbours(embeddings[best]))
             yield Guess(
-                Impact(heard, families[best], bearing[best]), float(chances[best]), neighbours
+                Impact(heard, families[best], bearing[best]),
+                float(chances[best]),
+                neighbours,
+                families[-1],
             )
 
 
@@ -57,7 +63,8 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
     if heard.compared and not heard.risen:
         needed = policy.sure_unrisen
     elif ball:
-        needed = policy.sure_of_ball
+        with_cage = heard.in_state and guess.cage.growth_db >= policy.family_growth_db
+        needed = policy.sure_with_cage if with_cage else policy.sure_of_ball
     else:
         needed = policy.sure if heard.in_state else policy.sure_alone
     grown = (ball and heard.risen) or impact.family.growth_db >= _LEAST_GROWTH_DB

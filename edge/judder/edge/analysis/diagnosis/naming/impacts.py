@@ -76,7 +76,7 @@ class Impact:
 
     def line(self, name: str, shaft_order: float) -> Line:
         family = self.family
-        rise_db = self.growth_db if self.heard.compared else None
+        rise_db = min(self.growth_db, family.height_db) if self.heard.compared else None
         order = family.order / shaft_order
         return Line(name, self.hz, order, family.height_db, rise_db, group_hz(family.group))
 
@@ -114,6 +114,20 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
                 least_db[one.heard] = max(least_db[one.heard], _BY_PRODUCT * one.family.height_db)
         cursors = {heard: _without(scene, best, cursor) for heard, cursor in cursors.items()}
     return found or ([cage] if cage and cage.family.height_db >= scene.policy.cage_db else [])
+
+
+def locked_defects(scene: Scene, raw: Cursors) -> list[Impact]:
+    """A race whose rollers have fallen into step with the shaft, so that its lines and their
+    sidebands are all shaft harmonics. Its own still stand over their neighbours."""
+    taken = [forcing.order for forcing in scene.of_kind("vane_pass", "mesh")]
+    found = [
+        Impact(heard, cursor.locked(forcing, scene.train.shaft(forcing.shaft).order), forcing)
+        for heard, cursor in raw.items()
+        for forcing in scene.train.forcings(heard.point)
+        if forcing.kind in ("outer_race", "inner_race")
+        and all(abs(forcing.order / order - 1) > 2 * forcing.slack for order in taken)
+    ]
+    return sorted((one for one in found if _is_clear(scene, one)), key=_merit)[-1:]
 
 
 def broken_teeth(scene: Scene, heard: Heard, cursor: Cursor) -> list[Impact]:
@@ -163,6 +177,11 @@ def _is_clear(scene: Scene, impact: Impact) -> bool:
         doubt_db += 2 * policy.doubt_db
     calm = heard.in_state and not heard.risen
     least_db = policy.clear_teeth_db if tooth else policy.clear_family_db
+    singled_out = (
+        heard.in_state and heard.risen and heard.contrast.floor_rise_db() < policy.level_step_db
+    )
+    if singled_out and not searched and family.height_db > family.ceiling_db + policy.level_step_db:
+        least_db = min(least_db, policy.lone_family_db)
     return (
         family.lines >= 2
         and family.height_db >= least_db + doubt_db

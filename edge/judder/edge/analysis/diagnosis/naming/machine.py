@@ -15,7 +15,12 @@ from judder.edge.analysis.diagnosis.naming.claims import Claim, Grown, hits
 from judder.edge.analysis.diagnosis.naming.drives import drive_claims
 from judder.edge.analysis.diagnosis.naming.flow import cavitation
 from judder.edge.analysis.diagnosis.naming.guesses import Guess, guesses, sharpened
-from judder.edge.analysis.diagnosis.naming.impacts import Impact, broken_teeth, clear_defects
+from judder.edge.analysis.diagnosis.naming.impacts import (
+    Impact,
+    broken_teeth,
+    clear_defects,
+    locked_defects,
+)
 from judder.edge.analysis.diagnosis.naming.rotor import rotor_claim
 from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
 
@@ -32,7 +37,7 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     for tooth in teeth:
         cursor = cursors[tooth.heard]
         cursors[tooth.heard] = cursor.without(cursor.now.harmonics(tooth.family.order), wider=4)
-    defects = clear_defects(scene, cursors)
+    defects = clear_defects(scene, cursors) or locked_defects(scene, raw)
     guessed = [] if teeth else list(guesses(scene, namer, raw, cursors))
     defects = sharpened(scene, defects, guessed)
     bearings = [name_bearing(scene, defect, cursors) for defect in defects]

@@ -29,6 +29,7 @@ _RULING, _LEADING = 0.85, 0.5
 _COUPLING_SHARE = 0.3  # of what 1x has gained, for 2x and 3x together, or for the axial 1x
 _HALF_SHARE = 0.003  # of 1x: half orders above it take a part that lifts off its seat
 _AXIAL_LEAD_DB = 3.0
+_PROMINENT_SHARE = 0.03  # of the largest line's gain
 _FLOW_BELOW_HZ = 1000.0
 _FLOW_COUPLING = 2.5  # dB that turbulence can add to a pump's harmonics for each dB of its floor
 _OTHER_THAN_FIRST = 0.9  # a line that is one shaft's 1x and another's harmonic is likelier the 1x
@@ -134,7 +135,12 @@ def _hydraulic(scene: Scene, shaft: Shaft, cited: Hit, own: Sequence[Hit]) -> bo
     if not cited.grown.heard.compared:
         return shaft.kind == "pump"
     train, policy = scene.train, scene.policy
-    row = {hit.index for hit in own if hit.grown.peak.rise_db > policy.plain_db}
+    least = _PROMINENT_SHARE * largest(own).grown.peak.added
+    row = {
+        h.index
+        for h in own
+        if h.grown.peak.rise_db > policy.plain_db and h.grown.peak.added > least
+    }
     if len(row) > _LONG_ROW or (train.described and all(s.kind != "pump" for s in train.shafts)):
         return False
     flow_db = max(heard.contrast.floor_rise_db(high_hz=_FLOW_BELOW_HZ) for heard in scene.points)
