@@ -155,7 +155,8 @@ class Finding:
             # Coupled shafts and like bearings share their lines, so the place can be in doubt.
             hz = [finding.line.hz for finding in (self, other) if finding.line]
             same_line = len(hz) == 2 and abs(hz[0] / hz[1] - 1) < _SAME_LINE
-            return self.component == other.component or same_line
+            whole, part = sorted((self.component, other.component), key=len)
+            return whole in (part, part.partition("/")[0]) or same_line
         return self.point == other.point or self.fault == other.fault or self.fault in ROTOR_FAULTS
 
     def _rings_like(self, other: "Finding") -> bool:

@@ -91,8 +91,8 @@ class Policy:
     """The chance that the built-in model must give a weak race. No name beats a wrong one."""
     sure_of_ball: float = 0.7
     """Sound bearings show a race's lines, but seldom a ball's."""
-    sure_with_cage: float = 0.5
-    """Of a ball, where its cage's lines have grown too."""
+    sure_with_cage: float = 0.25
+    """Of a ball whose cage's lines have clearly grown, so that only the element is in doubt."""
     sure_alone: float = 0.9
     """Of a race, with no baseline of the state."""
     sure_unrisen: float = 0.97

@@ -63,7 +63,9 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
     if heard.compared and not heard.risen:
         needed = policy.sure_unrisen
     elif ball:
-        with_cage = heard.in_state and guess.cage.growth_db >= policy.family_growth_db
+        with_cage = (
+            heard.in_state and guess.cage.growth_db >= policy.family_growth_db + policy.doubt_db
+        )
         needed = policy.sure_with_cage if with_cage else policy.sure_of_ball
     else:
         needed = policy.sure if heard.in_state else policy.sure_alone

@@ -43,8 +43,13 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     bearings = [name_bearing(scene, defect, cursors) for defect in defects]
     tonal = _tonal(scene, defects)
     gears = _gears(scene, teeth, [*bearings, *tonal])
-    # A broken tooth gives the mesh sidebands too.
-    tonal = [named for named in tonal if not (gears and named.fault == "gear_wear")]
+    # A broken tooth gives the mesh sidebands too, and its own shaft a row of harmonics.
+    struck = {("looseness", named.shaft) for named in gears}
+    tonal = [
+        named
+        for named in tonal
+        if not (gears and named.fault == "gear_wear") and (named.fault, named.shaft) not in struck
+    ]
     strikers = [*bearings, *gears, *(n for n in tonal if n.fault in ("looseness", *ELEMENTS))]
     faults: dict[tuple[str, str], Named] = {}
     for named in (*bearings, *gears, *tonal, *cavitation(scene, strikers)):
@@ -91,9 +96,14 @@ def _claims(scene: Scene, lines: Sequence[Grown]) -> Iterator[Claim]:
 
 
 def _gears(scene: Scene, teeth: Sequence[Impact], others: Sequence[Named]) -> list[Named]:
-    """A loose shaft rattles once a turn too, and an inner race swells once a turn."""
-    rivals = ("looseness", "inner_race", BEARING)
-    explained = {scene.train.shaft(n.shaft).order for n in others if n.fault in rivals}
+    """A damaged bearing swells once a turn too. A loose shaft rattles so, but spares the mesh."""
+    worn = {named.shaft for named in others if named.fault == "gear_wear"}
+    explained = {
+        scene.train.shaft(named.shaft).order
+        for named in others
+        if named.fault in (BEARING, *ELEMENTS)
+        or (named.fault == "looseness" and named.shaft not in worn)
+    }
     named: dict[str, Named] = {}
     for impact in sorted(teeth, key=lambda impact: -impact.loudness_db):
         assert impact.forcing
