@@ -77,8 +77,9 @@ MACHINES = {
 
 
 class OtherTrain:
-    def __init__(self, machine, seed):
+    def __init__(self, machine, seed, wander_s=0.0004):
         self.machine, self.rng = machine, np.random.default_rng(seed)
+        self.wander_s, self.load = wander_s, 1.0
         self.shafts = machine["shafts"]
         self.hz, self.depth = {}, {}
         for name, shaft in self.shafts.items():
@@ -94,7 +95,7 @@ class OtherTrain:
     def record(self, seconds, *faults):
         """(points, n) in g. Each fault is (label, shaft, size), where a size of 1 is plain."""
         self.t = np.arange(round(seconds * RATE_HZ)) / RATE_HZ
-        self.t += 0.0004 * np.sin(2 * np.pi * 0.13 * self.t + self.rng.uniform(0, 6))
+        self.t += self.wander_s * np.sin(2 * np.pi * 0.13 * self.t + self.rng.uniform(0, 6))
         parts = [(name, *self._healthy(name)) for name in self.shafts]
         parts += [(shaft, *self._fault(label, shaft, size)) for label, shaft, size in faults]
         rows = []
@@ -117,7 +118,7 @@ class OtherTrain:
         if "poles" in shaft:
             lines[2 * self.machine["line_hz"]] = 0.15
         radial = self._sines(lines)
-        load = self.rng.uniform(0.75, 1.3)
+        load = self.load * self.rng.uniform(0.75, 1.3)
         mesh = self._mesh(name, name, 0.08 * load, 0.05) if "teeth" in shaft else 0
         return radial, 0.35 * radial, mesh
 

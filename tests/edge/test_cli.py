@@ -110,5 +110,6 @@ def test_the_demo_shows_one_alarm_with_the_right_name(tmp_path):
     [raised] = [
         m for line in lines if (m := json.loads(line.partition(" ")[2]))["event"] == "raised"
     ]
-    assert raised["diagnosis"] == "outer_race" and raised["t_s"] > 62
+    assert (raised["diagnosis"], raised["component"]) == ("outer_race", "pump/de")
+    assert raised["t_s"] > 62
     assert not list(tmp_path.iterdir())

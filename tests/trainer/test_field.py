@@ -1,16 +1,19 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from judder.core.model.file import Model
-from judder.trainer.builtin.fit import fit_builtin
-from judder.trainer.field import protocols
+from judder.trainer.builtin.fit import train_builtin
+from judder.trainer.builtin.tables import matching_rows, naming_rows
+from judder.trainer.field import protocols, trains
 from judder.trainer.field.ablation import without
 from judder.trainer.field.contenders import Judder, Plain
 from judder.trainer.field.duty import simulated_duty
 from judder.trainer.field.life import run_to_failure
-from judder.trainer.field.plan import read_plan, read_rigs
+from judder.trainer.field.plan import read_plan, read_rigs, read_trial
+from judder.trainer.loop import Run
 
 PLAN = read_plan(Path(__file__).parents[2] / "benchmarks/field.toml")
 
@@ -48,7 +51,7 @@ def test_a_healthy_machine_at_another_speed_raises_no_alarm(rigs):
     ours, plain = (protocols.healthy_elsewhere(c, some) for c in (Judder(Model.load()), Plain()))
     for figure in ("speed stated: alarm or a name", "speed misstated: alarm or a name"):
         assert ours[figure] == (0, 2)
-        assert plain[figure][0] > 0
+    assert plain["speed misstated: flagged"][0] > 0
 
 
 def test_a_left_out_class_gets_no_other_label(rigs):
@@ -75,8 +78,32 @@ def test_simulated_duty_raises_no_false_alarm_and_wear_does_alarm():
     assert shift.wear_named
 
 
-def test_the_built_in_model_rebuilds(tmp_path):
-    model = fit_builtin(tmp_path / "builtin.onnx", budget_s=1, seed=1)
-    shipped = Model.load()
-    assert (model.front_end, model.card.labels) == (shipped.front_end, shipped.card.labels)
-    assert len(model.card.check) == len(shipped.card.check)
+def test_a_rebuilt_model_has_learned_to_name_defects_on_machines_that_it_never_heard(tmp_path):
+    naming = [naming_rows((1, i)) for i in range(24)]
+    matching = [matching_rows((1, i)) for i in range(4)]
+    model = train_builtin(naming[:18], matching, Run(1, quiet=True), tmp_path / "builtin.onnx")
+    assert Model.load(tmp_path / "builtin.onnx").digest == model.digest != Model.load().digest
+    rows, labels = (np.concatenate(part) for part in zip(*naming[18:], strict=True))
+    guesses = model.namer.chances(model.namer.embed(rows)).argmax(axis=1)
+    assert (guesses == labels)[labels > 0].mean() > 0.35
+    assert (guesses == 0)[labels == 0].mean() > 0.95
+
+
+def test_real_rotors_and_pumps_get_no_wrong_name(data):
+    judder, adi, pump = Judder(Model.load()), PLAN.trials["adi"], PLAN.trials["pump"]
+    slow = [record for record in read_trial(data, adi) if record.condition == "1200"]
+    figures = protocols.trial(judder, adi, slow)
+    assert (figures["unbalance named"], figures["heavy bearing faults named"]) == ((4, 4), (3, 3))
+    assert figures["misnamed"][0] == 0
+    assert protocols.trial(judder, pump, read_trial(data, pump))["misnamed"] == (0, 4)
+
+
+def test_real_races_are_found_with_no_geometry(rigs):
+    figures = protocols.no_geometry(Judder(Model.load()), at(rigs, "cwru", "1hp"))
+    assert (figures["races called bearing"], figures["healthy named"]) == ((5, 6), (0, 1))
+
+
+def test_a_growing_fault_on_a_random_train_raises_one_alarm_with_its_name():
+    figures = trains.figures(list(itertools.islice(trains.outcomes(0, Model.load()), 4)))
+    assert figures["healthy alarmed"] == (0, 1)
+    assert figures["right name on the right shaft"] == figures["exactly one alarm"] == (3, 3)

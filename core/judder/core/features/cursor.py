@@ -1,5 +1,6 @@
 """The harmonic cursor: finds the family of envelope lines that has grown most in a range."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +15,7 @@ from judder.core.machine.train import Forcing, Train
 SPEED_ERROR = {True: 0.002, False: 0.035}
 """Of a speed that the signal bears out, and of one that is only as stated."""
 _HUM_HZ = (50, 60, 100, 120, 300, 360)  # the mains, a motor's field, and a drive's rectifier
+_MOST_PARTS = 6
 _LEAD_DB = 3.0
 _SKIRTS_FROM_DB = 8.0
 _BLOCK = 20  # rates, or 1.4 %: a baseline's line counts this far either way, since slip varies
@@ -55,6 +57,8 @@ class Cursor:
     ceiling: Heights | None
     speed_error: float
     spectra: OrderSpectra
+    whole: Heights
+    """`now`, with nothing taken out."""
 
     @property
     def shaft_hz(self) -> float:
@@ -66,7 +70,8 @@ class Cursor:
         typical, ceiling = (
             _as_heard(s, now) if s else None for s in (contrast.typical, contrast.ceiling)
         )
-        return cls(Heights.of(now), typical, ceiling, SPEED_ERROR[contrast.certain], now)
+        heights = Heights.of(now)
+        return cls(heights, typical, ceiling, SPEED_ERROR[contrast.certain], now, heights)
 
     def asynchronous(self, train: Train) -> Self:
         """Without what turns in step with a shaft or a belt, or follows the supply."""
@@ -114,13 +119,20 @@ class Cursor:
 
     def search(self, low: float, high: float) -> Family:
         """Of every rate between two orders, the family that has grown most."""
-        found = self._best(low, high)
-        for part in (3, 2):
-            between = found.order / part * np.delete(np.arange(1, 2 * part), part - 1)
-            full = self.now.at(between)[found.group].min() > _FULL_COMB * found.height_db
-            if full and found.order / part >= low:
-                return self.near(found.order / part, SPEED_ERROR[True])
-        return found
+        return self._best(low, high)
+
+    def fundamental(self, family: Family, low: float, turns: Sequence[float]) -> Family:
+        """Itself, unless its lines are every second or third of a slower family's, down to `low`.
+
+        A spacing of one of the shafts' `turns` is only that of an inner race's sidebands.
+        """
+        for part in range(min(int(family.order / low), _MOST_PARTS), 1, -1):
+            order = family.order / part
+            between_db = self.whole.at(order * np.arange(1, part + 2))[family.group]
+            turning = any(abs(order / turn - 1) < SPEED_ERROR[False] for turn in turns)
+            if not turning and between_db.min() > _FULL_COMB * family.height_db:
+                return replace(family, order=order)
+        return family
 
     def locked(self, forcing: Forcing, turn: float) -> Family:
         """The family on the multiple of a shaft's order `turn` that a part's slip can reach, in the

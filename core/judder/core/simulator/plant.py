@@ -206,6 +206,7 @@ class PlantSimulator:
         *,
         faults: Sequence[PlantFault] = (),
         strength: float = 1.0,
+        knocks_s: Sequence[float] = (),
     ) -> Floats:
         """(points, n) samples in g; otherwise as `Simulator.run`."""
         n = round(seconds * self.rate_hz)
@@ -217,5 +218,8 @@ class PlantSimulator:
         rows = []
         for point, simulator in self._points.items():
             sources = sum((fault.heard[point] for fault in faults), Sources())
-            rows.append(simulator.follow(shaft_hz, fault=Fault("", sources), strength=strength))
+            fault = Fault("", sources)
+            rows.append(
+                simulator.follow(shaft_hz, fault=fault, strength=strength, knocks_s=knocks_s)
+            )
         return np.stack(rows)

@@ -1,4 +1,4 @@
-"""`judder demo`: a simulated pump through the real daemon and an embedded broker."""
+"""`judder demo`: a simulated geared pump through the real daemon and an embedded broker."""
 
 import asyncio
 import json
@@ -16,8 +16,9 @@ from amqtt.broker import Broker
 
 from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
+from judder.core.machine.train import Train
 from judder.core.recordings import write_wav
-from judder.core.simulator import Simulator, reference_fault, reference_machine
+from judder.core.simulator import PlantSimulator, reference_plant, reference_plant_fault
 from judder.edge.broker.connection import Endpoint
 from judder.edge.config.load import load_config
 from judder.edge.config.network import MqttConfig
@@ -25,7 +26,7 @@ from judder.edge.daemon.loop import Daemon
 from judder.edge.store import Store
 
 RATE_HZ = 12_800
-RPM = 1797
+RPM = 1475
 CONFIG = """
 site: demo
 mqtt: {{host: 127.0.0.1, port: {port}, protocol: 3.1.1}}
@@ -35,18 +36,22 @@ machines:
   pump1:
     rpm: {rpm}
     learn_s: 20
+    shafts:
+      motor: {{kind: motor, bearings: {{de: "6309"}}}}
+      pump: {{driven_by: motor, teeth: [29, 47], kind: pump, vanes: 5, bearings: {{de: "6205"}}}}
     points:
-      de: {{source: sensor, bearing: "6205"}}
+      motor_h: {{source: sensor, channel: 0, shaft: motor, direction: horizontal}}
+      pump_h: {{source: sensor, channel: 1, shaft: pump, direction: horizontal}}
 """
 STORY = {
-    0: "The pump stands still.",
-    4: "It starts, and judder learns how it sounds when healthy.",
-    46: "Somebody hits it with a hammer. That must raise no alarm.",
-    62: "The outer race of its bearing starts to break up.",
+    0: "A motor, a gearbox and a pump stand still.",
+    4: "They start, and judder learns how they sound when healthy.",
+    46: "Somebody hits them with a hammer. That must raise no alarm.",
+    62: "The outer race of the pump's bearing starts to break up. Both sensors hear it.",
 }
 """By second of signal."""
 _FAILING_S = 20
-_TELEMETRY_EVERY = 10
+_TELEMETRY_EVERY = 21  # odd, so that the two points take turns
 _SHOWN = {
     "status": ("status", "version"),
     "state": ("condition", "diagnosis", "op_state", "instrument"),
@@ -60,9 +65,9 @@ def run_demo(speed: float, say: Callable[[str], None]) -> None:
     with tempfile.TemporaryDirectory(prefix="judder-demo-") as folder, embedded_broker() as port:
         path = Path(folder, "judder.yaml")
         path.write_text(CONFIG.format(port=port, speed=speed, rpm=RPM))
-        write_wav(path.with_name("pump.wav"), _life_of_a_pump())
         config = load_config(path)
-        say(f"A simulated pump at {speed:g} times real time. A subscriber to judder/# receives:")
+        write_wav(path.with_name("pump.wav"), _life(config.machines["pump1"].train()))
+        say(f"A simulated train at {speed:g} times real time. A subscriber to judder/# receives:")
         narrator = _Narrator(say)
         subscriber = Endpoint(MqttConfig(port=port, protocol="3.1.1")).connect("demo")
         subscriber.on_message = narrator.hear
@@ -80,20 +85,23 @@ def run_demo(speed: float, say: Callable[[str], None]) -> None:
         subscriber.close()
     if not narrator.diagnosis:
         raise JudderError("the demo's pump failed with no alarm; please report this as a bug")
-    say(f"\njudder named the fault {narrator.diagnosis}, though it was taught only a healthy pump.")
+    say(f"\njudder found {narrator.diagnosis}, though it had heard only a healthy machine.")
     say("Next: `judder diagnose FILE` for a recording of your own, or `judder init` for a sensor.")
 
 
-def _life_of_a_pump() -> Signal:
-    simulator = Simulator(reference_machine(), RATE_HZ)
+def _life(train: Train) -> Signal:
+    plant = reference_plant(train, RPM)
+    simulator = PlantSimulator(plant, RATE_HZ)
     _, start_s, knock_s, fail_s = STORY
     parts = [
         simulator.run(start_s, rpm=0),
         simulator.run(4, rpm=0, to_rpm=RPM),
         simulator.run(fail_s - start_s - 4, rpm=RPM, knocks_s=[knock_s + 0.5 - start_s - 4]),
-        simulator.run(_FAILING_S, rpm=RPM, fault=reference_fault("outer_race")),
+        simulator.run(
+            _FAILING_S, rpm=RPM, faults=[reference_plant_fault(plant, "outer_race", "pump/de")]
+        ),
     ]
-    return Signal(np.concatenate(parts)[None], RATE_HZ)
+    return Signal(np.hstack(parts), RATE_HZ)
 
 
 class _Narrator:
@@ -115,7 +123,7 @@ class _Narrator:
         if kind == "status":
             self.stopped = fields["status"] == "stopped"
         elif kind == "alarm":
-            self.diagnosis = fields["diagnosis"]
+            self.diagnosis = f"{fields['diagnosis']} at {fields['component']}"
         elif kind == "state":
             state = (fields["condition"], fields["diagnosis"], fields["op_state"])
             if state == self._last_state:

@@ -96,7 +96,7 @@ def _remarks(machine: MachineConfig, top_hz: float) -> Iterator[str]:
                 "give the maker's `orders` to have the element named too"
             )
         elif bearing.designation:
-            yield f"{component} has the geometry of a {bearing.designation}: {CATALOGUE_SOURCE}"
+            yield f"the geometry of {component} ({bearing.designation}) is {CATALOGUE_SOURCE}"
     if top_hz < _RINGING_HZ:
         yield f"its sensors reach {top_hz:,.0f} Hz, so bearing and tooth damage will show late"
     watched = {mount.shaft for mount in train.mounts.values()}

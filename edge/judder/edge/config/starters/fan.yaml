@@ -10,7 +10,7 @@
         driven_by: motor
         kind: fan
         pulleys_mm: [140, 200]                # pitch diameters: driving, driven
-        belt_mm: 1600
+        belt_mm: 2000
         vanes: 9                              # its blades
         bearings: {inboard: "22210 E"}
     points:

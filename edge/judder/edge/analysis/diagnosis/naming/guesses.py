@@ -53,7 +53,12 @@ def sharpened(scene: Scene, defects: Sequence[Impact], guessed: Sequence[Guess])
     if best is None or best.impact.forcing is None:
         return list(defects)
     # A ball that skids shows more clearly at cage rate than at its own.
-    only_cage = best.impact.forcing.kind == "ball" and all(defect.of_cage for defect in defects)
+    ball = best.impact.forcing
+    only_cage = (
+        ball.kind == "ball"
+        and best.chance >= scene.policy.sure_of_ball
+        and all(d.of_cage and d.forcing and d.forcing.shaft == ball.shaft for d in defects)
+    )
     return [best.impact] if only_cage or not defects else list(defects)
 
 

@@ -105,7 +105,15 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
         ]
         if not clear:
             break
-        best = max(clear, key=_merit)
+        # A cage's blows leave a long comb, on which any other rate can find its lines.
+        combs = [
+            one
+            for one in clear
+            if one.of_cage
+            and cursors[one.heard].blows(one.family.order, 0.0).height_db
+            >= scene.policy.clear_family_db
+        ]
+        best = max(combs or clear, key=_merit)
         if best.of_cage:
             cage = cage or best
         else:
@@ -153,11 +161,15 @@ def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:
         if not (known and all(known)):
             slack = _CAGE_SLACK + shaft.slack
             forcings.append(Forcing(BEARING, "FTF", "", shaft.name, _ANY_CAGE * shaft.order, slack))
-    yield from (Impact(heard, cursor.read(forcing), forcing) for forcing in forcings)
-    orders = [shaft.order for shaft in train.shafts]
-    family = cursor.without_hum().search(
-        BEARING_ORDERS[0] * min(orders), BEARING_ORDERS[1] * max(orders)
-    )
+    turns = [shaft.order for shaft in train.shafts]
+    low, high = BEARING_ORDERS[0] * min(turns), BEARING_ORDERS[1] * max(turns)
+    for forcing in forcings:
+        family = cursor.read(forcing)
+        # A ball strikes each race once a spin, so its family does have lines between.
+        whole = forcing.kind == "ball" or family.height_db < scene.policy.lone_family_db
+        if whole or cursor.fundamental(family, low, turns) is family:
+            yield Impact(heard, family, forcing)
+    family = cursor.fundamental(cursor.without_hum().search(low, high), low, turns)
     if not (impact := Impact(heard, family)).is_synchronous(scene):
         yield impact
 

@@ -1,0 +1,174 @@
+"""Faults on whole trains, from a generator that shares nothing with judder's simulator."""
+
+import copy
+import json
+
+import numpy as np
+import pytest
+import yaml
+
+from judder.core.dsp.signal import Signal
+from judder.core.model.file import Model
+from judder.core.recordings import write_wav
+from judder.core.simulator import possible_faults
+from judder.edge.analysis.recording import Diagnoser, example
+from judder.edge.cli.practice import PracticeTrain
+from judder.edge.config.machine import MachineConfig
+from judder.edge.config.starters import Starter
+from tests.other_trains import ELEMENT, MACHINES, RATE_HZ, OtherTrain, cases
+from tests.plant import judder
+
+MODEL = Model.load()
+SECONDS = 4
+
+
+def judge(described, healthy):
+    """A function from samples to the (diagnosis, component) of each finding."""
+    machine = MachineConfig.model_validate(described)
+    taught = example("healthy", Signal(healthy, RATE_HZ), machine=machine)
+    diagnoser = Diagnoser(MODEL, [taught], machine=machine)
+
+    def findings(samples):
+        found = diagnoser.diagnose([samples], RATE_HZ, len(samples)).findings
+        return sorted((finding.diagnosis, finding.component) for finding in found)
+
+    return findings
+
+
+def bench(machine, described=None, **options):
+    train = OtherTrain(machine, 1, **options)
+    findings = judge(described or machine, train.record(SECONDS))
+    return train, lambda *faults: findings(train.record(SECONDS, *faults))
+
+
+def changed(name, **changes):
+    return copy.deepcopy(MACHINES[name]) | changes
+
+
+@pytest.mark.parametrize("name", MACHINES)
+def test_each_fault_is_one_finding_on_its_component(name):
+    machine = MACHINES[name]
+    _, findings = bench(machine)
+    assert findings() == []
+    for label, shaft in cases(machine):
+        if label == "cage" and name == "gearbox":
+            continue  # there the motor's cage turns as the middle shaft does
+        (bearing, geometry), *_ = machine["shafts"][shaft]["bearings"].items()
+        expected = (label.replace("angular", "misalignment"), shaft)
+        if label in ELEMENT:
+            expected = (label if isinstance(geometry, dict) else "bearing", f"{shaft}/{bearing}")
+        assert findings((label, shaft, 2)) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("name", "faults", "expected"),
+    [
+        ("gearbox", ("outer_race", "mid", "unbalance", "motor"), ("mid/inboard", "motor")),
+        ("gearbox", ("inner_race", "motor", "outer_race", "mid"), ("motor/de", "mid/inboard")),
+        ("gearbox", ("gear_tooth", "out", "outer_race", "motor"), ("out", "motor/de")),
+        ("fan", ("belt", "fan", "unbalance", "fan"), ("fan", "fan")),
+        ("fan", ("electrical", "motor", "misalignment", "motor"), ("motor", "motor")),
+        ("pump", ("cavitation", "pump", "outer_race", "motor"), ("pump", "motor/de")),
+        ("pump", ("cavitation", "pump", "vane_pass", "pump"), ("pump", "pump")),
+    ],
+)
+def test_two_faults_are_two_findings(name, faults, expected):
+    _, findings = bench(MACHINES[name])
+    found = findings((*faults[:2], 2), (*faults[2:], 2))
+    assert found == sorted(zip(faults[::2], expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("label", "component"),
+    [
+        ("outer_race", "mid/inboard"),
+        ("gear_tooth", "mid"),
+        ("gear_wear", "mid"),
+        ("unbalance", "mid"),
+    ],
+)
+def test_one_sensor_on_the_motor_places_a_fault_by_its_rate_at_any_size(label, component):
+    machine = changed("gearbox", points={"p": {"source": "daq"}})
+    heard = machine | {"points": {"p": {"shaft": "motor", "direction": "horizontal"}}}
+    _, findings = bench(heard, machine, wander_s=0)
+    for size in (4, 40):
+        assert findings((label, "mid", size)) == [(label, component)]
+
+
+def test_twice_line_frequency_is_told_from_2x_on_a_two_pole_motor():
+    train, findings = bench(changed("pump", rpm=2980), wander_s=0)
+    train.hz = dict.fromkeys(train.hz, 2980 / 60)
+    assert findings(("electrical", "motor", 1)) == [("electrical", "motor")]
+    assert findings(("misalignment", "motor", 1)) == [("misalignment", "motor")]
+
+
+def test_a_mesh_that_follows_the_load_is_no_wear():
+    train, findings = bench(MACHINES["gearbox"])
+    train.load = 2.5
+    assert {diagnosis for diagnosis, _ in findings()} <= {"unknown"}
+
+
+def test_a_bearing_on_a_slow_shaft_is_named():
+    machine = changed("gearbox")
+    machine["shafts"]["mid"]["teeth"], machine["shafts"]["out"]["teeth"] = [17, 83], [19, 71]
+    machine["shafts"]["out"]["bearings"] = {"outboard": {"orders": [7.2, 9.8, 3.1, 0.42]}}
+    _, findings = bench(machine)
+    assert findings(("outer_race", "out", 2)) == [("outer_race", "out/outboard")]
+
+
+def test_a_small_rotors_unbalance_is_named_however_faint():
+    t, rng = np.arange(SECONDS * RATE_HZ) / RATE_HZ, np.random.default_rng(0)
+
+    def rotor(first_g):
+        lines = first_g * np.sin(2 * np.pi * 30 * t) + 0.002 * np.sin(2 * np.pi * 60 * t)
+        return (lines + rng.normal(0, 0.02, len(t)) + 0.02 * np.sin(2 * np.pi * 210 * t)).astype(
+            "f4"
+        )[None]
+
+    findings = judge({"rpm": 1800, "points": {"p": {"source": "s"}}}, rotor(0.002))
+    assert findings(rotor(0.002)) == []
+    assert findings(rotor(0.0064)) == [("unbalance", "p")]  # 10 dB more, and 0.24 mm/s
+
+
+@pytest.mark.parametrize("kind", ["pump", "fan", "gearbox"])
+def test_every_fault_of_a_practice_machine_gets_its_name(kind):
+    machine = PracticeTrain(Starter(kind))
+    (described,) = yaml.safe_load(Starter(kind).machine).values()
+
+    def record(typed):
+        machine.become("healthy")
+        machine.become(typed)
+        return np.hstack([machine.second() for _ in range(SECONDS)])
+
+    findings = judge(described, record("healthy"))
+    for label, places in possible_faults(MachineConfig.model_validate(described).train()).items():
+        [(diagnosis, component)] = findings(record(label))
+        assert diagnosis == ("bearing" if component == "fan/inboard" else label)
+        assert component == places[-1]
+
+
+def test_diagnose_takes_the_description_from_a_config(tmp_path):
+    train, config = OtherTrain(MACHINES["gearbox"], 2), tmp_path / "site.yaml"
+    source = {"type": "folder", "path": "."}
+    config.write_text(
+        yaml.safe_dump({"site": "s", "sources": {"daq": source}, "machines": MACHINES})
+    )
+    well, worn = train.record(SECONDS), train.record(SECONDS, ("inner_race", "out", 2))
+    for name, samples in {"well": well, "worn": worn, "well1": well[3:], "worn1": worn[3:]}.items():
+        write_wav(tmp_path / f"{name}.wav", Signal(samples, RATE_HZ))
+    for suffix, more in (("", ()), ("1", ("--point", "out_h"))):
+        files = tmp_path / f"worn{suffix}.wav", "--healthy", tmp_path / f"well{suffix}.wav"
+        code, out, err = judder(
+            "diagnose", *files, "-c", config, "--machine", "gearbox", "--json", *more
+        )
+        assert code == 0, err
+        [finding] = json.loads(out)["findings"]
+        assert (finding["diagnosis"], finding["component"], finding["point"]) == (
+            "bearing",
+            "out/outboard",
+            "out_h",
+        )
+        assert finding["order"] == pytest.approx(5.91, rel=0.015)
+    for options, words in (((), "name the machine"), (("--bearing", "6205"), "leave out")):
+        code, _, err = judder("diagnose", tmp_path / "worn.wav", "-c", config, *options)
+        assert code == 1 and words in err
