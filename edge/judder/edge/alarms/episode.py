@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from judder.core.machine.faults import UNKNOWN
 from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
 from judder.edge.alarms.forecast import Forecast, Growth
+from judder.edge.alarms.surge import Surge
 from judder.edge.alarms.votes import Tally
 from judder.edge.analysis import wording
 from judder.edge.analysis.diagnosis.priority import headroom_db
@@ -31,6 +32,7 @@ class Episode:
     renames: int = 0
     growth: Growth = field(default_factory=Growth)
     grown_at_s: float | None = None
+    surge: Surge = field(default_factory=Surge)
 
     def hear(
         self,
@@ -46,6 +48,8 @@ class Episode:
             elapsed_s = clock_s - (self.grown_at_s or clock_s)
             self.growth.add(elapsed_s, finding.headroom_db, reading.rpm)
             self.grown_at_s = clock_s
+        if reading.steady:
+            self.surge.add(finding, clock_s, policy)
         if self.alarm:
             return self._update(self.alarm, finding, reading, needed, policy)
         self.finding = finding if finding.fault != UNKNOWN else _named_as(finding, self.finding)
@@ -107,6 +111,7 @@ class Episode:
 
         def rank(finding: Finding) -> int:
             hurried = fast and finding.overall_db >= policy.well_over_db
+            hurried |= self.surge.is_urgent(finding, policy)
             return (Priority.URGENT if hurried else finding.priority).rank
 
         for higher in list(Priority)[: before.rank : -1]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.core.dsp.envelope import Envelopes
 from judder.core.dsp.spectra import Spectrum
-from judder.core.features.observation import Observation, Pool
+from judder.core.features.observation import Observation
 from judder.core.machine.bearings import Orders
 from judder.core.machine.train import Train
 from judder.core.speed.harmonics import (
@@ -24,6 +24,7 @@ from judder.core.speed.track import Track
 from judder.edge.analysis.policy import Policy
 from judder.edge.config.machine import SpeedRange
 
+LEAST_TONEFUL_S = 0.5  # in a shorter frame, tones are too broad to show a change of speed
 _RANGE_GRACE = 0.02  # a range's ends are seldom stated more closely
 _SAME_SPIKINESS = 0.08  # healthy records of one machine at different speeds differ by less
 _CLEAR_LEAD = 0.2  # of the best correlation over that at the same speed
@@ -56,9 +57,6 @@ class Duty:
         low, high = (self.search.min, self.search.max) if self.search else (self.rpm, self.rpm)
         reach = 1 + (_RANGE_GRACE if self.search else self.tolerance * (1 + 2 * self.live))
         return bool(low and high and low / reach <= rpm <= high * reach)
-
-    def find_speed(self, pool: Pool, orders: Orders | None) -> Speed | None:
-        return SpeedFinder(orders=orders).find((pool.spectrum, pool.envelopes), self)
 
 
 @dataclass(frozen=True)
@@ -123,11 +121,17 @@ class Gap:
 
 
 def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
+    old, new = before.observed, now.observed
+    if old.speed and new.speed and (now.tracked or (before.tracked and now.sure_of_speed)):
+        found = float(np.log(new.speed.rpm / old.speed.rpm))
+        near = abs(found) <= policy.same_speed and not now.tracked
+        return Gap(found, True, slide(old.tones, new.tones, 1.03)[1] if near else 0.0)
     stated = float(np.log(now.rpm / before.rpm)) if now.rpm and before.rpm else 0.0
     if abs(stated) > policy.same_speed:
         return Gap(stated, stated=True)
-    old, new = before.observed, now.observed
     ratio, best, same = slide(old.tones, new.tones)
+    if min(old.frame_s, new.frame_s) < LEAST_TONEFUL_S:
+        return Gap(stated, False, same)
     # A new fault brings a comb that can mimic the old one at another speed, but it brings impacts.
     alike = abs(new.spikiness - old.spikiness) < _SAME_SPIKINESS
     if best > max(policy.same_tones if alike else policy.surely_same_tones, same + _CLEAR_LEAD):

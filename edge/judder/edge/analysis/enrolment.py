@@ -15,7 +15,8 @@ from judder.edge.analysis.baseline.comparison import is_in_state
 from judder.edge.analysis.baseline.reference import Baseline, Phase
 from judder.edge.analysis.diagnosis.labels import Matcher, Shot
 from judder.edge.analysis.diagnosis.textbook import Textbook
-from judder.edge.analysis.duty import Duty, Measurement, speed_gap
+from judder.edge.analysis.duty import Duty, Measurement, SpeedFinder, speed_gap
+from judder.edge.analysis.following import follow_recording
 from judder.edge.analysis.framing import cut_signal
 from judder.edge.analysis.point import LEAST_OBSERVED_S, Point, zone_doubts
 from judder.edge.analysis.policy import Policy
@@ -59,6 +60,7 @@ class Enrolment:
     matchers: Mapping[tuple[str, ...], Matcher]
     front_end: FrontEnd
     stated: Duty
+    finder: SpeedFinder
     frame_s: float
     policy: Policy
     _studied: dict[Example, _Studied] = field(default_factory=dict)
@@ -102,10 +104,17 @@ class Enrolment:
         """The first channel's frames in groups, each with its measurement."""
         if frames[0].duration_s < LEAST_OBSERVED_S:
             return
+        every = [Frame(frame.samples[0], frame.rate_hz) for frame in frames]
+        if followed := follow_recording(every, duty, self.finder, self.policy):
+            for i, (frame, speed) in enumerate(followed):
+                latest = followed[max(i + 1 - POOLED_FRAMES, 0) : i + 1]
+                pool = Pool([f for f, _ in latest], [s.shaft_hz for _, s in latest])
+                now = Measurement(pool.observe(speed), speed.rpm, point.load_band(duty), True)
+                yield [frame], now
+            return
         for group in np.array_split(np.arange(len(frames)), -(-len(frames) // POOLED_FRAMES)):
-            pooled = [Frame(frames[i].samples[0], frames[i].rate_hz) for i in group]
-            pool = Pool(pooled)
-            observed = pool.observe(duty.find_speed(pool, point.orders))
+            pool = Pool(pooled := [every[i] for i in group])
+            observed = pool.observe(self.finder.find((pool.spectrum, pool.envelopes), duty))
             yield pooled, Measurement(observed, duty.rpm, point.load_band(duty))
 
     def _baseline_of(self, now: Measurement, baselines: Sequence[Baseline]) -> Baseline | None:

@@ -110,6 +110,8 @@ class Finding:
     """How far each of its indicators is beyond normal. If any of them grows, the fault has."""
     overall_db: float = 0.0
     """The rise of the point's RMS over the baseline, beyond what speed explains."""
+    broadband: bool = False
+    """Most of the noise floor has risen, and not just a band or some tones."""
     headroom_db: float | None = None
     """How much the fault itself must still grow to be urgent, where that can be measured."""
     also_at: frozenset[str] = frozenset()
@@ -184,6 +186,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
                     overall_db=max(old.overall_db, new.overall_db),
                     priority=max(old.priority, new.priority, key=lambda p: p.rank),
                     sizes_db={**new.sizes_db, **old.sizes_db},
+                    broadband=old.broadband or new.broadband,
                     also_at=(old.points | new.points) - {old.point},
                 )
                 break

@@ -13,6 +13,7 @@ from judder.core.speed.track import MIDDLES, Track
 from judder.edge.analysis.duty import Duty, SpeedFinder
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.policy import Policy
+from judder.edge.config.machine import SpeedRange
 
 _LEAST_S = 0.9  # in less, a drive's speed moves too little to blur a line
 _NEAR = 0.025  # of the speed at which the last frame ended; further off is a jump
@@ -20,6 +21,7 @@ _UNDOUBTED = 1.5  # a followed speed that is less certain is checked against a f
 _CHECK_EVERY = 8  # frames, so that a wrong speed is not followed for long
 _MOST_UNSEEN = 3  # frames in a row for which the ridges alone may carry the speed
 _GENTLE_FRAMES = 2  # end a ramp; one may be only its first moment
+_WIDEST = 1.4  # either way: any more, and half a speed could pass for it
 _LOST = 1.0
 _STILL = Track(np.ones(len(MIDDLES)))
 
@@ -142,6 +144,29 @@ class Follower:
         if self._unseen <= _MOST_UNSEEN and speed:
             return speed
         return speed if speed and speed.certainty >= 1 else duty.told_speed
+
+
+def follow_recording(
+    frames: Sequence[Frame], duty: Duty, finder: SpeedFinder, policy: Policy
+) -> list[tuple[Frame, Speed]]:
+    """Frames that need not be adjacent, each with its track and its speed; none if the speed holds
+    in most of them."""
+    if not (duty.rpm or duty.search) or len(frames[0].samples) < _LEAST_S * frames[0].rate_hz:
+        return []
+    tracks = [follow_ridges(frame.samples) or _STILL for frame in frames]
+    if np.median([track.swing for track in tracks]) < policy.speed_step:
+        return []
+    duties = [duty]
+    if duty.rpm:  # it was the speed at one moment only
+        duties.append(Duty(search=SpeedRange(min=duty.rpm / _WIDEST, max=duty.rpm * _WIDEST)))
+    followed = []
+    for track, frame in zip(tracks, frames, strict=True):
+        straight = _along(track, [frame])
+        speeds = filter(None, (finder.find(heard_together(straight), one) for one in duties))
+        speed = next((speed for speed in speeds if speed.certainty >= 1), None)
+        if speed and track.swing <= policy.steepest_drive:
+            followed.append((straight[0], speed))
+    return followed
 
 
 def _ridges(frames: Sequence[Frame]) -> Track | None:

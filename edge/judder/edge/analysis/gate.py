@@ -8,6 +8,7 @@ import numpy as np
 from judder.core.dsp.signal import Floats
 from judder.core.features.observation import POOLED_FRAMES, Frame
 from judder.core.speed.tones import slide
+from judder.edge.analysis.duty import LEAST_TONEFUL_S
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.policy import Policy
 
@@ -15,7 +16,6 @@ _PARTS = 8
 _TREND = 0.75  # correlation with time: a ramp has it, and a defect that beats does not
 _CREEP = 1.25  # of a step in speed: over a whole pool, a steady machine wanders a little more
 _TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
-_LEAST_S = 0.5  # shorter frames show no tones to follow, and their level moves with each impact
 _NOISE_PEAK = 40.0  # over the local median, which noise all but never reaches
 _NOISE_RIPPLE_DB = 1.0  # of an anti-alias filter
 _NOISE_KURTOSIS = 3.3  # 3, and the scatter of a short frame
@@ -108,7 +108,7 @@ class Gate:
         levels_db = _typical_db(frame.samples)
         early, late = np.sort(levels_db.reshape(2, -1))[:, _PARTS // 4 - 1]
         level_db = float(early + late) / 2
-        toneful = cut.signal.duration_s >= _LEAST_S
+        toneful = cut.signal.duration_s >= LEAST_TONEFUL_S  # else each impact moves the level
         moving = speed_change > policy.speed_step or bool(
             toneful
             and abs(late - early) > policy.level_step_db

@@ -72,10 +72,10 @@ class Pipeline:
             names: (SignatureMatcher if builtin else TrainedMatcher)(model, policy)
             for names in groups
         }
-        self._speeds = Speeds(machine, policy)
+        self._speeds = speeds = Speeds(machine, policy)
         parts = self._points, self._textbook, self._matchers
         self._enrolment = Enrolment(
-            *parts, model.front_end, self._speeds.stated, self._speeds.frame_s, policy
+            *parts, model.front_end, speeds.stated, speeds.finder, speeds.frame_s, policy
         )
         self._notices: dict[str, list[str]] = defaultdict(list)
         self.resume(None)
@@ -272,7 +272,9 @@ class Pipeline:
                 found, signs.naming.faults[0].fault if signs.naming.faults else None, scale
             )
         baseline = change.baseline if change and change.in_state else None
-        if fit or not recent.learned:
+        if fit and change and change.covered:
+            recent.learned = 1.0
+        elif fit or not recent.learned:
             recent.learned = point.learner.share(baseline, elsewhere=bool(change and not baseline))
         return Reading(
             point=point.name,

@@ -7,7 +7,8 @@ import numpy as np
 from judder.core.dsp.levels import Levels, measure_levels
 from judder.core.features.observation import POOLED_FRAMES, Frame, Pool
 from judder.core.speed.harmonics import Speed
-from judder.edge.analysis.baseline.comparison import Change, nearest_change
+from judder.edge.analysis.baseline.comparison import Change
+from judder.edge.analysis.baseline.curve import nearest_change
 from judder.edge.analysis.baseline.learning import Learner, Progress, Step
 from judder.edge.analysis.baseline.plausibility import (
     fading_sensor,
@@ -19,7 +20,7 @@ from judder.edge.analysis.baseline.plausibility import (
 from judder.edge.analysis.diagnosis.textbook import Seen
 from judder.edge.analysis.duty import Duty, Measurement, speed_gap
 from judder.edge.analysis.framing import Cut
-from judder.edge.analysis.gate import Gate, Motion, is_bare_noise
+from judder.edge.analysis.gate import Gate, Motion, is_bare_noise, is_knocked
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Context, OpState
 from judder.edge.config.machine import MachineConfig
@@ -159,6 +160,8 @@ class Point:
     def learn(self, found: Measured, defect: str | None, scale: float | None) -> Progress:
         assert found.measurement
         cut = found.cut
+        if found.duty.tracked and is_knocked(found.frame.samples):  # no other frame outvotes it
+            return Progress()
         step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
         progress = self.learner.learn(found.measurement, step, found.change, defect)
         doubts = zone_doubts(found.levels) if progress.settled else ()
@@ -245,7 +248,8 @@ class Point:
             )
         if found.health.status == Status.OK:
             found = replace(found, health=doubt or fading_sensor(change, policy) or found.health)
-        return found if change.in_state else replace(found, op_state=OpState.UNLEARNED)
+        known = change.in_state or change.covered or (now.tracked and self.learner.commissioning)
+        return found if known else replace(found, op_state=OpState.UNLEARNED)
 
 
 def zone_doubts(levels: Levels) -> list[str]:

@@ -43,6 +43,9 @@ class Policy:
     """More, at another load, and for tones at another speed."""
     off_speed_db: float = 6.0
     """Within one state, a tone that moves by `speed_step` can move its band by so much."""
+    resonance_db: float = 14.0
+    """More for tones, at a speed that a drive passes for the first time. With `bound_db`, it is the
+    peak of a resonance with 4 % of damping."""
     slight_share: float = 0.08
     """A tone with less of the power than this may be a neighbour's, heard 12 dB down."""
     slight_velocity_share: float = 0.2
@@ -106,6 +109,11 @@ class Policy:
     """Of the RMS. Bearings run to failure reach it in their last few per cent of life."""
     fast_db_per_day: float = 24.0
     """A fault that is well over its baseline is then far over it within a shift."""
+    surge_db: float = 4.0
+    """Within about an hour. It is fast growth too, and shows long before a trend can be fitted."""
+    blind_surge_db: float = 7.0
+    """Where records are too short to name a fault, a surge this far over the baseline is urgent if
+    the whole floor has risen with it, as it does when a bearing breaks up."""
     again_db: float = 6.0
     """An open alarm speaks again each time that its fault has doubled."""
 

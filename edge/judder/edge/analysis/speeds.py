@@ -41,7 +41,7 @@ class Speeds:
         self.tacho = rpm if isinstance(rpm, Tacho) else None
         self.frame_s = frame_length_s(rpm.min if isinstance(rpm, SpeedRange) else self.stated.rpm)
         self._from_topic, self._policy = isinstance(rpm, Topic), policy
-        self._finder = SpeedFinder.of(machine.train())
+        self.finder = SpeedFinder.of(machine.train())
 
     def duty(self, controller: Controller, memory: SpeedMemory) -> Duty:
         duty, running = self.stated, controller.running
@@ -80,7 +80,7 @@ class Speeds:
     def follow(
         self, source: str, frames: Sequence[Frame], cut: Cut, duty: Duty, memory: SpeedMemory
     ) -> tuple[list[Frame], Duty]:
-        return memory.followers[source].follow(frames, cut, duty, self._finder, self._policy)
+        return memory.followers[source].follow(frames, cut, duty, self.finder, self._policy)
 
     def find(
         self, points: Sequence[Measured], memory: SpeedMemory
@@ -93,10 +93,10 @@ class Speeds:
         if duty.tracked or not (duty.rpm or duty.search):
             return duty.tracked, None
         heard = heard_together(pools)
-        speed = self._finder.find(heard, duty)
+        speed = self.finder.find(heard, duty)
         unseen = speed and speed.certainty < 1 and duty.rpm and points[0].steady
         if speed and unseen and memory.doubts_left:
-            doubt = self._finder.doubt(heard, speed)
+            doubt = self.finder.doubt(heard, speed)
             memory.doubts_left = 0 if doubt else memory.doubts_left - 1
         return speed, doubt
 

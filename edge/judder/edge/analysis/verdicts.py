@@ -97,9 +97,9 @@ def _without_findings(found: Measured, naming: Naming, match: Match) -> tuple[Co
     if found.change is None:
         caveat = f"; {wording.CAVEATS[naming.caveat]}" if naming.caveat else ""
         return Condition.LEARNING, looks, f"there is no healthy baseline yet{caveat}"
+    if found.change.covered:
+        return Condition.HEALTHY, HEALTHY, "within the baseline"
     if not found.change.in_state:
         words = "this speed, load or sample rate has no baseline; it is in line with the nearest"
         return Condition.LEARNING, looks, words
-    if not found.change.baseline.frozen:
-        return Condition.LEARNING, looks, "it is in line with what has been learned so far"
-    return Condition.HEALTHY, HEALTHY, "within the baseline"
+    return Condition.LEARNING, looks, "it is in line with what has been learned so far"

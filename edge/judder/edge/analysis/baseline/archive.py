@@ -32,6 +32,7 @@ class _Entry(BaseModel):
     span_s: float
     provisional: bool
     suspect: bool
+    unannounced: bool = False
     scale: float | None = None
     counts: dict[str, int]
 

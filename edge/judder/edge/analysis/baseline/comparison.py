@@ -1,6 +1,5 @@
 """How a measurement differs from a baseline."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,14 +7,15 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import BAND_CENTRES_HZ, decibels, velocity_per_g
-from judder.core.features.observation import Observation
 from judder.core.features.orders import Contrast
+from judder.edge.analysis.baseline.orders import contrast, fixed_tones_db
 from judder.edge.analysis.baseline.reference import (
     BANDS,
     CLEAR_LINE_DB,
     FIRST_ORDER,
     FLOOR,
     SHAFT,
+    TONES,
     VELOCITY,
     Baseline,
     Profile,
@@ -26,7 +26,7 @@ from judder.edge.analysis.baseline.reference import (
     top_hz,
     total_db,
 )
-from judder.edge.analysis.duty import Gap, Measurement, speed_gap
+from judder.edge.analysis.duty import Gap, Measurement
 from judder.edge.analysis.policy import Policy
 
 # What a baseline has not had time to see: warm-up, then the day's cycle of load and temperature.
@@ -61,10 +61,20 @@ class Change:
     """Its fall, beyond what speed and load explain."""
     contrast: Contrast | None
     """The spectra in orders beside the baseline's; None without a speed."""
+    resonance_db: float = 0.0
+    """What its tones were allowed, for being at a speed that was never heard before."""
+    covered: bool = False
+    """Learning is over, and this speed and load are among those learned."""
 
     @property
     def changed(self) -> bool:
         return self.score > 1
+
+    @property
+    def floor_db(self) -> float:
+        """The rise of the floor's median band."""
+        heard = self.rise[FLOOR][~np.isnan(self.rise[FLOOR])]
+        return float(np.median(heard)) if len(heard) else 0.0
 
     @cached_property
     def typical_db(self) -> float:
@@ -72,37 +82,22 @@ class Change:
         return float(np.nanmedian(self.rise[BANDS]))
 
 
-def nearest_change(
-    baselines: Sequence[Baseline], now: Measurement, policy: Policy
-) -> Change | None:
-    """The kindest comparison within this operating state or, failing that, at the nearest."""
-    gaps = [speed_gap(baseline.typical, now, policy) for baseline in baselines]
-    apart = [_distance(b, now, gap, policy) for b, gap in zip(baselines, gaps, strict=True)]
-    return min(
-        (
-            compare(baseline, now, gap, policy)
-            for baseline, gap, distance in zip(baselines, gaps, apart, strict=True)
-            if distance <= min(apart) * (1 + policy.same_speed)
-        ),
-        key=lambda c: (
-            c.changed or c.fall_db > policy.fall_db,
-            c.baseline.suspect,
-            c.contrast.grown_cells if c.contrast else 0,
-            c.baseline.false_alarm and not c.changed,
-            c.score,
-        ),
-        default=None,
-    )
+def hears_alike(baseline: Baseline, now: Measurement) -> bool:
+    """What hears less can be judged by a finished baseline, but cannot add to one."""
+    reach = top_hz(now.observed) / top_hz(baseline.typical.observed)
+    return reach < _SAME_REACH and (baseline.frozen or reach > 1 / _SAME_REACH)
 
 
 def is_in_state(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
-    reach = top_hz(now.observed) / top_hz(baseline.typical.observed)
-    # What hears less can be judged by a finished baseline, but cannot add to one.
-    heard = reach < _SAME_REACH and (baseline.frozen or reach > 1 / _SAME_REACH)
-    return heard and abs(gap.log_ratio) <= policy.same_speed and not _other_load(baseline, now)
+    near = abs(gap.log_ratio) <= policy.same_speed and not other_load(baseline, now)
+    return near and hears_alike(baseline, now)
 
 
-def compare(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> Change:
+def compare(
+    baseline: Baseline, now: Measurement, gap: Gap, policy: Policy, resonant: bool = False
+) -> Change:
+    """`resonant`: at a speed that the baseline has not heard, a tone may have met a resonance."""
+    resonance_db = policy.resonance_db * _unheard(baseline, gap, policy) if resonant else 0.0
     in_state = is_in_state(baseline, now, gap, policy)
     usual, levels = profile(baseline.typical.observed), profile(now.observed)
     usual = {group: usual[group] for group in levels if group in usual}
@@ -117,6 +112,7 @@ def compare(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> C
         expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
         limit = _limits_elsewhere(baseline, clear, now, gap, policy)
     limit = _with_slight_additions(limit, expected, policy)
+    limit |= {group: limit[group] + resonance_db for group in TONES if group in limit}
     rise: Profile = {group: levels[group] - expected[group] for group in usual}
     excess: Profile = {group: levels[group] - limit[group] for group in usual}
     if in_state:  # the bands watch it more closely
@@ -132,10 +128,12 @@ def compare(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> C
     louder_db, decades = total_db(levels[BANDS]) - heard_db, gap.log_ratio / np.log(10)
     overall_db = louder_db - float(at_speed({BANDS: np.zeros(1)}, gap.log_ratio)[BANDS][0])
     wider = np.isnan(usual[BANDS]).sum() > np.isnan(levels[BANDS]).sum() + 1
-    allowed_db = policy.plain_db + policy.other_state_db * (wider + _other_load(baseline, now))
+    allowed_db = policy.plain_db + policy.other_state_db * (wider + other_load(baseline, now))
+    allowed_db += resonance_db
     score = max(overall_db / allowed_db, *(_largest(rise[g] / (rise[g] - excess[g])) for g in rise))
     fall_db = _TYPICAL_DB_PER_DECADE * min(decades, 0) - louder_db
-    sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy)) / sigma[BANDS]
+    sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy) - resonance_db) / sigma[BANDS]
+    beside = contrast(baseline, now.observed, gap.log_ratio, resonance_db, not in_state)
     return Change(
         baseline=baseline,
         gap=gap,
@@ -145,16 +143,12 @@ def compare(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> C
         score=score,
         risen=score > 1 or (in_state and _largest(sigmas) > policy.risen_sigmas),
         overall_db=overall_db,
-        fall_db=fall_db - policy.bound_db * _other_load(baseline, now),
-        contrast=_contrast(baseline, now.observed, gap, rise[FLOOR]),
+        fall_db=fall_db - policy.bound_db * other_load(baseline, now),
+        contrast=replace(beside, floor_rises_db=rise[FLOOR])
+        if beside and beside.typical
+        else beside,
+        resonance_db=resonance_db,
     )
-
-
-def _distance(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> float:
-    """0 within the operating state."""
-    if is_in_state(baseline, now, gap, policy):
-        return 0.0
-    return 1 + abs(gap.log_ratio) + 2 * policy.same_speed * _other_load(baseline, now)
 
 
 def _cursors_agree(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
@@ -165,7 +159,7 @@ def _cursors_agree(baseline: Baseline, now: Measurement, gap: Gap, policy: Polic
     )
 
 
-def _other_load(baseline: Baseline, now: Measurement) -> bool:
+def other_load(baseline: Baseline, now: Measurement) -> bool:
     return None not in (now.load_band, baseline.load_band) and now.load_band != baseline.load_band
 
 
@@ -184,11 +178,15 @@ def _scatter(baseline: Baseline, now: Measurement, usual: Profile) -> Profile:
     return sigma
 
 
-def _off_speed_db(baseline: Baseline, gap: Gap, policy: Policy) -> float:
+def _unheard(baseline: Baseline, gap: Gap, policy: Policy) -> float:
+    """From 0 among the speeds that a baseline has heard, to 1 a step beyond them."""
     seen = baseline.stats.get("found_hz")
     spread = 2 * float(np.sqrt(seen.variance) / seen.mean) if seen else 0.0
-    off = min(max(abs(gap.log_ratio) - spread, 0) / policy.speed_step, 1)
-    return policy.off_speed_db * off**2
+    return min(max(abs(gap.log_ratio) - spread, 0) / policy.speed_step, 1)
+
+
+def _off_speed_db(baseline: Baseline, gap: Gap, policy: Policy) -> float:
+    return policy.off_speed_db * _unheard(baseline, gap, policy) ** 2
 
 
 def _own_limits(
@@ -211,9 +209,10 @@ def _limits_elsewhere(
     ceiling = {g: baseline.ceiling.get(g, mean + policy.bound_db) for g, mean in usual.items()}
     limits = at_speed(ceiling, gap.log_ratio)
     limits[BANDS] = _with_tones_moved(limits[BANDS], gap.log_ratio) + policy.other_state_db
-    if SHAFT in limits:
-        limits[SHAFT] = limits[SHAFT] + policy.other_state_db * ~FIRST_ORDER
-    return {g: db + policy.other_state_db * _other_load(baseline, now) for g, db in limits.items()}
+    if SHAFT in limits and (speed := now.observed.speed):
+        fixed_db = fixed_tones_db(baseline, speed.shaft_hz) + policy.bound_db
+        limits[SHAFT] = np.maximum(limits[SHAFT] + policy.other_state_db * ~FIRST_ORDER, fixed_db)
+    return {g: db + policy.other_state_db * other_load(baseline, now) for g, db in limits.items()}
 
 
 def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) -> Profile:
@@ -233,20 +232,6 @@ def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) ->
     among_noise = 10 ** (limit[FLOOR] / 10) + policy.slight_floor_share * power[FLOOR].sum()
     most_db = np.maximum(expected[FLOOR] + policy.plain_db, decibels(among_noise))
     return wider | {FLOOR: np.minimum(wider[FLOOR], most_db)}
-
-
-def _contrast(baseline: Baseline, now: Observation, gap: Gap, rise_db: Floats) -> Contrast | None:
-    if now.lines is None or now.lines.spectra is None:
-        return None
-    alone = Contrast(now.lines.spectra, now.lines.speed.certainty >= 1, now.floor_db)
-    if not ((was := baseline.typical.observed.lines) and was.spectra):
-        return alone
-    typical, ceiling = was.spectra, baseline.spectra_ceiling(was.spectra)
-    if gap.log_ratio:  # an acceleration goes as a velocity times the speed
-        gain_db = at_speed({SHAFT: np.zeros(1)}, gap.log_ratio)[SHAFT][0]
-        gain = np.float32(10 ** (gain_db / 10) * np.exp(2 * gap.log_ratio))
-        typical, ceiling = (replace(s, power=s.power * gain) for s in (typical, ceiling))
-    return replace(alone, typical=typical, ceiling=ceiling, floor_rises_db=rise_db)
 
 
 def _with_tones_moved(bands_db: Floats, log_ratio: float) -> Floats:

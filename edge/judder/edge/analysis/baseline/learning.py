@@ -18,6 +18,7 @@ from judder.edge.analysis.policy import Policy
 MAX_STATES = 64  # more than the 2.5 % steps in a tenfold range of speed, at one load
 _SAMPLES_KEPT = 8
 _LEAST_SHARE = 1 / MAX_STATES  # of `learn_s`, so that at least one state always has it
+_KNOT_SHARE, _KNOT_FRAMES = 1 / 8, 12  # what a drive's speed needs, of `learn_s` and at least
 _LONGEST_PAUSE_S = 3600.0  # so a day of learning takes at least 24 snapshots
 _DAY_S = 86_400.0
 
@@ -69,6 +70,9 @@ class Learner:
             learned_s = sum(b.learned_s for b in self.learned)
         elif elsewhere:
             learned_s = sum(b.learned_s for b in self.learned if b.phase == Phase.SETTLING)
+        elif baseline and baseline.unannounced and not baseline.frozen:
+            enough = baseline.learned_s / self._learn_s / _KNOT_SHARE
+            return min(enough, baseline.frames / _KNOT_FRAMES, 1.0)
         else:
             learned_s = baseline.learned_s if baseline and not baseline.frozen else self._learn_s
         return min(round(learned_s / self._learn_s, 9), 1.0)
@@ -87,7 +91,7 @@ class Learner:
 
         `change` is from the nearest of those, and `defect` is what its lines alone point to.
         """
-        baseline = change.baseline if change and change.in_state else self._settling(now)
+        baseline = change.baseline if change and change.in_state else self._settling(now, step)
         if baseline is None or baseline.frozen:
             return Progress()
         kept = int(self.share(baseline) * _SAMPLES_KEPT) if baseline.frames else -1
@@ -98,14 +102,26 @@ class Learner:
         baseline.span_s += pause_s
         baseline.scale = step.scale
         notices = []
-        if settled := baseline.phase == Phase.SETTLING and self._has_settled(baseline, step):
+        # A drive does not stay to let a speed settle; the speeds before it vouch for it instead.
+        passing = now.tracked and (change or now.observed.frames >= self._policy.settle_frames)
+        first = not self.in_force
+        if settled := baseline.phase == Phase.SETTLING and bool(
+            passing or self._has_settled(baseline, step)
+        ):
+            baseline.unannounced = now.tracked or bool(change and change.covered)
             notices += self._put_in_force(baseline, change, defect)
+        if change and change.resonance_db:
+            baseline.allow_tones(now.observed, self._policy.least_rise_db)
         share = self.share(baseline)
         if share == 1 and baseline.phase == Phase.LEARNING:
             notices += self._freeze(self.learned if self.commissioning else [baseline])
-        return Progress(int(share * _SAMPLES_KEPT) > kept, settled, tuple(notices))
+        return Progress(
+            int(share * _SAMPLES_KEPT) > kept,
+            settled and (first or not baseline.unannounced),
+            tuple(notices),
+        )
 
-    def _settling(self, now: Measurement) -> Baseline | None:
+    def _settling(self, now: Measurement, step: Step) -> Baseline | None:
         """The one that is settling, if this frame agrees with it; else a new one in its place."""
         for baseline in [b for b in self.learned if b.phase == Phase.SETTLING]:
             gap = speed_gap(baseline.typical, now, self._policy)
@@ -113,7 +129,9 @@ class Learner:
             same_level = abs(step_db) < self._policy.least_rise_db
             if same_level and is_in_state(baseline, now, gap, self._policy):
                 return baseline
-            self.learned.remove(baseline)
+            # Snapshots catch a drive at any speed, so each speed gathers its own.
+            if not (step.snapshot and abs(gap.log_ratio) > self._policy.same_speed):
+                self.learned.remove(baseline)
         if len(self.learned) >= MAX_STATES:
             least = min(self.learned, key=lambda b: (b.frozen, b.learned_s))
             if least.frozen:
@@ -137,7 +155,9 @@ class Learner:
             inherited = {g: db + self._policy.other_state_db for g, db in inherited.items()}
         baseline.set_ceiling(self._policy, inherited)
         baseline.phase, baseline.suspect = Phase.LEARNING, defect is not None
-        baseline.provisional = baseline.suspect or not self.commissioning
+        baseline.provisional = baseline.suspect or not (self.commissioning or baseline.unannounced)
+        if baseline.unannounced and nearest and nearest.baseline.suspect:
+            return []
         if defect:
             return [
                 f"the machine shows {defect} lines from the start, so it may not be healthy; "
@@ -147,17 +167,31 @@ class Learner:
         return [news] if baseline.provisional else []
 
     def _freeze(self, together: list[Baseline]) -> list[str]:
-        notices = []
-        for baseline in [b for b in together if b.phase == Phase.LEARNING]:
-            if baseline.learned_s < _LEAST_SHARE * self._learn_s:
+        learning, announce = [b for b in together if b.phase == Phase.LEARNING], self.commissioning
+        fullest = max(baseline.frames for baseline in learning)
+        for baseline in learning:
+            seen = baseline.learned_s >= _LEAST_SHARE * self._learn_s
+            if baseline.unannounced:
+                seen = baseline.frames >= min(_KNOT_FRAMES, fullest)
+            if seen:
+                baseline.phase = Phase.FROZEN
+            elif not baseline.unannounced:
                 baseline.provisional = True  # hardly seen: it goes on as a new state would
-                continue
-            baseline.phase = Phase.FROZEN
-            standing = "provisional until confirmed" if baseline.provisional else "frozen"
-            notices.append(f"the baseline{_at(baseline)} is learned, and {standing}")
-        return notices
+        if (drive := [b for b in learning if b.unannounced]) and announce:
+            return [f"the baseline{_at(*learning)} is learned, and {_standing(*drive)}"]
+        return [
+            f"the baseline{_at(baseline)} is learned, and {_standing(baseline)}"
+            for baseline in learning
+            if baseline.frozen and not baseline.unannounced
+        ]
 
 
-def _at(baseline: Baseline) -> str:
-    speed = baseline.typical.observed.speed
-    return f" at {speed.rpm:,.0f} rpm" if speed else ""
+def _standing(*baselines: Baseline) -> str:
+    return "provisional until confirmed" if any(b.provisional for b in baselines) else "frozen"
+
+
+def _at(*baselines: Baseline) -> str:
+    rpms = [speed.rpm for baseline in baselines if (speed := baseline.typical.observed.speed)]
+    if len(rpms) > 1:
+        return f" from {min(rpms):,.0f} to {max(rpms):,.0f} rpm"
+    return f" at {rpms[0]:,.0f} rpm" if rpms else ""

@@ -23,6 +23,8 @@ from judder.edge.analysis.duty import Measurement
 from judder.edge.analysis.policy import Policy
 
 BANDS, FLOOR, SHAFT, VELOCITY = "bands_db", "floor_db", "shaft_db", "velocity_db"
+TONES = (BANDS, SHAFT, VELOCITY)
+"""The groups that a tone can lift."""
 POWER, ENVELOPES = "power", "envelopes"
 """The statistics that hold its `OrderSpectra`."""
 Profile = dict[str, Floats]
@@ -82,6 +84,8 @@ class Baseline:
     """Of the clock, over which it was learned."""
     provisional: bool = False
     """No person has vouched for it."""
+    unannounced: bool = False
+    """It fills in a drive's range, so it needs no confirmation, and only a share of `learn_s`."""
     suspect: bool = False
     """It showed a fault's lines from the start, so it excuses none of them."""
     false_alarm: bool = False
@@ -102,6 +106,8 @@ class Baseline:
         self.stats[BANDS].add(np.minimum(frame_db, most_db))
         for name in ("frames", "frame_s", "tones", "spikiness"):
             self.stats[name].add(getattr(observed, name))
+        if now.tracked:
+            self.stats["tracked"].add(1)
         if now.rpm:
             self.stats["rpm"].add(now.rpm)
         self.learn_floor(observed)
@@ -154,6 +160,12 @@ class Baseline:
             own = mean + np.maximum(policy.bound_db, policy.sigmas * chance[group])
             self.ceiling.setdefault(group, np.fmin(own, (inherited or {}).get(group, own)))
 
+    def allow_tones(self, observed: Observation, margin_db: float) -> None:
+        """Raise the ceiling over tones that may have met a resonance."""
+        for group, levels in profile(observed).items():
+            if group in TONES and group in self.ceiling:
+                self.ceiling[group] = np.fmax(self.ceiling[group], levels + margin_db)
+
     def ceiling_at(self, log_ratio: float) -> Profile:
         """At another speed, for what does not move from band to band with it."""
         moved = at_speed(self.ceiling, log_ratio)
@@ -197,7 +209,8 @@ class Baseline:
             spikiness=float(mean["spikiness"]),
             lines=lines,
         )
-        return Measurement(observed, float(mean["rpm"]) if "rpm" in mean else None, self.load_band)
+        rpm = float(mean["rpm"]) if "rpm" in mean else None
+        return Measurement(observed, rpm, self.load_band, tracked="tracked" in mean)
 
     @property
     def frozen(self) -> bool:

@@ -127,7 +127,8 @@ def _weighed(
             finding, band=band if band and band.rise_db >= policy.level_step_db else None
         )
         if high:
-            finding = replace(finding, overall_db=change.overall_db)
+            broadband = change.floor_db >= policy.least_rise_db
+            finding = replace(finding, overall_db=change.overall_db, broadband=broadband)
             headrooms.append(headroom_db(change.overall_db, policy.far_over_db))
         if low and levels and levels.vel_rms_mm_s:
             usual_db = float(profile(change.baseline.typical.observed)[VELOCITY][0])
