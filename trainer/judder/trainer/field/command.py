@@ -18,6 +18,11 @@ class Protocol(StrEnum):
     UNKNOWN_FAULT = "unknown-fault"
     RUN_TO_FAILURE = "run-to-failure"
     DUTY = "duty"
+    DRIVES = "drives"
+    DRIVE_DUTY = "drive-duty"
+    RIDGES = "ridges"
+    SNAPSHOTS = "snapshots"
+    STARTS = "starts"
     ABLATION = "ablation"
     SWEEP = "sweep"
 

@@ -50,7 +50,7 @@ class Shift:
     wear_named: bool
 
 
-class _Hall:
+class Hall:
     """A machine that warms up, changes load and is knocked, beside one that comes and goes."""
 
     def __init__(self, machine: Machine, rng: np.random.Generator) -> None:
@@ -65,7 +65,7 @@ class _Hall:
         self._neighbour = np.split(heard * np.float32(size), int(_NEIGHBOUR_LOOP_S / _STEP_S))
         self._cold_db, self._cold_tilt = rng.uniform(-_COLD_DB, _COLD_DB), rng.uniform(-0.12, 0.12)
         self._cold, self._steps, self._neighbour_runs = 1.0, 0, False
-        self.load = float(rng.choice(_LOADS))
+        self.load, self.slip = float(rng.choice(_LOADS)), 1.0
 
     def step(self, rpm: float, to_rpm: float) -> Floats:
         rng, running = self._rng, to_rpm > 0
@@ -82,7 +82,7 @@ class _Hall:
         self._steps += 1
         heavy = (self.load - _LOADS[0]) / (_LOADS[-1] - _LOADS[0])
         knocks_s = [rng.uniform(0, _STEP_S)] if rng.random() < _STEP_S / _KNOCK_EVERY_S else []
-        slip = 1 - _SLIP * heavy
+        self.slip = slip = 1 - _SLIP * heavy
         samples = self.simulator.run(_STEP_S, rpm * slip, to_rpm * slip, knocks_s=knocks_s)
         if running:
             samples[1:] += np.float32(self._cold * self._cold_tilt) * np.diff(samples)
@@ -114,7 +114,7 @@ def simulated_duty(number: int, hours: float, model: Model, seed: int = SEED) ->
         learn_s=_LEARN_S[number % len(_LEARN_S)],
         limits=_NO_LEVEL_LIMITS,
     )
-    watcher, hall = Watcher(config, model), _Hall(machine, rng)
+    watcher, hall = Watcher(config, model), Hall(machine, rng)
 
     def feed(samples: Floats, rpm: float) -> None:
         told = Controller(rpm, load=hall.load) if isinstance(way, Topic) else Controller()

@@ -18,9 +18,15 @@ from judder.trainer.field.watcher import SOURCE, Watcher
 DAY_S = 86_400  # judder's default learning, which band rise gets too
 
 
-def run_to_failure(life: Life, folder: Path, model: Model) -> dict[str, tuple[str, str]]:
-    """The first snapshot, counted from 0, at which each thing happens: judder's and band rise's."""
+def run_to_failure(
+    life: Life, folder: Path, model: Model, most_s: float = np.inf
+) -> dict[str, tuple[str, str]]:
+    """The first snapshot, counted from 0, at which each thing happens: judder's and band rise's.
+
+    judder hears only the first `most_s` of each.
+    """
     snapshots = _snapshots(life, folder)
+    snapshots = snapshots[:, : round(min(most_s * life.rate_hz, snapshots.shape[1]))]
     point = PointConfig(source=SOURCE, orders=life.orders)
     watcher = Watcher(MachineConfig(points={"p": point}, rpm=life.rpm), model)
     for i, snapshot in enumerate(snapshots):

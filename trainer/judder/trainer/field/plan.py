@@ -54,11 +54,27 @@ class Life(_Strict):
     every_s: float
 
 
+class Lives(_Strict):
+    """Runs to failure in short snapshots: arrays (snapshots, samples, channels)."""
+
+    rpms: dict[str, float]
+    """By a pattern of the files that ran at that speed."""
+    array: str
+    g_per_unit: float = 1.0
+    rate_hz: float
+    orders: Orders
+    every_s: float
+    learn_s: float
+
+
 class Plan(_Strict):
     rigs: dict[str, Rig] = {}
     """By the name of the folder that holds the rig's recordings."""
     trials: dict[str, Trial] = {}
     life: Life | None = None
+    lives: Lives | None = None
+    starts: str | None = None
+    """A pattern of healthy runs from a standstill, as archives of `acc_g`, `rate_hz` and `rpm`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
-from judder.trainer.field import protocols, trains
+from judder.trainer.field import protocols, speeds, trains
 from judder.trainer.field.ablation import INPUTS, NAMER, without
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.contenders import Contender, Judder, Plain
@@ -48,6 +48,7 @@ def rows(
             "--data, and [life] in --plan",
         ),
         Protocol.TRIALS: (bool(data and plan.trials and single), "--data, and [trials] in --plan"),
+        **speeds.needs(data, plan, rigs, single),
         Protocol.SWEEP: (bool(rigs), "--data"),
         Protocol.TRAINS: (single, "a model of one sensor"),
         Protocol.DUTY: (single, "a model of one sensor"),
@@ -67,6 +68,11 @@ def rows(
             yield from _trials(model, plan, data.parent)
         elif protocol == Protocol.SWEEP and data:
             yield from _sweep(rigs, plan, data.parent)
+        elif protocol in speeds.PROTOCOLS:
+            found = speeds.rows(
+                protocol, model, data.parent if data else Path(), plan, rigs, duty_hours
+            )
+            yield from ((protocol, *row) for row in found)
         elif protocol == Protocol.TRAINS:
             yield from _trains(model, train_seeds)
         elif protocol == Protocol.DUTY:

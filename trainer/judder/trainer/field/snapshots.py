@@ -1,0 +1,97 @@
+"""Real bearings run to failure in short snapshots, and real starts and stops."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from judder.core.dsp.signal import Floats
+from judder.core.machine.faults import HEALTHY, UNKNOWN
+from judder.core.model.file import Model
+from judder.edge.analysis.findings import Priority
+from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange
+from judder.edge.sources.base import Block
+from judder.trainer.field.plan import Lives
+from judder.trainer.field.watcher import SOURCE, Watcher
+
+_NOTICE_S = 300.0
+_RISES_DB = (3, 6, 9, 12, 15)
+_STARTS_LEARN_S = 10.0
+
+
+def lives(plan: Lives, folder: Path, model: Model) -> Iterator[tuple[str, str, str]]:
+    """Beside a threshold on the RMS of either channel, at whichever level serves it best."""
+    ours, plain = [], []
+    for pattern, rpm in plan.rpms.items():
+        for path in sorted(folder.glob(pattern)):
+            with np.load(path) as archive:
+                records = (archive[plan.array] * plan.g_per_unit).astype(np.float32)
+            first, urgent = _events(records, rpm, plan, model)
+            yield (
+                f"{path.stem}: first event, urgent, last record",
+                f"{first}, {urgent}, {len(records) - 1}",
+                "",
+            )
+            ours.append(_in_time(first, urgent, len(records), plan))
+            plain.append([_in_time(at, at, len(records), plan) for at in _rms_rises(records, plan)])
+    for i, name in enumerate(("an event 5 minutes before the end", "urgent late in life, in time")):
+        by_level = np.sum(plain, axis=0)[:, i]
+        best = f"{by_level.max()}/{len(ours)}, at {_RISES_DB[by_level.argmax()]} dB"
+        yield name, f"{np.sum(ours, axis=0)[i]}/{len(ours)}", best
+
+
+def starts(paths: Sequence[Path], model: Model) -> Iterator[tuple[str, str, str]]:
+    """One run after another, with the speed stated, searched for, and not given."""
+    runs = [dict(np.load(path)) for path in paths]
+    rpm, channels = float(runs[0]["rpm"]), runs[0]["acc_g"].shape[1]
+    points = {f"axis{i}": PointConfig(source=SOURCE, channel=i) for i in range(channels)}
+    ways = {
+        "stated": rpm,
+        "in a range": SpeedRange(min=0.6 * rpm, max=1.1 * rpm),
+        "not given": None,
+    }
+    for name, way in ways.items():
+        watcher = Watcher(MachineConfig(points=points, rpm=way, learn_s=_STARTS_LEARN_S), model)
+        readings = [
+            reading
+            for run in runs
+            for reading in watcher.feed(
+                Block(run["acc_g"].T, float(run["rate_hz"]), 0.0, last=True)
+            )
+        ]
+        named = sum(reading.verdict.diagnosis not in (HEALTHY, UNKNOWN) for reading in readings)
+        judged = sum(reading.steady for reading in readings)
+        yield f"speed {name}: frames judged, named", f"{judged}, {named} of {len(readings)}", ""
+
+
+def _events(
+    records: Floats, rpm: float, plan: Lives, model: Model
+) -> tuple[int | None, int | None]:
+    """The records at which the first event comes, and the first that is urgent."""
+    points = {
+        f"channel{i}": PointConfig(source=SOURCE, channel=i, orders=plan.orders)
+        for i in range(records.shape[2])
+    }
+    watcher = Watcher(MachineConfig(points=points, rpm=rpm, learn_s=plan.learn_s), model)
+    for i, record in enumerate(records):
+        watcher.feed(Block(record.T.copy(), plan.rate_hz, i * plan.every_s, last=True))
+    events = [(int(e.t_s // plan.every_s), e.alarm.priority) for e in watcher.events]
+    urgent = (at for at, priority in events if priority == Priority.URGENT)
+    return events[0][0] if events else None, next(urgent, None)
+
+
+def _rms_rises(records: Floats, plan: Lives) -> list[int | None]:
+    """For each level, the first record at which the median of three is over it."""
+    levels_db = 20 * np.log10(records.std(axis=1))
+    learned = round(plan.learn_s * plan.rate_hz / records.shape[1])
+    rise_db = median_filter(levels_db, (3, 1), origin=(1, 0)) - levels_db[:learned].mean(axis=0)
+    over = (np.flatnonzero(rise_db.max(axis=1) >= db) for db in _RISES_DB)
+    return [int(at[0]) if len(at) else None for at in over]
+
+
+def _in_time(first: int | None, urgent: int | None, count: int, plan: Lives) -> tuple[bool, bool]:
+    return (
+        first is not None and (count - 1 - first) * plan.every_s >= _NOTICE_S,
+        urgent is not None and count / 2 <= urgent < count - 1,
+    )

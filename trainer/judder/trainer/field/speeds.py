@@ -1,0 +1,61 @@
+"""The protocols for speeds that move and for short snapshots, as rows of the table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from judder.core.model.file import Model
+from judder.trainer.field import drives, snapshots
+from judder.trainer.field.command import Protocol
+from judder.trainer.field.drive_duty import drive_shift
+from judder.trainer.field.life import run_to_failure
+from judder.trainer.field.plan import Plan
+from judder.trainer.field.protocols import Rigs
+from judder.trainer.field.warping import ridge_pictures
+
+PROTOCOLS = (
+    Protocol.DRIVES,
+    Protocol.DRIVE_DUTY,
+    Protocol.RIDGES,
+    Protocol.SNAPSHOTS,
+    Protocol.STARTS,
+)
+_DRIVES = 12
+_CUT_S = 0.25
+
+
+def needs(
+    data: Path | None, plan: Plan, rigs: Rigs, single: bool
+) -> dict[Protocol, tuple[bool, str]]:
+    """Whether each can run, and what it needs."""
+    return {
+        Protocol.DRIVES: (single, "a model of one sensor"),
+        Protocol.DRIVE_DUTY: (single, "a model of one sensor"),
+        Protocol.RIDGES: (bool(rigs), "--data"),
+        Protocol.SNAPSHOTS: (bool(data and plan.lives and single), "--data, and [lives] in --plan"),
+        Protocol.STARTS: (bool(data and plan.starts and single), "--data, and starts in --plan"),
+    }
+
+
+def rows(
+    protocol: Protocol, model: Model, folder: Path, plan: Plan, rigs: Rigs, hours: float
+) -> Iterator[tuple[str, str, str]]:
+    """The figure, judder's value, and the rival's."""
+    if protocol == Protocol.DRIVES:
+        yield from ((name, value, "") for name, value in drives.figures(model, rigs, _DRIVES))
+    elif protocol == Protocol.DRIVE_DUTY:
+        count = max(round(hours), 1)
+        shifts = [drive_shift(number, hours / count, model) for number in range(count)]
+        judged = sum(judged_hours for judged_hours, _ in shifts)
+        yield "hours, and of them judged", f"{hours:g}, {judged:.1f}", ""
+        yield "false alarms", str(sum(len(alarms) for _, alarms in shifts)), ""
+    elif protocol == Protocol.RIDGES:
+        ours, mswt = ridge_pictures(rigs)
+        for name, figure in ours.items():
+            yield f"tracked, {name}", "{}/{}".format(*figure), "MSWT: {}/{}".format(*mswt[name])
+    elif protocol == Protocol.SNAPSHOTS and plan.lives:
+        yield from snapshots.lives(plan.lives, folder, model)
+        if plan.life:
+            first, _ = run_to_failure(plan.life, folder, model, _CUT_S)["first event of any kind"]
+            yield f"run to failure, cut to {_CUT_S} s: first event", first, ""
+    elif plan.starts:
+        yield from snapshots.starts(sorted(folder.glob(plan.starts)), model)
