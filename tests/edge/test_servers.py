@@ -4,6 +4,7 @@ import csv
 import math
 import socket
 import struct
+import sys
 import threading
 from contextlib import ExitStack, suppress
 
@@ -169,3 +170,16 @@ def test_a_client_that_misbehaves_is_dropped_and_harms_no_other(plant, sensor, p
         with Plc(ports[0]) as newcomer:
             assert newcomer.condition() == "unavailable"
         assert plc.condition() == client.read("pump:condition")[0] == "unavailable"
+
+
+@pytest.mark.parametrize("section", [{"modbus": True}, {"opcua": True}, {"notify": [{"url": "a"}]}])
+def test_without_the_extra_a_plain_site_runs_and_the_rest_name_it(plant, monkeypatch, section):
+    for name in [name for name in sys.modules if name.startswith("judder.edge.outputs.")]:
+        if name.endswith(("modbus", "opcua", "notify.output", "notify.service")):
+            monkeypatch.delitem(sys.modules, name)
+    for name in [*sys.modules, "apprise"]:
+        if name.partition(".")[0] in ("apprise", "asyncua", "pymodbus"):
+            monkeypatch.setitem(sys.modules, name, None)
+    assert "is good" in plant.files(pump(4)).judder("check", "--seconds", 0)
+    code, _, err = judder("check", "-c", plant.configure(**section).path)
+    assert code == 1 and "extra `plant`" in err
