@@ -88,6 +88,19 @@ def test_damaged_baselines_blind_their_machine_alone_until_it_relearns(plant, se
         assert store.baselines.load("a", 0) == spoiled
 
 
+def test_check_reads_the_whole_file_and_changes_nothing(plant):
+    plant.replay(LEARN)
+    with plant.store() as store:
+        page = store.db.value("SELECT rootpage FROM sqlite_master WHERE name = 'trends'")
+    before = (path := plant.folder / "state/judder.db").read_bytes()
+    assert "is good" in plant.judder("check") and path.read_bytes() == before
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"rubbish")
+    code, _, err = judder("check", "-c", plant.path)
+    assert code == 1 and "is damaged" in err
+
+
 def test_an_emptied_database_is_not_taken_for_a_new_one(plant):
     with plant.store() as store:
         store_alarm(store)

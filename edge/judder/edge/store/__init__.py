@@ -27,7 +27,7 @@ class Store:
     """Threads may share it."""
 
     def __init__(self, folder: Path, site: str, read_only: bool = False) -> None:
-        """`read_only` takes a copy, and leaves the folder as it is."""
+        """`read_only` takes a copy of all but the history, and leaves the folder as it is."""
         self.folder, self.site = folder, site
         self.db = Database(folder, read_only)
         self.outbox = Outbox(self.db)

@@ -1,5 +1,6 @@
 """The SQLite file: its transactions, and what its failures mean."""
 
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from judder.edge.store.folder import StoreError
-from judder.edge.store.opening import open_copy, open_file
+from judder.edge.store.opening import open_copy, open_file, verify
 
 DATABASE_FILE = "judder.db"
 RESERVE_BYTES = 2 << 20  # about a thousand alarm events
@@ -56,10 +57,8 @@ class Database:
             ) from error
 
     def verify(self) -> None:
-        """Read every page. Raises StoreError if the file's structure is damaged."""
         with self.reporting():
-            if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
-                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+            verify(self._path)
 
     def parsed(self, what: str, parse: Callable[[Any], T], stored: Iterable[Any]) -> list[T]:
         """A damaged record is left out and noted, so that it hides no other."""
@@ -131,8 +130,15 @@ class Database:
         return int(self.value(f"PRAGMA {pages}") * self.value("PRAGMA page_size"))
 
     def reserve(self) -> None:
-        """Grow the file and its log by free pages, so that alarms still fit on a full disk."""
-        self.run("INSERT INTO reserve VALUES (zeroblob(?))", RESERVE_BYTES)
+        """Grow the file and its log by free pages, so that alarms still fit on a full disk.
+
+        With too little room for both, only the log: pages that the file cannot take would stay in
+        the log, which could then never be used again.
+        """
+        with self.reporting():
+            roomy = shutil.disk_usage(self._path.parent).free > 3 * RESERVE_BYTES
+        size = RESERVE_BYTES if roomy else min(RESERVE_BYTES, self.spare_bytes()) * 9 // 10
+        self.run("INSERT INTO reserve VALUES (zeroblob(?))", size)
         self.run("DELETE FROM reserve")
 
     def close(self) -> None:

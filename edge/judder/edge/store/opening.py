@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from judder.core.errors import JudderError
@@ -10,6 +10,7 @@ from judder.edge.store.folder import hand_over, make_folder
 from judder.edge.store.schema import MIGRATIONS
 
 OLDEST_SQLITE = (3, 34)
+_HISTORY = ("trends", "indicators", "spectra")
 _CHECKPOINT_PAGES = 256  # half the reserve, so the log stays within the space it already has
 
 
@@ -30,16 +31,24 @@ def open_file(path: Path) -> sqlite3.Connection:
 
 
 def open_copy(path: Path) -> sqlite3.Connection:
-    """It refuses writes, and takes no room on the disk."""
-    copy = _connect(":memory:")
-    if _exists(path):
-        try:
-            _copy(path, copy, "NORMAL")
-        except sqlite3.OperationalError:
-            _copy(path, copy, "EXCLUSIVE")  # which needs no file for the log's index
+    """All but the history, which can be larger than memory. It refuses writes, and takes no room
+    on the disk."""
+    try:
+        copy = _copy(path, "NORMAL")
+    except sqlite3.OperationalError:
+        copy = _copy(path, "EXCLUSIVE")  # which needs no file for the log's index
     _migrate(copy, path)
     copy.execute("PRAGMA query_only = ON")
     return copy
+
+
+def verify(path: Path) -> None:
+    """Read every page. Raises sqlite3.DatabaseError if the file's structure is damaged."""
+    if _exists(path):
+        # With no room for the log's index it cannot be read this way, and a copy will tell.
+        with closing(_connect(path)) as file, suppress(sqlite3.OperationalError):
+            if (verdict := file.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
 
 
 def _exists(path: Path) -> bool:
@@ -63,11 +72,24 @@ def _create(path: Path) -> None:
             partial.unlink()
 
 
-def _copy(path: Path, copy: sqlite3.Connection, locking: str) -> None:
-    with closing(_connect(path)) as original:
-        original.execute(f"PRAGMA locking_mode = {locking}")
-        original.execute("PRAGMA user_version")  # fails where the backup would retry for ever
-        original.backup(copy)
+def _copy(path: Path, locking: str) -> sqlite3.Connection:
+    copy = _connect(":memory:")
+    if not _exists(path):
+        return copy
+    with ExitStack() as on_failure:
+        on_failure.callback(copy.close)
+        copy.execute(f"PRAGMA locking_mode = {locking}")
+        copy.execute("ATTACH ? AS file", [os.fsencode(path)])
+        copy.execute("BEGIN")
+        parts = "SELECT type, name, sql FROM file.sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+        for kind, name, sql in copy.execute(f"{parts} ORDER BY type != 'table'").fetchall():
+            copy.execute(sql)
+            if kind == "table" and name not in _HISTORY:
+                copy.execute(f'INSERT INTO main."{name}" SELECT * FROM file."{name}"')
+        version = copy.execute("PRAGMA file.user_version").fetchone()[0]
+        copy.executescript(f"PRAGMA main.user_version = {version}; DETACH file")
+        on_failure.pop_all()
+    return copy
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
