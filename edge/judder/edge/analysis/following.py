@@ -64,14 +64,16 @@ class Follower:
             return list(frames), duty
         straight = _along(track, frames)
         middle = replace(duty, rpm=(told + duty.rpm) / 2) if told and duty.rpm else duty
-        afresh = self._end_rpm is None and cut.fresh_s == cut.signal.duration_s and cut.contiguous
+        moved, afresh = self._moves(policy), self._end_rpm is None
         speed = self._speed(straight, track, middle, finder)
-        if speed and not (afresh and speed.certainty < _UNDOUBTED):
+        needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
+        if speed and speed.certainty >= needed:
             return self._judged(straight, track, speed, duty, policy)
         self._forget()
         if speed:  # the next frame may bear it out
             self._end_rpm = speed.rpm * float(track.relative[-1])
-        return list(frames), replace(duty, speed_change=track.swing)
+        # One unsteady tone can draw a ridge, so a track that gives no speed proves no motion.
+        return list(frames), replace(duty, speed_change=track.swing * (moved or retold))
 
     def note(self, duty: Duty, speed: Speed | None, steady: bool, stopped: bool) -> None:
         """What came of the frame."""

@@ -24,7 +24,9 @@ from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
 from judder.edge.analysis.findings import Caveat, Line
 from judder.edge.analysis.policy import Policy
 
-_LEAST_FRAME_S, _LEAST_TURNS = 0.9, 5.0  # the shortest records that the model was trained on
+# In fewer turns, a bearing's lines blur into the shaft's harmonics. A record of under a second also
+# has few bins, and needs a baseline to tell its lines from chance.
+_LEAST_TURNS, _LEAST_S, _LEAST_ALONE_S = 5.0, 0.2, 0.9
 _MOST_LINES_GONE = 0.5
 
 
@@ -41,7 +43,8 @@ class Seen:
         now = self.observed
         if now.speed is None:
             return Caveat.NO_SPEED
-        short = now.frame_s < max(_LEAST_FRAME_S, _LEAST_TURNS / now.speed.shaft_hz)
+        least_s = _LEAST_S if self.change and self.change.in_state else _LEAST_ALONE_S
+        short = now.frame_s < max(least_s, _LEAST_TURNS / now.speed.shaft_hz)
         return Caveat.FEW_TURNS if short else None
 
     def heard(self, point: str) -> Heard | None:

@@ -13,6 +13,7 @@ from judder.core.model.prototypes import Neighbour, matched
 from judder.edge.analysis.diagnosis.naming.impacts import Cursors, Impact
 from judder.edge.analysis.diagnosis.naming.scene import Scene
 
+_WIDEST_BIN_HZ = 1.12  # the model was trained on no record under 0.9 s
 _LEAST_GROWTH_DB = 1.0
 
 
@@ -30,6 +31,8 @@ def guesses(scene: Scene, namer: Namer, raw: Cursors, cursors: Cursors) -> Itera
     """For each point, the likeliest element of each bearing whose geometry is known."""
     labels = namer.prototypes.labels
     for heard, cursor in cursors.items():
+        if heard.contrast.now.resolution * cursor.shaft_hz > _WIDEST_BIN_HZ:
+            continue
         for bearing in scene.train.elements(heard.point):
             turn = scene.train.shaft(bearing[0].shaft).order
             families, rows = evidence(heard.contrast, raw[heard], cursor, bearing, turn)
