@@ -44,6 +44,7 @@ def nearest_change(
         (compare(baseline, now, gap, policy, resonant) for baseline, gap in near),
         key=lambda c: (
             c.changed or c.fall_db > policy.fall_db,
+            c.fall_db > policy.fall_db,
             c.baseline.suspect,
             c.contrast.grown_cells if c.contrast else 0,
             c.baseline.false_alarm and not c.changed,
