@@ -26,7 +26,7 @@ def _ring(x, hz, q):
     return lfilter(*iirpeak(hz, q, RATE_HZ), x)
 
 
-def drive(rpm, fault_g=0.0, order=BPFO, seed=0):
+def drive(rpm, fault_g=0.0, order=BPFO, seed=0, fixed_g=0.05):
     """(n,) samples in g. A resonance at 150 Hz lifts the 6x line as it passes; the mains' hum and
     the drive's whine do not follow the shaft."""
     rng = np.random.default_rng(seed)
@@ -37,7 +37,7 @@ def drive(rpm, fault_g=0.0, order=BPFO, seed=0):
         mm_s * k * 0.0227 * speed**2 * np.sin(2 * np.pi * k * turns + k)
         for k, mm_s in _LINES_MM_S.items()
     )
-    fixed = 0.02 * np.sin(2 * np.pi * 100 * t) + 0.05 * np.sin(2 * np.pi * 1730 * t)
+    fixed = fixed_g * (0.4 * np.sin(2 * np.pi * 100 * t) + np.sin(2 * np.pi * 1730 * t))
     samples = noise + lines + 3 * _ring(lines, 150, 15) + fixed
     if fault_g:
         when = np.cumsum(rng.normal(1, 0.005, int(turns[-1] * order))) / order

@@ -13,6 +13,7 @@ from judder.core.speed.track import MIDDLES, Track
 from judder.edge.analysis.duty import Duty, SpeedFinder
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.policy import Policy
+from judder.edge.analysis.ramps import Ramps
 from judder.edge.config.machine import SpeedRange
 
 _LEAST_S = 0.9  # in less, a drive's speed moves too little to blur a line
@@ -20,7 +21,6 @@ _NEAR = 0.025  # of the speed at which the last frame ended; further off is a ju
 _UNDOUBTED = 1.5  # a followed speed that is less certain is checked against a fresh search
 _CHECK_EVERY = 8  # frames, so that a wrong speed is not followed for long
 _MOST_UNSEEN = 3  # frames in a row for which the ridges alone may carry the speed
-_GENTLE_FRAMES = 2  # end a ramp; one may be only its first moment
 _WIDEST = 1.4  # either way: any more, and half a speed could pass for it
 _LOST = 1.0
 _STILL = Track(np.ones(len(MIDDLES)))
@@ -35,8 +35,8 @@ class Follower:
         self._end_rpm: float | None = None
         self._told_rpm: float | None = None
         self._disturbed = True
-        self._frames = self._unseen = self._gentle = 0
-        self._ramping, self._slope, self._top_rpm = False, 0.0, 0.0
+        self._frames = self._unseen = 0
+        self._ramps = Ramps()
 
     def follow(
         self, frames: Sequence[Frame], cut: Cut, duty: Duty, finder: SpeedFinder, policy: Policy
@@ -80,17 +80,17 @@ class Follower:
         self._disturbed = not (steady or stopped)
         if stopped:
             self._forget()
-            self._ramping, self._slope, self._gentle = True, 1.0, 0
+            self._ramps.stopped()
         elif steady and not duty.tracked:
-            self._ramping, self._slope, self._gentle = True, 0.0, 0
+            self._ramps.held()
             if speed and speed.certainty >= 1 and not duty.track:
-                self._add(speed.rpm, _STILL)
+                self._add(speed, _STILL)
 
     def _judged(
         self, frames: Sequence[Frame], track: Track, speed: Speed, duty: Duty, policy: Policy
     ) -> tuple[list[Frame], Duty]:
-        unbroken = self._add(speed.rpm, track)
-        if self._is_ramp(speed.rpm, track, policy) or not unbroken:
+        unbroken = self._add(speed, track)
+        if self._ramps.is_ramp(speed.rpm, track, policy) or not unbroken:
             self._rpms.clear()
             self._swings.clear()
             return list(frames), replace(duty, speed_change=_LOST)
@@ -102,33 +102,21 @@ class Follower:
         drift = max(self._rpms) / min(self._rpms) - 1 if self._rpms else 0.0
         return max([drift, *self._swings]) >= policy.speed_step
 
-    def _add(self, rpm: float, track: Track) -> bool:
-        """Whether this frame carries on from the last."""
-        unbroken = not self._end_rpm or abs(rpm * track.relative[0] / self._end_rpm - 1) <= _NEAR
+    def _add(self, speed: Speed, track: Track) -> bool:
+        """Whether this frame carries on from the last. A controller's bare word may lag."""
+        rpm, ended_rpm = speed.rpm, self._end_rpm if speed.certainty else None
+        unbroken = not ended_rpm or abs(rpm * track.relative[0] / ended_rpm - 1) <= _NEAR
         if not unbroken:
             self._forget()
         self._rpms.append(rpm)
         self._swings.append(track.swing)
-        self._end_rpm = rpm * float(track.relative[-1])
+        self._end_rpm = rpm * float(track.relative[-1]) if speed.certainty else None
         return unbroken
 
     def _forget(self) -> None:
         self._rpms.clear()
         self._swings.clear()
         self._end_rpm, self._unseen = None, 0
-
-    def _is_ramp(self, rpm: float, track: Track, policy: Policy) -> bool:
-        """A start, a stop or a move between two set speeds, until it levels off or turns round."""
-        slope = float(track.relative[-1] - track.relative[0])
-        gentle = track.swing < policy.speed_step
-        self._gentle = self._gentle + 1 if gentle else 0
-        if self._gentle >= _GENTLE_FRAMES or slope * self._slope < 0:
-            self._ramping, self._top_rpm = False, rpm
-        self._slope = self._slope if gentle else slope
-        self._top_rpm = max(self._top_rpm, rpm)
-        coasting = slope < 0 and rpm < policy.coasting_share * self._top_rpm
-        self._ramping |= coasting or track.swing > policy.steepest_drive
-        return self._ramping and not gentle
 
     def _speed(
         self, frames: Sequence[Frame], track: Track, duty: Duty, finder: SpeedFinder

@@ -31,7 +31,8 @@ class Cut:
 def frame_length_s(rpm: float | None, present_s: float | None = None) -> float:
     """A slow shaft gets longer frames. The present length is kept while it is near enough."""
     wanted_s = min(max(FRAME_S, 60 * _LEAST_TURNS / rpm), _LONGEST_FRAME_S) if rpm else FRAME_S
-    return present_s if present_s and 0.75 <= present_s / wanted_s <= 1.6 else wanted_s
+    kept = present_s and wanted_s > FRAME_S and 0.75 <= present_s / wanted_s <= 1.6
+    return present_s if present_s and kept else wanted_s
 
 
 class Framer:

@@ -170,7 +170,9 @@ class Point:
     def _inaudible(self, found: Measured) -> bool:
         """Stopped, by signs that need no comparison."""
         policy, rms_g, baselines = self._policy, found.levels.acc_rms_g, self.learner.in_force
-        if found.duty.running is False or is_bare_noise(found.frame, found.levels.kurtosis):
+        # Noise that is louder than running has drowned the machine's tones, and is no standstill.
+        bare = not self._loud(found) and is_bare_noise(found.frame, found.levels.kurtosis)
+        if found.duty.running is False or bare:
             return True
         if stated_g := self._machine.gate.stopped_below_g:
             return rms_g < stated_g

@@ -1,15 +1,17 @@
 """Real bearings run to failure in short snapshots, and real starts and stops."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from judder.core.dsp.signal import Floats
+from judder.core.dsp.signal import Floats, Signal
 from judder.core.machine.faults import HEALTHY, UNKNOWN
 from judder.core.model.file import Model
 from judder.edge.analysis.findings import Priority
+from judder.edge.analysis.readings import Example
 from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange
 from judder.edge.sources.base import Block
 from judder.trainer.field.plan import Lives
@@ -42,27 +44,42 @@ def lives(plan: Lives, folder: Path, model: Model) -> Iterator[tuple[str, str, s
 
 
 def starts(paths: Sequence[Path], model: Model) -> Iterator[tuple[str, str, str]]:
-    """One run after another, with the speed stated, searched for, and not given."""
-    runs = [dict(np.load(path)) for path in paths]
-    rpm, channels = float(runs[0]["rpm"]), runs[0]["acc_g"].shape[1]
-    points = {f"axis{i}": PointConfig(source=SOURCE, channel=i) for i in range(channels)}
-    ways = {
-        "stated": rpm,
-        "in a range": SpeedRange(min=0.6 * rpm, max=1.1 * rpm),
-        "not given": None,
+    """With the speed stated, searched for, and not given."""
+    archives = [dict(np.load(path)) for path in paths]
+    runs = [Signal(archive["acc_g"].T, float(archive["rate_hz"])) for archive in archives]
+    rpm = float(archives[0]["rpm"])
+    points = {
+        f"axis{i}": PointConfig(source=SOURCE, channel=i) for i in range(len(runs[0].samples))
     }
-    for name, way in ways.items():
-        watcher = Watcher(MachineConfig(points=points, rpm=way, learn_s=_STARTS_LEARN_S), model)
-        readings = [
-            reading
-            for run in runs
-            for reading in watcher.feed(
-                Block(run["acc_g"].T, float(run["rate_hz"]), 0.0, last=True)
-            )
-        ]
-        named = sum(reading.verdict.diagnosis not in (HEALTHY, UNKNOWN) for reading in readings)
-        judged = sum(reading.steady for reading in readings)
-        yield f"speed {name}: frames judged, named", f"{judged}, {named} of {len(readings)}", ""
+    joined = Signal(np.hstack([run.samples for run in runs]), runs[0].rate_hz)
+    trials: dict[str, list[tuple[Signal | None, list[Signal]]]] = {
+        "each run alone": [(None, [run]) for run in runs],
+        "another run as healthy": [(runs[i - 1], [run]) for i, run in enumerate(runs)],
+        "all as one stream": [(None, [joined])],
+        "all as files": [(None, runs)],
+    }
+    for name, cases in trials.items():
+        names, alarms = [], []
+        for way, (healthy, heard) in product(
+            (rpm, SpeedRange(min=0.6 * rpm, max=1.1 * rpm), None), cases
+        ):
+            watcher = Watcher(MachineConfig(points=points, rpm=way, learn_s=_STARTS_LEARN_S), model)
+            if healthy:
+                axes = {
+                    p: Signal(row[None], healthy.rate_hz)
+                    for p, row in zip(points, healthy.samples, strict=True)
+                }
+                watcher.pipeline.teach([Example(HEALTHY, axes)])
+            for run in heard:
+                readings = watcher.feed(Block(run.samples, run.rate_hz, 0.0, last=True))
+                names += [reading.verdict.diagnosis for reading in readings]
+            alarms += [event.alarm.diagnosis for event in watcher.events]
+        frames, events = (sum(n not in (HEALTHY, UNKNOWN) for n in ns) for ns in (names, alarms))
+        yield (
+            f"{name}: verdicts and events that name a fault",
+            f"{frames}/{len(names)}, {events}",
+            "",
+        )
 
 
 def _events(

@@ -101,7 +101,9 @@ def compare(
     in_state = is_in_state(baseline, now, gap, policy)
     usual, levels = profile(baseline.typical.observed), profile(now.observed)
     usual = {group: usual[group] for group in levels if group in usual}
-    if not (in_state or _cursors_agree(baseline, now, gap, policy)):
+    # A speed that was searched for may be another shaft's, or that of a drive with few tones.
+    astray = not (in_state and now.rpm) and not _cursors_agree(baseline, now, gap, policy)
+    if astray:
         usual.pop(SHAFT, None)
     clear = {g: db for g, db in measurable(baseline.typical.observed).items() if g in usual}
     sigma = _scatter(baseline, now, usual)
@@ -133,7 +135,8 @@ def compare(
     score = max(overall_db / allowed_db, *(_largest(rise[g] / (rise[g] - excess[g])) for g in rise))
     fall_db = _TYPICAL_DB_PER_DECADE * min(decades, 0) - louder_db
     sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy) - resonance_db) / sigma[BANDS]
-    beside = contrast(baseline, now.observed, gap.log_ratio, resonance_db, not in_state)
+    tones_db = policy.resonance_db if astray and in_state else resonance_db
+    beside = contrast(baseline, now.observed, gap.log_ratio, tones_db, not in_state)
     return Change(
         baseline=baseline,
         gap=gap,

@@ -25,7 +25,7 @@ def contrast(
     if not ((was := baseline.typical.observed.lines) and was.spectra):
         return alone
     both = [was.spectra, baseline.spectra_ceiling(was.spectra)]
-    if log_ratio:  # an acceleration goes as a velocity times the speed
+    if log_ratio or allowed_db:  # an acceleration goes as a velocity times the speed
         gain_db = at_speed({SHAFT: np.zeros(1)}, log_ratio)[SHAFT][0] + allowed_db
         gain = np.float32(10 ** (gain_db / 10) * np.exp(2 * log_ratio))
         fixed = [_unmoved(s, now.lines.speed.shaft_hz) if elsewhere else 0.0 for s in both]
