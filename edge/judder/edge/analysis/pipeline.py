@@ -276,6 +276,7 @@ class Pipeline:
             recent.learned = 1.0
         elif fit or not recent.learned:
             recent.learned = point.learner.share(baseline, elsewhere=bool(change and not baseline))
+        recent.trim()
         return Reading(
             point=point.name,
             t_s=found.cut.end_s,

@@ -61,12 +61,16 @@ class Recent:
         shape = frame.rate_hz, len(frame.samples)
         if any((f.rate_hz, len(f.samples)) != shape for f in self.frames):
             self.forget()
-        wanted = round(_POOLED_S * frame.rate_hz / len(frame.samples))
-        most = min(max(wanted, POOLED_FRAMES), _MOST_POOLED)
-        for earlier in self.frames[-1:]:
-            earlier.release()
-        self.frames = [*self.frames, frame][-most:]
-        self.shafts_hz = [*self.shafts_hz, speed.shaft_hz][-most:] if speed else []
+        self.frames = [*self.frames, frame]
+        self.shafts_hz = [*self.shafts_hz, speed.shaft_hz] if speed else []
+
+    def trim(self) -> None:
+        """Once a frame is dealt with, keep only what the next one's pool will read."""
+        for frame in self.frames[-1:]:
+            frame.release()
+            wanted = round(_POOLED_S * frame.rate_hz / len(frame.samples))
+            kept = min(max(wanted, POOLED_FRAMES), _MOST_POOLED) - 1
+            self.frames, self.shafts_hz = self.frames[-kept:], self.shafts_hz[-kept:]
 
     def forget(self) -> None:
         self.frames, self.shafts_hz = [], []
