@@ -12,8 +12,8 @@ from judder.edge.sources.base import Block
 
 MAX_LAG_S = 30.0  # outlasts a model swap or a slow disk, and keeps an alarm timely
 MAX_BACKLOG_BYTES = 64 << 20
-FILE_BACKLOG_S = 4.0
 ROUND_S = 2.0  # signal taken at a time, so that one source cannot starve the others
+FILE_BACKLOG_S = ROUND_S  # the next round is ready; more would only take memory
 
 
 @dataclass(frozen=True, eq=False)

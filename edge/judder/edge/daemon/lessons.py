@@ -52,6 +52,7 @@ class Teaching:
         """Take up the stored baselines, or those of an earlier config, which has been closed."""
         self.generation = old.generation if old else self.generation
         self._restore(old._pipeline.dump() if old and not old.unrestored else self._stored())
+        self._pipeline.rebuilt = lambda: self._restore(self._stored())
         self._disk.keep(self._register)
 
     def sync(self) -> bool:

@@ -36,14 +36,15 @@ class Recipe:
 
 class Hosted:
     """It is built where its share is, and stays there. If that worker dies, it is built again
-    from what it was taught and what it last dumped, as after a restart."""
+    and taught as before."""
 
     def __init__(self, recipe: Recipe, model: Model, share: Share) -> None:
+        self.rebuilt: Callable[[], None] = lambda: None
+        """Called when it has been built again, and lacks its baselines."""
         self._recipe, self._model, self._share = recipe, model, share
         self._key = next(_keys)
         self._home: Pipeline | Worker
         self._taught: list[Example] = []
-        self._baselines: tuple[bytes | None, Samples] = (None, list)
         self._ahead: deque[Reply[Frames]] = deque()
         try:
             self._build(share.worker)
@@ -86,11 +87,9 @@ class Hosted:
         self._call(Pipeline.confirm)
 
     def dump(self) -> bytes:
-        self._baselines = (dumped := self._call(Pipeline.dump), list)
-        return dumped
+        return self._call(Pipeline.dump)
 
     def restore(self, dumped: bytes | None, samples: Samples) -> None:
-        self._baselines = (dumped, samples)
         try:
             self._call(_restore, dumped, None if self.remote else samples)
         except _SamplesWantedError:  # which is rare, and they are many
@@ -128,7 +127,7 @@ class Hosted:
             self._share.replace(self._home, again=False)
             self._build(None)
         self._call(Pipeline.teach, self._taught)
-        self.restore(*self._baselines)
+        self.rebuilt()
 
 
 # What follows runs in a worker.
