@@ -123,8 +123,8 @@ def real(data: Path) -> Iterator[Figure]:
 def _bearing(
     name: str, records: np.ndarray, rate_hz: float, every_s: float, rpm: int, bearing: dict
 ) -> Iterator[Figure]:
-    """It learns from the first tenth of its life."""
-    machine = {"rpm": rpm, "learn_s": records.size / rate_hz / 10}
+    """It learns from its first 100 records."""
+    machine = {"rpm": rpm, "learn_s": records[:100].size / rate_hz}
     machine["points"] = {"de": {"source": "s", **bearing}}
     blocks = (
         Block(record[None].astype(np.float32), rate_hz, i * every_s, last=True)

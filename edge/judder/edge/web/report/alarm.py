@@ -31,6 +31,7 @@ class Grounds:
     """When its waveform was recorded."""
     lacking: str = "No waveform is kept: the sensor gave none, or the storage quota has taken it."
     has_baseline: bool = False
+    rpm: float | None = None
 
 
 def grounds(store: Store, machine: MachineConfig | None, record: AlarmRecord) -> Grounds:
@@ -55,7 +56,7 @@ def grounds(store: Store, machine: MachineConfig | None, record: AlarmRecord) ->
         instrument=alarm.kind == Kind.INSTRUMENT,
         scaled=alarm.finding is None or states_unit(capture),
     )
-    return Grounds(Evidence.of(case), capture.ts, "", healthy is not None)
+    return Grounds(Evidence.of(case), capture.ts, "", healthy is not None, rpm)
 
 
 def course(store: Store, machine: MachineConfig | None, record: AlarmRecord) -> list[Plot]:

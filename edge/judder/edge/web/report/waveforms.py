@@ -90,6 +90,8 @@ def read_healthy(
 def alarm_baseline(
     store: Store, record: AlarmRecord, machine: MachineConfig | None
 ) -> Healthy | None:
-    point, rpm = record.alarm.point, record.alarm.rpm
+    """At the speed of the waveform that is shown, which need not be the latest."""
+    shown = telling_capture(store, record)
+    point, rpm = record.alarm.point, (shown and shown.rpm) or record.alarm.rpm
     captures = healthy_captures(store, record.machine, point, rpm, record.raised_ms)
     return read_healthy(captures, point, machine)

@@ -11,7 +11,9 @@ const dated = (ms) => ISO.format(ms);
 const zoned = (ms) => `${dated(ms).slice(0, 16)} ${ZONE.formatToParts(ms).at(-1).value}`;
 
 function localise(root) {
-  for (const time of root.querySelectorAll("time")) time.textContent = zoned(+time.dataset.ms);
+  for (const time of root.querySelectorAll("time")) {
+    time.textContent = zoned(+time.dataset.ms).slice(0, "day" in time.dataset ? 10 : undefined);
+  }
 }
 
 // Children that are strings become text, never markup.
