@@ -108,15 +108,29 @@ class Contrast:
     floor_rises_db: Floats | None = None
 
     @cached_property
-    def grown_cells(self) -> int:
-        """How many stand well over the baseline. With none, there is nothing to look for."""
-        now, typical, ceiling = self.now, self.typical, self.ceiling
-        if typical is None or ceiling is None:
+    def grown_tones(self) -> int:
+        """How many cells of the spectrum stand well over the baseline. It is quick to find, and
+        with none there is no line to look for."""
+        if self.typical is None or self.ceiling is None:
             return CELLS
-        lines = [_in_threes(spectra.power) for spectra in (now, typical, ceiling)]
-        tones = lines[0] > np.maximum(_GROWN_TONE * lines[1], _OVER_CEILING * lines[2])
-        impacts = now.envelopes > _OVER_CEILING * ceiling.envelopes + _ENVELOPE_NOISE
-        return int(np.count_nonzero(tones) + np.count_nonzero(impacts))
+        now, typical, ceiling = (
+            _in_threes(s.power) for s in (self.now, self.typical, self.ceiling)
+        )
+        return int(
+            np.count_nonzero(now > np.maximum(_GROWN_TONE * typical, _OVER_CEILING * ceiling))
+        )
+
+    @cached_property
+    def grown_impacts(self) -> int:
+        """The same for the envelopes."""
+        if self.ceiling is None:
+            return ENVELOPE_CELLS
+        most = _OVER_CEILING * self.ceiling.envelopes + _ENVELOPE_NOISE
+        return int(np.count_nonzero(self.now.envelopes > most))
+
+    @property
+    def grown_cells(self) -> int:
+        return self.grown_tones + self.grown_impacts
 
     @property
     def general_rise_db(self) -> float:

@@ -120,7 +120,7 @@ class Textbook:
         self, points: Mapping[str, Seen]
     ) -> tuple[list[Named], dict[str, tuple[Neighbour, ...]]]:
         heard = [one for point, seen in points.items() if (one := seen.heard(point))]
-        if not any(one.risen or one.contrast.grown_cells for one in heard):
+        if not any(one.contrast.grown_tones or one.may_strike(self.policy) for one in heard):
             return [], {}
         # The speed that is stated for a baseline or a frame may be wrong.
         heard = [

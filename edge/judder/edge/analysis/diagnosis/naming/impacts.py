@@ -100,6 +100,7 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
         clear = [
             impact
             for heard, cursor in cursors.items()
+            if heard.may_strike(scene.policy)
             for impact in _candidates(scene, heard, cursor)
             if _is_clear(scene, impact) and impact.family.height_db > least_db[heard]
         ]

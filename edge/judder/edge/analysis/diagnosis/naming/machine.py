@@ -31,16 +31,7 @@ _NOTABLE_DB = 20.0  # under the largest line: with no baseline, smaller ones are
 
 def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     """The faults, and what the built-in model made of each bearing."""
-    raw = {heard: Cursor.of(heard.contrast) for heard in scene.points}
-    teeth = [impact for heard in raw for impact in broken_teeth(scene, heard, raw[heard])]
-    cursors = {heard: cursor.asynchronous(scene.train) for heard, cursor in raw.items()}
-    for tooth in teeth:
-        cursor = cursors[tooth.heard]
-        cursors[tooth.heard] = cursor.without(cursor.now.harmonics(tooth.family.order), wider=4)
-    defects = clear_defects(scene, cursors) or locked_defects(scene, raw)
-    guessed = [] if teeth else list(guesses(scene, namer, raw, cursors))
-    defects = sharpened(scene, defects, guessed)
-    bearings = [name_bearing(scene, defect, cursors) for defect in defects]
+    defects, bearings, teeth, guessed = _struck(scene, namer)
     tonal = _tonal(scene, defects)
     gears = _gears(scene, teeth, [*bearings, *tonal])
     # A broken tooth gives the mesh sidebands too, and its own shaft a row of harmonics.
@@ -57,8 +48,32 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     return list(faults.values()), guessed
 
 
+def _struck(
+    scene: Scene, namer: Namer
+) -> tuple[list[Impact], list[Named], list[Impact], list[Guess]]:
+    """From the envelopes: bearing defects, their names, broken teeth and the model's guesses."""
+    if not any(heard.may_strike(scene.policy) for heard in scene.points):
+        return [], [], [], []
+    raw = {heard: Cursor.of(heard.contrast) for heard in scene.points}
+    teeth = [impact for heard in raw for impact in broken_teeth(scene, heard, raw[heard])]
+    cursors = {heard: cursor.asynchronous(scene.train) for heard, cursor in raw.items()}
+    for tooth in teeth:
+        cursor = cursors[tooth.heard]
+        cursors[tooth.heard] = cursor.without(cursor.now.harmonics(tooth.family.order), wider=4)
+    defects = clear_defects(scene, cursors) or locked_defects(scene, raw)
+    stirred = {heard: cursor for heard, cursor in cursors.items() if heard.may_strike(scene.policy)}
+    guessed = [] if teeth else list(guesses(scene, namer, raw, stirred))
+    defects = sharpened(scene, defects, guessed)
+    return defects, [name_bearing(scene, defect, cursors) for defect in defects], teeth, guessed
+
+
 def _tonal(scene: Scene, defects: Sequence[Impact]) -> list[Named]:
-    lines = [line for heard in scene.points for line in _grown(scene, heard)]
+    lines = [
+        line
+        for heard in scene.points
+        if heard.contrast.grown_tones
+        for line in _grown(scene, heard)
+    ]
     for defect in defects:  # a wide defect shakes the rotor at its own rate
         own = [hit.grown for hit in hits(lines, defect.family.order * _DEFECT_HARMONICS, 0.0)]
         lines = [line for line in lines if line not in own]

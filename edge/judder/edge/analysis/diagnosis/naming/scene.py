@@ -9,6 +9,7 @@ from judder.edge.analysis.findings import Line
 from judder.edge.analysis.policy import Policy
 
 _DB_PER_STEP = 3.0  # taken to be lost at each coupling, mesh or belt, where no sensor can say
+_LEAST_CELLS = 2  # a family has two lines at least
 _UNHEARD_DB = 12.0  # below the loudest, for a point that does not hear a fault at all
 
 
@@ -30,6 +31,14 @@ class Heard:
     @property
     def compared(self) -> bool:
         return self.contrast.typical is not None
+
+    def may_strike(self, policy: Policy) -> bool:
+        """A quick test that spares a healthy machine the search of its envelopes."""
+        contrast = self.contrast
+        return (
+            contrast.grown_impacts >= _LEAST_CELLS
+            or contrast.floor_rise_db() >= policy.level_step_db
+        )
 
 
 @dataclass(frozen=True)
