@@ -6,8 +6,9 @@ import json
 import numpy as np
 import pytest
 import yaml
+from scipy.signal import butter, sosfiltfilt
 
-from judder.core.dsp.signal import Signal
+from judder.core.dsp.signal import Signal, resample
 from judder.core.model.file import Model
 from judder.core.recordings import write_wav
 from judder.core.simulator import possible_faults
@@ -172,3 +173,30 @@ def test_diagnose_takes_the_description_from_a_config(tmp_path):
     for options, words in (((), "name the machine"), (("--bearing", "6205"), "leave out")):
         code, _, err = judder("diagnose", tmp_path / "worn.wav", "-c", config, *options)
         assert code == 1 and words in err
+
+
+def test_two_unlike_bearings_of_a_plain_machine_are_two_findings():
+    machine = MACHINES["gearbox"]
+    own = {"motor_h": [3.585, 5.415, 2.357, 0.398], "mid_v": [2.855, 3.886, 1.229, 0.1666]}
+    points = {
+        p: {"source": "daq", "channel": machine["points"][p]["channel"], "orders": o}
+        for p, o in own.items()
+    }
+    _, findings = bench(machine, {"rpm": 1470, "points": points})
+    assert findings(("outer_race", "mid", 2)) == [("outer_race", "mid_v")]
+    both = findings(("outer_race", "mid", 2), ("outer_race", "motor", 2))
+    assert both == [("outer_race", "mid_v"), ("outer_race", "motor_h")]
+
+
+def test_a_real_gearbox_is_healthy_until_its_wheel_modulates_the_mesh(data):
+    with np.load(data / "gearbox/run.npz") as run:
+        samples = resample(run["acc_g"].T, run["rate_hz"], RATE_HZ)
+    well, later = np.array_split(samples, 2, axis=1)
+    shafts = {"input": {}, "output": {"driven_by": "input", "teeth": [23, 46]}}
+    points = {str(i): {"source": "s", "channel": i} for i in range(3)}
+    findings = judge({"rpm": 2000, "shafts": shafts, "points": points}, well)
+    assert findings(later) == []
+    t = np.arange(later.shape[1]) / RATE_HZ
+    mesh = sosfiltfilt(butter(2, [760, 773], "bandpass", fs=RATE_HZ, output="sos"), later)
+    worn = later + 2 * mesh * np.cos(2 * np.pi * 2000 / 120 * t)
+    assert findings(worn.astype("f4")) == [("gear_wear", "output")]

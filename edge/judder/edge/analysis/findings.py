@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from judder.core.machine.faults import OVERHEATING, PARTS, ROTOR_FAULTS, UNKNOWN
+from judder.core.machine.faults import ELEMENTS, OVERHEATING, PARTS, ROTOR_FAULTS, UNKNOWN
 
 TEMPERATURE = "temperature_c"
 LOW_HZ = 500.0  # few housings ring below it, and few rotor faults show above it
@@ -159,7 +159,17 @@ class Finding:
             same_line = len(hz) == 2 and abs(hz[0] / hz[1] - 1) < _SAME_LINE
             whole, part = sorted((self.component, other.component), key=len)
             return whole in (part, part.partition("/")[0]) or same_line
+        if self._is_unlike_bearing(other):
+            return False
         return self.point == other.point or self.fault == other.fault or self.fault in ROTOR_FAULTS
+
+    def _is_unlike_bearing(self, other: "Finding") -> bool:
+        """The same element's line, but at two points and of another order."""
+        ours, theirs = self.line, other.line
+        if not (ours and theirs) or self.fault not in ELEMENTS or ours.name != theirs.name:
+            return False
+        apart = abs(ours.order / theirs.order - 1) > 2 * _SAME_LINE
+        return apart and self.component != other.component
 
     def _rings_like(self, other: "Finding") -> bool:
         """The same band has risen most for both, and here by not far more."""

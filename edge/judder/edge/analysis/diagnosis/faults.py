@@ -56,9 +56,7 @@ def find(signs: Signs, limits: Limits, policy: Policy) -> list[Finding]:
             located=bool(named.shaft),
             fault=named.fault,
             line=named.line,
-            basis=basis
-            if changed or not named.line or named.line.rise_db is not None
-            else Basis.NONE,
+            basis=basis if changed or named.compared else Basis.NONE,
             caveat=None,
         )
         for named in naming.faults
@@ -122,7 +120,9 @@ def _weighed(
         band, risen = _risen(change, low, high)
         sizes |= risen
         changed = (alone and change.changed) or any(db > 0 for db in risen.values())
-        changed |= bool(change.risen and finding.line and finding.line.growth_db >= policy.plain_db)
+        if line := finding.line:  # a slow shaft's or a belt's may lie below every band
+            below = line.envelope_hz is None and line.hz < BAND_CENTRES_HZ[0]
+            changed |= (change.risen or below) and line.growth_db >= policy.plain_db
         finding = replace(
             finding, band=band if band and band.rise_db >= policy.level_step_db else None
         )

@@ -27,6 +27,7 @@ _DESCRIBED_FAVOUR = 1.25  # of thousands of rates, one fits a little better than
 _BY_PRODUCT = 0.65  # of a family's height: its lines beat with each other up to about this
 _AUDIBLE_DB = 3.0  # of growth, for a family that is known to be there
 _LOAD_DB = 4.0  # by which a load may lift one band more than another
+_OVER_CEILING_DB = 1.0
 _SIDEBANDS = np.arange(-5, 6)
 _SYNCHRONOUS_BINS = 0.3  # from a multiple: nearer, even the fourth harmonic cannot be told from it
 _SPARSE_BINS = 16  # between a shaft's multiples: closer, too many rates lie on one by chance
@@ -59,9 +60,8 @@ class Impact:
     def loudness_db(self) -> float:
         """Its level in g. A family's height goes with the square of its share of the band, and
         levels off once it drowns the noise; the band's own level then rises instead."""
-        return self.family.score / 2 + self.heard.contrast.floor_level_db(
-            *group_hz(self.family.group)
-        )
+        band_db = self.heard.contrast.floor_level_db(*group_hz(self.family.group))
+        return self.family.score / 2 + band_db
 
     def is_synchronous(self, scene: Scene) -> bool:
         """It lies on a multiple of a shaft's speed, or of half of it, as a loose part's rattle."""
@@ -106,14 +106,7 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
         ]
         if not clear:
             break
-        # A cage's blows leave a long comb, on which any other rate can find its lines.
-        combs = [
-            one
-            for one in clear
-            if one.of_cage
-            and cursors[one.heard].blows(one.family.order, 0.0).height_db
-            >= scene.policy.clear_family_db
-        ]
+        combs = [one for one in clear if _is_cage_comb(scene, one, cursors[one.heard])]
         best = max(combs or clear, key=_merit)
         if best.of_cage:
             cage = cage or best
@@ -180,28 +173,36 @@ def _merit(impact: Impact) -> float:
     return impact.family.score * (_DESCRIBED_FAVOUR if described else 1)
 
 
+def _is_cage_comb(scene: Scene, impact: Impact, cursor: Cursor) -> bool:
+    """A cage's blows leave a long comb, on which any other rate could find its lines."""
+    least_db = scene.policy.clear_family_db
+    return impact.of_cage and cursor.blows(impact.family.order, 0.0).height_db >= least_db
+
+
 def _is_clear(scene: Scene, impact: Impact) -> bool:
+    family = impact.family
+    height_db, growth_db = _needed_db(scene, impact)
+    beyond_scatter = impact.growth_db > family.ceiling_db - family.typical_db + _OVER_CEILING_DB
+    tall = family.lines >= 2 and family.height_db >= height_db
+    return tall and impact.growth_db >= growth_db and beyond_scatter
+
+
+def _needed_db(scene: Scene, impact: Impact) -> tuple[float, float]:
+    """The height and the growth that make a family a finding by themselves."""
     policy, family, heard, forcing = scene.policy, impact.family, impact.heard, impact.forcing
     tooth = forcing is not None and forcing.kind == "shaft"
     searched = forcing is None or forcing.kind == BEARING
+    height_db = policy.clear_teeth_db if tooth else policy.clear_family_db
+    quiet = heard.in_state and heard.contrast.floor_rise_db() < policy.level_step_db
+    new = family.height_db > family.ceiling_db + policy.level_step_db
+    if quiet and heard.risen and new and not searched:
+        height_db = min(height_db, policy.lone_family_db)
     # A healthy machine has many rhythms that nobody has described.
-    doubt_db = 0.0 if heard.in_state else policy.doubt_db * (3 if searched or tooth else 1)
-    if not tooth and impact.is_synchronous(scene):
-        doubt_db += 2 * policy.doubt_db
-    calm = heard.in_state and not heard.risen
-    least_db = policy.clear_teeth_db if tooth else policy.clear_family_db
-    singled_out = (
-        heard.in_state and heard.risen and heard.contrast.floor_rise_db() < policy.level_step_db
-    )
-    if singled_out and not searched and family.height_db > family.ceiling_db + policy.level_step_db:
-        least_db = min(least_db, policy.lone_family_db)
-    return (
-        family.lines >= 2
-        and family.height_db >= least_db + doubt_db
-        and impact.growth_db
-        >= policy.family_growth_db + doubt_db + policy.doubt_db * (searched + calm)
-        and impact.growth_db > family.ceiling_db - family.typical_db + 1
-    )
+    doubts = 0 if heard.in_state else 3 if searched or tooth else 1
+    doubts += 2 * (not tooth and impact.is_synchronous(scene))
+    growth_doubts = doubts + searched + (heard.in_state and not heard.risen)
+    growth_db = policy.family_growth_db + policy.doubt_db * growth_doubts
+    return height_db + policy.doubt_db * doubts, growth_db
 
 
 def _without(scene: Scene, impact: Impact, cursor: Cursor) -> Cursor:

@@ -26,7 +26,7 @@ from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
 
 _MOST_CLAIMS = 5
 _DEFECT_HARMONICS = np.arange(1, 11)
-_NOTABLE_DB = 20.0  # under the largest line: with no baseline, smaller ones are every machine's
+_NOTABLE_DB = 20.0  # under `alone_mm_s`: with no baseline, smaller lines are every machine's
 
 
 def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:

@@ -52,6 +52,11 @@ class Named:
     line: Line | None
     also_at: frozenset[str] = frozenset()
 
+    @property
+    def compared(self) -> bool:
+        """It was found by its growth over a baseline."""
+        return self.line is None or self.line.rise_db is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
