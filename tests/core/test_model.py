@@ -40,6 +40,7 @@ def test_the_present_built_in_model_stands_in_for_an_earlier_one():
         ("features.orders", "_CEILING_SIGMAS", 4.0),
         ("features.families", "_NOISE_QUANTILE", 0.7),
         ("features.families", "_OVER_NEIGHBOURS", 1.0),
+        ("features.cursor", "_BLOCK", 1),
         ("features.evidence", "_HUMP_SHARE", 0.05),
         ("features.signature", "_TILT", 4.0),
         ("model.frontend", "resample", lambda samples, *_: samples[:, : 4 * samples.shape[1] // 5]),

@@ -39,7 +39,7 @@ def check_windows(front_end: FrontEnd) -> Floats:
 
 def check_evidence() -> Floats:
     """(ELEMENTS, EVIDENCE_SIZE) of a bearing whose every element rings louder than it did."""
-    frames = [_frame(strength) for strength in (1.0, 0.4)]
+    frames = [_frame(1.0), _frame(0.4, slip=0.01)]
     now, before = (
         OrderSpectra.of(pool.spectrum, pool.envelopes, _SHAFT_HZ)
         for pool in (Pool(frames), Pool(frames[1:]))
@@ -59,10 +59,10 @@ def _sensors(length: int) -> Floats:
     return np.stack([tone + chirp + ringing for tone in tones]).astype(np.float32)
 
 
-def _frame(strength: float) -> Frame:
+def _frame(strength: float, slip: float = 0.0) -> Frame:
     n = np.arange(round(FRAME_S * _RATE_HZ), dtype=np.uint64)
     noise = (n * n * n * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24  # a fixed hash
     turns, orders = n * (_SHAFT_HZ / _RATE_HZ), CATALOGUE["6205"]
-    rates = (1.0, orders.bpfo, orders.bpfi, 2 * orders.bsf, orders.ftf)
+    rates = [1.0, *(1 - slip) * np.array([orders.bpfo, orders.bpfi, 2 * orders.bsf, orders.ftf])]
     swell = sum(np.exp(12 * (np.cos(2 * np.pi * rate * turns) - 1)) for rate in rates)
     return Frame(((noise - 0.5) * (1 + 2 * strength * swell)).astype(np.float32), _RATE_HZ)

@@ -22,7 +22,7 @@ from judder.core.simulator import (
     random_plant,
 )
 from judder.core.simulator.machine import reassembled
-from judder.core.simulator.parts import log_uniform
+from judder.core.simulator.parts import Sources, log_uniform
 from judder.core.speed.harmonics import refine_speed
 from judder.trainer.builtin.descriptions import random_description
 
@@ -41,6 +41,7 @@ PRIOR = {
 _RATES_HZ = {3200: 0.15, 6400: 0.37, 12000: 0.45, 25600: 0.03}
 _CASES_PER_MACHINE = 10
 _TRAIN_SHARE = 0.2
+_CLEAN_SHARE = 0.2  # of defects, which come with no side effects, as a test rig's seeded ones do
 _POINT = "point"
 
 
@@ -71,6 +72,8 @@ class _Site:
         now: Machine = reassembled(self.machine, rng, spread)
         now = replace(now, wander=now.wander * log_uniform(rng, 0.7, 1.5))
         fault = None if label == HEALTHY else random_fault(rng, now, label, rng.random())
+        if fault and label in ELEMENTS and rng.random() < _CLEAN_SHARE:
+            fault = replace(fault, sources=Sources(fault.sources.impacts[:1]))
         knocks = [rng.uniform(0, seconds)] if rng.random() < 0.04 else []
         simulator = Simulator(now, self.rate_hz, int(rng.integers(2**31)))
         return _POINT, simulator.run(seconds, self._speed(spread), fault=fault, knocks_s=knocks)
@@ -104,10 +107,11 @@ class _TrainSite(_Site):
         if label == UNKNOWN:  # a train has troubles enough of other kinds
             label = str(rng.choice([other for other in possible if other not in ELEMENTS]))
         component = str(rng.choice(possible.get(label, [""])))
+        masked = rng.random() > _CLEAN_SHARE
         faults = (
             []
             if label == HEALTHY
-            else [plant_fault(rng, self.plant, label, component, rng.random())]
+            else [plant_fault(rng, self.plant, label, component, rng.random(), masked)]
         )
         simulator = PlantSimulator(
             self.plant.another_day(rng, spread), self.rate_hz, int(rng.integers(2**31))
