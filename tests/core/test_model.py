@@ -39,7 +39,7 @@ def test_the_present_built_in_model_stands_in_for_an_earlier_one():
         ("dsp.envelope", "_TONE_CLIP", 2.0),
         ("features.orders", "_CEILING_SIGMAS", 4.0),
         ("features.families", "_NOISE_QUANTILE", 0.7),
-        ("features.families", "_OVER_NEIGHBOURS", 1.0),
+        ("features.families", "_LINE_BINS", 12.0),
         ("features.cursor", "_BLOCK", 1),
         ("features.evidence", "_HUMP_SHARE", 0.05),
         ("features.signature", "_TILT", 4.0),

@@ -42,7 +42,8 @@ def test_labels_carry_to_another_speed_and_the_ablation_bites(rigs):
     model = Model.load()
     for contender in (Judder(model), Plain()):
         assert protocols.other_condition(contender, some) == {"uestc: right label": (8, 8)}
-    ((right, _),) = protocols.other_condition(Judder(without(model, "signature")), some).values()
+    deaf = without(without(model, "signature"), "MSWT")
+    ((right, _),) = protocols.other_condition(Judder(deaf), some).values()
     assert right < 8
 
 
