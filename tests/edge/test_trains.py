@@ -12,6 +12,7 @@ from judder.core.dsp.signal import Signal, resample
 from judder.core.model.file import Model
 from judder.core.recordings import write_wav
 from judder.core.simulator import possible_faults
+from judder.core.simulator.machine import velocity_to_g
 from judder.edge.analysis.recording import Diagnoser, example
 from judder.edge.cli.practice import PracticeTrain
 from judder.edge.config.machine import MachineConfig
@@ -200,3 +201,15 @@ def test_a_real_gearbox_is_healthy_until_its_wheel_modulates_the_mesh(data):
     mesh = sosfiltfilt(butter(2, [760, 773], "bandpass", fs=RATE_HZ, output="sos"), later)
     worn = later + 2 * mesh * np.cos(2 * np.pi * 2000 / 120 * t)
     assert findings(worn.astype("f4")) == [("gear_wear", "output")]
+
+
+@pytest.mark.parametrize(
+    ("sixth_mm_s", "others_mm_s", "expected"), [(4, 0.4, set()), (3, 2.5, {"looseness"})]
+)
+def test_with_no_baseline_one_loud_harmonic_is_no_looseness(sixth_mm_s, others_mm_s, expected):
+    t = np.arange(SECONDS * RATE_HZ) / RATE_HZ
+    lines = {k: velocity_to_g(sixth_mm_s if k == 6 else others_mm_s, 25 * k) for k in range(1, 11)}
+    samples = sum(2**0.5 * g * np.sin(2 * np.pi * 25 * k * t + k * k) for k, g in lines.items())
+    samples = (samples + np.random.default_rng(0).normal(0, 0.02, len(t))).astype("f4")[None]
+    found = Diagnoser(MODEL).diagnose([samples], RATE_HZ, 1, 1500).findings
+    assert {finding.diagnosis for finding in found} - {"unknown"} == expected

@@ -23,9 +23,11 @@ _HARMONICS = np.concatenate([np.arange(1.0, 25), np.arange(0.5, 6)])
 _ROW = (_HARMONICS >= 3) & (_HARMONICS <= 10) & (_HARMONICS % 1 == 0)
 _LONG_ROW = 4  # of the eight from 3x to 10x; a coupling's few are mostly even
 _ROW_RANGE_DB = 26.0  # under the largest line, beyond which a harmonic is only its distortion
+_UNCOMPARED_RANGE_DB = 12.0  # with no baseline, since every machine has a row of faint ones
 # Shares of the velocity that has been added: 1x rules outright, or if it has also grown as much as
 # its harmonics, which a heavy unbalance drives through the bearings' clearance.
 _RULING, _LEADING = 0.85, 0.5
+_LONE_SHARE = 0.6
 _COUPLING_SHARE = 0.3  # of what 1x has gained, for 2x and 3x together, or for the axial 1x
 _HALF_SHARE = 0.003  # of 1x: half orders above it take a part that lifts off its seat
 _AXIAL_LEAD_DB = 3.0
@@ -81,7 +83,7 @@ class _Lines:
         self, scene: Scene, shaft: Shaft, points: Sequence[Heard], found: Sequence[Hit], axial: bool
     ) -> None:
         own = [h for h in points if (scene.train.mount(h.point).direction == "axial") == axial]
-        self.heard = bool(own)
+        self.compared = any(heard.compared for heard in own)
         self.added: Floats = np.zeros(len(_HARMONICS))
         self.rise_db: Floats = np.zeros(len(_HARMONICS))
         for hit in found:
@@ -100,16 +102,19 @@ def _fault(radial: _Lines, axial: _Lines) -> str | None:
     added = radial.added + axial.added
     if not added.any():
         return None
-    row = _ROW & (added > added.max() * 10 ** (-_ROW_RANGE_DB / 10))
+    range_db = _ROW_RANGE_DB if radial.compared or axial.compared else _UNCOMPARED_RANGE_DB
+    row = _ROW & (added > added.max() * 10 ** (-range_db / 10))
     rise_db = np.maximum(radial.rise_db, axial.rise_db)
     first = added[0] / added.sum()
-    if row.sum() >= _LONG_ROW and (row & (_HARMONICS % 2 == 1)).sum() >= 2:
+    long_row = row.sum() >= _LONG_ROW and (row & (_HARMONICS % 2 == 1)).sum() >= 2
+    # One loud harmonic among faint ones is a vane pass or a resonance that nobody has described.
+    if long_row and added[1:].max() < _LONE_SHARE * added.sum():
         halves = np.count_nonzero(added[_HARMONICS % 1 > 0] > _HALF_SHARE * added.max())
         driven = first >= _LEADING and rise_db[0] >= np.median(rise_db[row])
         if halves >= _LONG_ROW or not (driven or first >= _RULING):
             return "looseness"
         return "misalignment" if _axial_first(radial, axial) else "unbalance"
-    if _HARMONICS[added.argmax()] not in (1, 2, 3) or not added[:2].any():
+    if _HARMONICS[added.argmax()] not in (1, 2, 3) or added[:2].sum() < _COUPLING_SHARE * added[2]:
         return None
     if _axial_first(radial, axial) or added[1:3].sum() > _COUPLING_SHARE * added[0]:
         return "misalignment"
