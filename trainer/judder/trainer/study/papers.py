@@ -126,6 +126,7 @@ def _full_schedules() -> Experiments:
     yield "full.scan-net", partial(scan_net.ten_shot, "224", False, 0, FULL_SCHEDULE)
     yield "full.scan-net-log", partial(scan_net.ten_shot, "224-log", False, 0, FULL_SCHEDULE)
     yield "full.cgml", partial(cgml.coarse_grained, "resnet1d", cgml.RATES, 0, FULL_SCHEDULE)
+    yield "full.cgml-light", partial(cgml.coarse_grained, "lightcnn", cgml.RATES, 0, FULL_SCHEDULE)
 
 
 def experiments() -> Experiments:
