@@ -124,7 +124,6 @@ def _scan_net() -> Experiments:
 def _full_schedules() -> Experiments:
     yield "full.ts-ssml", partial(ts_ssml.two_stage, "paper", "cwru", 0, FULL_SCHEDULE)
     yield "full.scan-net", partial(scan_net.ten_shot, "224", False, 0, FULL_SCHEDULE)
-    yield "full.scan-net-log", partial(scan_net.ten_shot, "224-log", False, 0, FULL_SCHEDULE)
     yield "full.cgml", partial(cgml.coarse_grained, "resnet1d", cgml.RATES, 0, FULL_SCHEDULE)
     yield "full.cgml-light", partial(cgml.coarse_grained, "lightcnn", cgml.RATES, 0, FULL_SCHEDULE)
 

@@ -32,7 +32,6 @@ _SMALL = Options(image_px=64, log_images=False)
 VARIANTS: dict[str, tuple[str, int, Options | str]] = {
     "224": ("Scan-Net, 224 pixels", 2, replace(_SMALL, image_px=224)),
     "small": ("Scan-Net", 2, _SMALL),
-    "224-log": ("Scan-Net, 224 pixels of log", 2, Options(image_px=224, log_images=True)),
     "log": ("Scan-Net on log images", 2, replace(_SMALL, log_images=True)),
     "noise": ("Scan-Net, trained in noise", 2, replace(_SMALL, noise=True, log_images=True)),
     "raw": ("Raw 1D, drive end", 1, "raw"),
