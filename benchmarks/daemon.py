@@ -32,6 +32,7 @@ CHANNEL_SECONDS = 1280
 LEAST_S, MOST_S = 16, 240  # of signal that is timed
 ROUNDS = 3
 IDLE_S = 30
+WANDER_S = 20
 _PACKAGES = ("core", "edge", "export", "trainer")
 _TRAIN = {
     "motor": {"kind": "motor", "poles": 4, "bearings": {"de": "6205", "nde": "6207"}},
@@ -55,6 +56,8 @@ class Case:
     rate_hz: int = 12_800
     cores: int = 1
     train: bool = False
+    wander: float = 0.0
+    """Of the speed, either way; it is then tracked from the signal alone."""
     checkout: str = ""
     """Of another judder."""
 
@@ -74,12 +77,17 @@ def run() -> Iterator[Figure]:
     from benchmarks.papers_stack import cpu_s_per_channel_second
 
     usual, peer = Case(64), os.environ.get("JUDDER_PEER", "")
-    others = [replace(usual, cores=2), replace(usual, train=True)]
-    one, two, train, *released = in_turns(usual, *others, *[Case(64, checkout=peer)] * bool(peer))
+    others = [replace(usual, cores=2), replace(usual, train=True), replace(usual, wander=0.12)]
+    one, two, train, drive, *released = in_turns(
+        usual, *others, *[Case(64, checkout=peer)] * bool(peer)
+    )
     costs = {1: measure(Case(1)), 8: measure(Case(8)), 64: one, 128: measure(Case(128))}
     for channels, cost in costs.items():
         yield Figure(f"{channels} x 12.8 kHz, per channel-second", cost.cpu_ms, "ms")
     yield Figure("64 three-shaft trains, per channel-second", train.cpu_ms, "ms")
+    yield Figure(
+        "a tracked channel against a steady one", drive.cpu_ms / one.cpu_ms, "x", at_most=2
+    )
     for old in released:
         yield Figure("release 0.1 at 64 channels, per channel-second", old.cpu_ms, "ms")
         yield Figure("a plain machine against it", one.cpu_ms / old.cpu_ms, "x", at_most=0.5)
@@ -153,16 +161,19 @@ def idle_percent(channels: int) -> float:
 
 
 @cache
-def _signal(index: int, rate_hz: int, seconds: int, rpm: float) -> np.ndarray:
-    return Simulator(reference_machine(), rate_hz, _SEED + index).run(seconds, rpm)
+def _signal(index: int, rate_hz: int, seconds: int, rpm: float, wander: float) -> np.ndarray:
+    swing = wander * np.sin(2 * np.pi * np.arange(seconds * rate_hz) / rate_hz / WANDER_S)
+    return Simulator(reference_machine(), rate_hz, _SEED + index).follow(rpm / 60 * (1 + swing))
 
 
 @contextmanager
 def _plant(case: Case, seconds: int, rpm: float, speed: object) -> Iterator[Plant]:
-    rows = [_signal(i % 8, case.rate_hz, seconds, rpm) for i in range(case.channels)]
+    rows = [_signal(i % 8, case.rate_hz, seconds, rpm, case.wander) for i in range(case.channels)]
     machines = {f"m{i}": machine(channel=i, alarm={}) for i in range(case.channels)}
     for i, settings in enumerate(machines.values() if case.train else ()):
         settings |= {"shafts": _TRAIN, "points": {"de": {"source": "s", "channel": i}}}
+    for settings in machines.values() if case.wander else ():
+        settings["rpm"] = {"min": 0.8 * rpm, "max": 1.2 * rpm}
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "broker")) as broker:
         plant = Plant(folder)
         path = plant.wav("s.wav", np.stack(rows), rate_hz=case.rate_hz)

@@ -1,5 +1,6 @@
 """The spectrum of one frame, its local floor, and its level in bands that no sample rate moves."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -108,6 +109,11 @@ def velocity_per_g(hz: Floats) -> Floats:
 
 def decibels(power: Floats) -> Floats:
     return np.asarray(10 * np.log10(power + TINY))
+
+
+def total_db(levels_db: Floats) -> float:
+    """Of all the levels that are not NaN."""
+    return 10 * math.log10(np.fmax(10 ** (levels_db / 10), 0).sum() + TINY)
 
 
 @lru_cache(maxsize=64)

@@ -28,6 +28,9 @@ _MESH_WEIGHT = 0.5  # a sideband may be the stronger line
 _SAME_CANDIDATE = 3e-4  # of the speed: closer candidates score alike
 # Row by row, the weights of the harmonics that are left without every third, fourth and so on.
 _WITHOUT_FAMILY = (_HARMONICS % _HARMONICS[2:, None] > 0) * _HARMONICS**-0.5
+# In a wide range, half of a defect's rate is a candidate too. A shaft's own second harmonic is too
+# common to leave out, so the odd ones only count for more.
+_WITHOUT_HALF = np.vstack([_WITHOUT_FAMILY, np.where(_HARMONICS % 2, 1.3, 0.5) * _HARMONICS**-0.5])
 _LEAST_PEAK, _LEAST_ENVELOPE_PEAK = 3.0, 1.5  # over the floor; an envelope's bands are averaged
 _CLEAR = 0.8  # the strength of a peak that may propose a speed: 8 dB over the floor
 _FAR_TOLL = 1.2  # paid by a speed at the edge of the tolerance, so that the stated one wins a tie
@@ -115,7 +118,9 @@ def likelier_speed(
     )
     # Half of a bearing's own rate has many harmonics, but no line at 1x.
     score = comb.score_unaliased() * (comb.first_lines() > _CLEAR)
-    best = score.argmax()
+    # A defect's sidebands make combs of their own, but above the shaft's speed.
+    lowest_hz = comb.candidates_hz[score >= _HINT_CERTAINTY * _SURE].min(initial=np.inf)
+    best = (score * (comb.candidates_hz <= (1 + NOMINAL_TOLERANCE) * lowest_hz)).argmax()
     found = Speed(comb.fit(comb.candidates_hz[best]), float(score[best]) / _SURE)
     elsewhere = abs(found.rpm / stated.rpm - 1) > NOMINAL_TOLERANCE
     return found if elsewhere and found.certainty >= _HINT_CERTAINTY else None
@@ -159,14 +164,14 @@ class _Comb:
         _, distinct = np.unique(np.rint(np.log(speeds_hz) / _SAME_CANDIDATE), return_index=True)
         self.candidates_hz = speeds_hz[distinct]
 
-    def score(self, between: float = 0.0) -> Floats:
+    def score(self, weights: Floats = _WITHOUT_FAMILY, between: float = 0.0) -> Floats:
         """Of each candidate: the meshes, and each shaft's harmonics less their best family."""
         plain, envelope = (
             peaks.beyond_chance(np.multiply.outer(orders - between * orders[0], self.candidates_hz))
             for peaks, orders in zip(self._spectra, self._orders, strict=True)
         )
         plain[: len(envelope)] += _ENVELOPE_WEIGHT * envelope
-        shafts = np.tensordot(_WITHOUT_FAMILY, plain, 1).min(axis=0).sum(axis=0)
+        shafts = np.tensordot(weights, plain, 1).min(axis=0).sum(axis=0)
         if between or not len(self._meshes):
             return np.asarray(shafts)
         meshes = self._plain.beyond_chance(np.outer(self._meshes, self.candidates_hz))
@@ -174,7 +179,7 @@ class _Comb:
 
     def score_unaliased(self) -> Floats:
         """Twice the true speed also has a line on every tooth, but has lines between them too."""
-        return np.asarray(self.score() - 0.5 * np.maximum(self.score(between=0.5), 0))
+        return np.asarray(self.score(_WITHOUT_HALF) - 0.5 * np.maximum(self.score(between=0.5), 0))
 
     def first_lines(self) -> Floats:
         """Of each candidate, the strength of its 1x in the plain spectrum."""

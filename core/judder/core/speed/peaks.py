@@ -10,7 +10,8 @@ from judder.core.dsp.signal import Floats
 _CAP = 4.0  # about 22 dB over the floor: no single line can decide the speed
 _BLUR_BINS = 0.6  # how far off a barely visible peak may lie; a strong one lies closer
 _BLUR_SHARE = 0.0007  # of a line's frequency: a steady machine's wander
-_MAINS_HZ = np.outer([50.0, 60.0], np.arange(1, 11)).ravel()
+_MAINS_HZ = np.unique(np.outer([50.0, 60.0], np.arange(1, 11)))
+_BETWEEN_MAINS_HZ = (_MAINS_HZ[1:] + _MAINS_HZ[:-1]) / 2
 _MAINS_SHARE = 0.002  # grids hold their frequency closer than this
 _BLANKS = np.array([[-1e9, 1e9], [1, 1], [0, 0]])  # peaks of no strength, beyond both ends
 
@@ -39,8 +40,9 @@ class Peaks:
         hz = (at + 0.5 * (above - below) / (2 * top - above - below + 1e-9)) * bin_hz
         strength = np.minimum(line_strength(ratio[at]), _CAP)
         blur_hz = np.hypot(_BLUR_BINS * bin_hz / (1 + strength), _BLUR_SHARE * hz)
-        hum = np.abs(hz[:, None] - _MAINS_HZ) < _MAINS_SHARE * _MAINS_HZ + 0.2 * bin_hz
-        table = np.array([hz, blur_hz, strength])[:, ~hum.any(axis=1)]
+        mains_hz = _MAINS_HZ[_BETWEEN_MAINS_HZ.searchsorted(hz)]
+        hum = np.abs(hz - mains_hz) < _MAINS_SHARE * mains_hz + 0.2 * bin_hz
+        table = np.array([hz, blur_hz, strength])[:, ~hum]
         hz, blur_hz, strength = np.hstack([_BLANKS[:, :1], table, _BLANKS[:, 1:]])
         covered_hz = np.sqrt(2 * np.pi) * strength @ blur_hz
         return cls(hz, blur_hz, strength, float(covered_hz / (max(len(ratio), 1) * bin_hz)))

@@ -9,6 +9,7 @@ _WIDEST_RATIO = 2.1  # of two speeds that their tone prints are searched for
 _PRINT_STEP = 0.004  # of frequency, between the cells of a tone print
 _PADDED = 2048  # cells: a print, and room for it to slide
 _BLUR = 41  # cells: what is broader than this is a resonance, and stays put
+_UNMOVED = 0.8  # a correlation that no other ratio can clearly beat
 _PRINT_HZ = 8.0 * np.exp(_PRINT_STEP * np.arange(1400))
 
 
@@ -37,11 +38,13 @@ def slide(before: Floats, after: Floats, most: float = _WIDEST_RATIO) -> tuple[f
     total[:, _BLUR // 2 + 1 : -(_BLUR // 2)] = prints
     total = total.cumsum(axis=1)
     prints -= (total[:, _BLUR:] - total[:, :-_BLUR]) / _BLUR
+    prints /= np.linalg.norm(prints, axis=1, keepdims=True) + np.float32(1e-9)
+    same = float(np.correlate(prints[1], prints[0, 1:-1]).max())
+    if same > _UNMOVED:
+        return 1.0, same, same
     spectra = amplitudes(prints, _PADDED)
     reach = int(np.log(most) / _PRINT_STEP)
     lags = np.arange(-reach, reach + 1)
     match = _PADDED**2 * np.fft.irfft(spectra[1] * spectra[0].conj())[lags]
-    match /= np.prod(np.linalg.norm(prints, axis=1)) + 1e-9
     best = int(match.argmax())
-    same = match[reach - 1 : reach + 2].max()
-    return float(np.exp(lags[best] * _PRINT_STEP)), float(match[best]), float(same)
+    return float(np.exp(lags[best] * _PRINT_STEP)), float(match[best]), same

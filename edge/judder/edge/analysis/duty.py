@@ -1,12 +1,13 @@
 """What a machine is being asked to do, and how far apart two such duties are."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from judder.core.dsp.envelope import Envelopes
-from judder.core.dsp.spectra import Spectrum
+from judder.core.dsp.spectra import Spectrum, total_db
 from judder.core.features.observation import Observation
 from judder.core.machine.bearings import Orders
 from judder.core.machine.train import Train
@@ -101,6 +102,10 @@ class Measurement:
     load_band: int | None
     tracked: bool = False
     """The speed moves, and has been followed to `rpm`."""
+
+    @cached_property
+    def rms_db(self) -> float:
+        return total_db(self.observed.bands_db)
 
     @property
     def sure_of_speed(self) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from judder.core.dsp.signal import Floats
-from judder.core.dsp.spectra import BAND_CENTRES_HZ, decibels, velocity_per_g
+from judder.core.dsp.spectra import BAND_CENTRES_HZ, decibels, total_db, velocity_per_g
 from judder.core.features.orders import Contrast
 from judder.edge.analysis.baseline.orders import contrast, fixed_tones_db
 from judder.edge.analysis.baseline.reference import (
@@ -24,7 +24,6 @@ from judder.edge.analysis.baseline.reference import (
     measurable,
     profile,
     top_hz,
-    total_db,
 )
 from judder.edge.analysis.duty import Gap, Measurement
 from judder.edge.analysis.policy import Policy

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from judder.core.dsp.signal import Floats
 from judder.edge.analysis.baseline.comparison import Change, is_in_state
-from judder.edge.analysis.baseline.reference import Baseline, Phase, total_db
+from judder.edge.analysis.baseline.reference import Baseline, Phase
 from judder.edge.analysis.duty import Measurement, speed_gap
 from judder.edge.analysis.policy import Policy
 
@@ -125,7 +125,7 @@ class Learner:
         """The one that is settling, if this frame agrees with it; else a new one in its place."""
         for baseline in [b for b in self.learned if b.phase == Phase.SETTLING]:
             gap = speed_gap(baseline.typical, now, self._policy)
-            step_db = total_db(now.observed.bands_db) - baseline.rms_db
+            step_db = now.rms_db - baseline.rms_db
             same_level = abs(step_db) < self._policy.least_rise_db
             if same_level and is_in_state(baseline, now, gap, self._policy):
                 return baseline

@@ -18,6 +18,8 @@ _CHECK_SCALE = "check the source's sensitivity and unit, or relearn"
 
 def wrong_gain(change: Change, policy: Policy) -> Health | None:
     """The learned spectrum, at some power of ten times its size."""
+    if abs(change.overall_db) < policy.plain_db:
+        return None
     gain_db = _uniform_db(change, policy)
     decades = round(gain_db / 20) if gain_db else 0
     if not gain_db or not decades or abs(gain_db - 20 * decades) > _NEAR_DB:

@@ -12,7 +12,7 @@ from judder.core.dsp.spectra import (
     BAND_CENTRES_HZ,
     BAND_WIDTHS_HZ,
     FLOOR_EDGES_HZ,
-    decibels,
+    total_db,
     velocity_per_g,
 )
 from judder.core.features.lines import SHAFT_ORDERS
@@ -227,7 +227,7 @@ class Baseline:
 
     @property
     def rms_db(self) -> float:
-        return total_db(self.stats[BANDS].mean)
+        return self.typical.rms_db
 
 
 def profile(observed: Observation) -> Profile:
@@ -258,10 +258,6 @@ def chance_db(frame_s: float) -> Profile:
         SHAFT: np.zeros(len(SHAFT_ORDERS)),
         VELOCITY: np.zeros(1),
     }
-
-
-def total_db(levels_db: Floats) -> float:
-    return float(decibels(np.nansum(10 ** (levels_db / 10), keepdims=True))[0])
 
 
 def top_hz(observed: Observation) -> float:
