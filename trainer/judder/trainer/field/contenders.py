@@ -17,7 +17,8 @@ from judder.edge.analysis.readings import Condition, Example
 from judder.edge.analysis.recording import Diagnoser, example
 from judder.trainer.field.plan import Record
 
-BAND_RISE_DB, ENVELOPE_THRESHOLD = 6.0, 1.3
+# The envelope's is its best in the sweep. No one rise serves every protocol; this is the middle.
+BAND_RISE_DB, ENVELOPE_THRESHOLD = 6.0, 2.0
 _WINDOW = 2048
 _DB_PER_DECADE = 45.0  # what judder allows for a tenfold speed
 

@@ -102,13 +102,14 @@ def _fault(radial: _Lines, axial: _Lines) -> str | None:
     added = radial.added + axial.added
     if not added.any():
         return None
-    range_db = _ROW_RANGE_DB if radial.compared or axial.compared else _UNCOMPARED_RANGE_DB
+    compared = radial.compared or axial.compared
+    range_db = _ROW_RANGE_DB if compared else _UNCOMPARED_RANGE_DB
     row = _ROW & (added > added.max() * 10 ** (-range_db / 10))
     rise_db = np.maximum(radial.rise_db, axial.rise_db)
     first = added[0] / added.sum()
     long_row = row.sum() >= _LONG_ROW and (row & (_HARMONICS % 2 == 1)).sum() >= 2
-    # One loud harmonic among faint ones is a vane pass or a resonance that nobody has described.
-    if long_row and added[1:].max() < _LONE_SHARE * added.sum():
+    # With nothing to compare, one loud harmonic may be a vane pass that nobody has described.
+    if long_row and (compared or added[1:].max() < _LONE_SHARE * added.sum()):
         halves = np.count_nonzero(added[_HARMONICS % 1 > 0] > _HALF_SHARE * added.max())
         driven = first >= _LEADING and rise_db[0] >= np.median(rise_db[row])
         if halves >= _LONG_ROW or not (driven or first >= _RULING):
