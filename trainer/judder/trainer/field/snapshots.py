@@ -14,10 +14,14 @@ from judder.edge.analysis.findings import Priority
 from judder.edge.analysis.readings import Example
 from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange
 from judder.edge.sources.base import Block
+from judder.trainer.field.ablation import without
+from judder.trainer.field.contenders import Judder
 from judder.trainer.field.plan import Lives
+from judder.trainer.field.protocols import Rigs, other_condition
 from judder.trainer.field.watcher import SOURCE, Watcher
 
 _NOTICE_S = 300.0
+_LABEL_S = 0.1
 _RISES_DB = (3, 6, 9, 12, 15)
 _STARTS_LEARN_S = 10.0
 
@@ -41,6 +45,14 @@ def lives(plan: Lives, folder: Path, model: Model) -> Iterator[tuple[str, str, s
         by_level = np.sum(plain, axis=0)[:, i]
         best = f"{by_level.max()}/{len(ours)}, at {_RISES_DB[by_level.argmax()]} dB"
         yield name, f"{np.sum(ours, axis=0)[i]}/{len(ours)}", best
+
+
+def labels(rigs: Rigs, model: Model) -> Iterator[tuple[str, str, str]]:
+    """A site's labels at another load or speed, taught and asked from one short snapshot each."""
+    cut = {name: [record.part(0, _LABEL_S) for record in records] for name, records in rigs.items()}
+    for name, used in (("", model), (", without the MSWT", without(model, "MSWT"))):
+        right, asked = np.sum([*other_condition(Judder(used), cut).values()], axis=0)
+        yield f"labels from {_LABEL_S} s{name}", f"{right}/{asked}", ""
 
 
 def starts(paths: Sequence[Path], model: Model) -> Iterator[tuple[str, str, str]]:

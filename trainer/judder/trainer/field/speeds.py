@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from judder.core.model.file import Model
+from judder.edge.analysis.findings import Basis
 from judder.trainer.field import drives, snapshots
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.drive_duty import drive_shift
@@ -47,13 +48,17 @@ def rows(
         shifts = [drive_shift(number, hours / count, model) for number in range(count)]
         judged = sum(judged_hours for judged_hours, _ in shifts)
         yield "hours, and of them judged", f"{hours:g}, {judged:.1f}", ""
-        yield "false alarms", str(sum(len(alarms) for _, alarms in shifts)), ""
+        alarms = [event.alarm.finding for _, events in shifts for event in events]
+        inborn = sum(bool(finding and finding.basis == Basis.NONE) for finding in alarms)
+        yield "false alarms", str(len(alarms)), ""
+        yield "of them, with no baseline to go by", str(inborn), ""
     elif protocol == Protocol.RIDGES:
         ours, mswt = ridge_pictures(rigs)
         for name, figure in ours.items():
             yield f"tracked, {name}", "{}/{}".format(*figure), "MSWT: {}/{}".format(*mswt[name])
     elif protocol == Protocol.SNAPSHOTS and plan.lives:
         yield from snapshots.lives(plan.lives, folder, model)
+        yield from snapshots.labels(rigs, model) if model.front_end.evidence else ()
         if plan.life:
             first, _ = run_to_failure(plan.life, folder, model, _CUT_S)["first event of any kind"]
             yield f"run to failure, cut to {_CUT_S} s: first event", first, ""

@@ -10,7 +10,7 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats, Signal
 from judder.core.dsp.spectra import USABLE_TOP
-from judder.core.features.observation import POOLED_FRAMES, Frame
+from judder.core.features.observation import FRAME_S, POOLED_FRAMES, Frame
 from judder.core.features.signature import signature
 from judder.core.machine.faults import HEALTHY
 from judder.core.model.file import MAIN_VIEW, Model
@@ -24,6 +24,7 @@ from judder.edge.analysis.policy import Policy
 _STRETCH, _WIDEST_GAP, _UNKNOWN_GAP = 1.5, 0.5, 0.25
 _WIDEST = 1.5  # a radius may grow so much toward another label's prototype
 _CLEAR_LEAD = 0.95  # of the distance to the next label; any nearer to it is a toss-up
+_CHANCE_S = 0.4  # over a record's length, the squared distance by which its signature scatters
 SHOWN = 3
 
 Embedded = tuple[Floats, Floats]
@@ -149,6 +150,9 @@ class SignatureMatcher(Matcher):
         keep = [textbook is None or shot.textbook in (None, textbook) for shot in self._shots]
         gaps = np.array([self._gap(shot, now) for shot in self._shots])
         radii = each.radii * (1 + _STRETCH * np.sqrt(np.minimum(gaps, _WIDEST_GAP)))
+        heard = _chance(now.observed.frame_s, len(self._recent))
+        taught = np.array([_chance(s.frames[0].duration_s, len(s.frames)) for s in self._shots])
+        radii = np.sqrt(radii**2 + heard + taught)
         labels = tuple(shot.label for shot in itertools.compress(self._shots, keep))
         kept = replace(each, labels=labels, centres=each.centres[keep], radii=radii[keep])
         embedding = self._embedding
@@ -172,3 +176,8 @@ class SignatureMatcher(Matcher):
             if best > self._policy.same_tones:
                 return abs(float(np.log(ratio)))
         return _UNKNOWN_GAP
+
+
+def _chance(frame_s: float, frames: int) -> float:
+    """The squared distance that short snapshots add, beyond the scatter of whole frames."""
+    return _CHANCE_S * max(1 / frame_s - 1 / FRAME_S, 0) / frames
