@@ -20,6 +20,7 @@ from judder.core.speed.harmonics import (
     refine_speed,
     search_speed,
 )
+from judder.core.speed.impacts import race_speed
 from judder.core.speed.tones import slide, unshared
 from judder.core.speed.track import Track
 from judder.edge.analysis.policy import Policy
@@ -53,11 +54,15 @@ class Duty:
     def told_speed(self) -> Speed | None:
         return Speed(self.rpm / 60, 0.0) if self.live and self.rpm else None
 
-    def allows(self, rpm: float) -> bool:
-        """Whether a machine that is told so may run at this speed. A controller's word may lag."""
+    @property
+    def reach(self) -> tuple[float, float] | None:
+        """The least and the most rpm at which the machine may run. A controller's word may lag."""
         low, high = (self.search.min, self.search.max) if self.search else (self.rpm, self.rpm)
-        reach = 1 + (_RANGE_GRACE if self.search else self.tolerance * (1 + 2 * self.live))
-        return bool(low and high and low / reach <= rpm <= high * reach)
+        grace = 1 + (_RANGE_GRACE if self.search else self.tolerance * (1 + 2 * self.live))
+        return (low / grace, high * grace) if low and high else None
+
+    def allows(self, rpm: float) -> bool:
+        return self.reach is not None and self.reach[0] <= rpm <= self.reach[1]
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,13 @@ class SpeedFinder:
         if duty.search:
             return search_speed(*heard, duty.search.min, duty.search.max, self.orders, self.gearing)
         return None
+
+    def find_struck(self, heard: tuple[Spectrum, Envelopes], duty: Duty) -> Speed | None:
+        """By the shaft's harmonics if they are sure, and else by a damaged race's."""
+        if (speed := self.find(heard, duty)) and speed.certainty >= 1:
+            return speed
+        reach = duty.reach
+        return race_speed(heard[1], *reach, self.orders) if reach and self.orders else None
 
     def doubt(self, heard: tuple[Spectrum, Envelopes], stated: Speed) -> str | None:
         """Words for a stated speed that looks wrong."""

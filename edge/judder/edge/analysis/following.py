@@ -8,6 +8,7 @@ import numpy as np
 
 from judder.core.features.observation import POOLED_FRAMES, Frame, heard_together
 from judder.core.speed.harmonics import Speed
+from judder.core.speed.impacts import follow_impacts
 from judder.core.speed.ridges import follow_ridges
 from judder.core.speed.track import MIDDLES, Track
 from judder.edge.analysis.duty import Duty, SpeedFinder
@@ -22,6 +23,8 @@ _UNDOUBTED = 1.5  # a followed speed that is less certain is checked against a f
 _CHECK_EVERY = 8  # frames, so that a wrong speed is not followed for long
 _MOST_UNSEEN = 3  # frames in a row for which the ridges alone may carry the speed
 _WIDEST = 1.4  # either way: any more, and half a speed could pass for it
+_SLIP_SWING = 0.03  # within a frame, the blows of a steady machine's bearing change pace by less
+_LINGER = 10  # frames for which a speed is still followed after it last moved
 _LOST = 1.0
 _STILL = Track(np.ones(len(MIDDLES)))
 
@@ -35,7 +38,7 @@ class Follower:
         self._end_rpm: float | None = None
         self._told_rpm: float | None = None
         self._disturbed = True
-        self._frames = self._unseen = 0
+        self._frames = self._unseen = self._lingering = 0
         self._ramps = Ramps()
 
     def follow(
@@ -59,25 +62,51 @@ class Follower:
         if not (self._disturbed or retold or self._moves(policy)):
             return list(frames), duty
 
-        track = _ridges(frames) or _between(told if retold else None, duty.rpm)
-        if not (self._moves(policy) or track.swing >= policy.speed_step):
-            return list(frames), duty
-        straight = _along(track, frames)
         middle = replace(duty, rpm=(told + duty.rpm) / 2) if told and duty.rpm else duty
         moved, afresh = self._moves(policy), self._end_rpm is None
-        speed = self._speed(straight, track, middle, finder)
+        ridges, speed = _ridges(frames), None
+        track = ridges or _between(told if retold else None, duty.rpm)
+        straight = list(frames)
+        if moved or track.swing >= policy.speed_step:
+            straight = _along(track, frames)
+            speed = self._speed(straight, track, middle, finder)
+        sure = ridges and speed and speed.certainty >= 1
+        if not sure and (struck := self._struck(frames, middle, finder, policy)):
+            self._unseen = 0
+            return self._judged(*struck, duty, policy)
         needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
         if speed and speed.certainty >= needed:
             return self._judged(straight, track, speed, duty, policy)
-        self._forget()
+        if moved or track.swing >= policy.speed_step:
+            self._forget()
         if speed:  # the next frame may bear it out
             self._end_rpm = speed.rpm * float(track.relative[-1])
         # One unsteady tone can draw a ridge, so a track that gives no speed proves no motion.
         return list(frames), replace(duty, speed_change=track.swing * (moved or retold))
 
+    def _struck(
+        self, frames: Sequence[Frame], duty: Duty, finder: SpeedFinder, policy: Policy
+    ) -> tuple[list[Frame], Track, Speed] | None:
+        """By a defect's blows. Its rollers' slip wanders too, so a steady machine is left alone."""
+        spikiest = max(frames, key=lambda frame: frame.envelopes.spikiness.max())
+        track = follow_impacts(spikiest.samples, spikiest.envelopes)
+        least_swing = 0.0 if self._moves(policy) else _SLIP_SWING
+        if track is None or track.swing < least_swing:
+            return None
+        straight = _along(track, frames)
+        if self._end_rpm and duty.allows(rpm := self._end_rpm / track.relative[0]):
+            duty = Duty(rpm, _NEAR)
+        speed = finder.find_struck(heard_together(straight), duty)
+        return (straight, track, speed) if speed else None
+
     def note(self, duty: Duty, speed: Speed | None, steady: bool, stopped: bool) -> None:
         """What came of the frame."""
-        self._disturbed = not (steady or stopped)
+        self._frames += 1
+        # A drive with no tones gives no sign of moving, so it is listened to now and then.
+        unheard = (duty.search or duty.live) and not (speed and speed.certainty >= 1)
+        self._disturbed = not (steady or stopped) or bool(
+            unheard and not self._frames % _CHECK_EVERY
+        )
         if stopped:
             self._forget()
             self._ramps.stopped()
@@ -93,12 +122,17 @@ class Follower:
         if self._ramps.is_ramp(speed.rpm, track, policy) or not unbroken:
             self._rpms.clear()
             self._swings.clear()
+            self._lingering = 0
             return list(frames), replace(duty, speed_change=_LOST)
+        self._lingering = _LINGER if self._moved(policy) else max(self._lingering - 1, 0)
         if not self._moves(policy):
             return list(frames), duty
         return _along(track, frames), replace(duty, rpm=speed.rpm, search=None, tracked=speed)
 
     def _moves(self, policy: Policy) -> bool:
+        return bool(self._lingering) or self._moved(policy)
+
+    def _moved(self, policy: Policy) -> bool:
         drift = max(self._rpms) / min(self._rpms) - 1 if self._rpms else 0.0
         return max([drift, *self._swings]) >= policy.speed_step
 
@@ -116,14 +150,13 @@ class Follower:
     def _forget(self) -> None:
         self._rpms.clear()
         self._swings.clear()
-        self._end_rpm, self._unseen = None, 0
+        self._end_rpm, self._unseen, self._lingering = None, 0, 0
 
     def _speed(
         self, frames: Sequence[Frame], track: Track, duty: Duty, finder: SpeedFinder
     ) -> Speed | None:
         """The frame's mean speed: near where the last one ended, or else as the duty says."""
-        heard, self._frames = heard_together(frames), self._frames + 1
-        speed = None
+        heard, speed = heard_together(frames), None
         if self._end_rpm and duty.allows(rpm := self._end_rpm / track.relative[0]):
             speed = finder.find(heard, Duty(rpm, _NEAR))
         if not speed or speed.certainty < _UNDOUBTED or self._frames % _CHECK_EVERY == 0:

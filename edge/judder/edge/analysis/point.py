@@ -18,7 +18,7 @@ from judder.edge.analysis.baseline.plausibility import (
     wrong_gain,
 )
 from judder.edge.analysis.diagnosis.textbook import Seen
-from judder.edge.analysis.duty import Duty, Measurement, speed_gap
+from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, Measurement, speed_gap
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.gate import Gate, Motion, is_bare_noise, is_knocked
 from judder.edge.analysis.policy import Policy
@@ -175,7 +175,11 @@ class Point:
         """Stopped, by signs that need no comparison."""
         policy, rms_g, baselines = self._policy, found.levels.acc_rms_g, self.learner.in_force
         # Noise that is louder than running has drowned the machine's tones, and is no standstill.
-        bare = not self._loud(found) and is_bare_noise(found.frame, found.levels.kurtosis)
+        # Nor do a short snapshot's tones always stand clear, so there the level alone decides.
+        short = baselines and found.cut.signal.duration_s < LEAST_TONEFUL_S
+        bare = not (short or self._loud(found)) and is_bare_noise(
+            found.frame, found.levels.kurtosis
+        )
         if found.duty.running is False or bare:
             return True
         if stated_g := self._machine.gate.stopped_below_g:
