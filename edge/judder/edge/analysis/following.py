@@ -37,7 +37,7 @@ class Follower:
         self._swings: deque[float] = deque(maxlen=POOLED_FRAMES)
         self._end_rpm: float | None = None
         self._told_rpm: float | None = None
-        self._disturbed = True
+        self._disturbed, self._suspected = True, False
         self._frames = self._unseen = self._lingering = 0
         self._ramps = Ramps()
 
@@ -70,17 +70,17 @@ class Follower:
         if moved or track.swing >= policy.speed_step:
             straight = _along(track, frames)
             speed = self._speed(straight, track, middle, finder)
-        sure = ridges and speed and speed.certainty >= 1
+        needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
+        sure = ridges and speed and speed.certainty >= max(needed, 1)
         if not sure and (struck := self._struck(frames, middle, finder, policy)):
             self._unseen = 0
             return self._judged(*struck, duty, policy)
-        needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
         if speed and speed.certainty >= needed:
             return self._judged(straight, track, speed, duty, policy)
         if moved or track.swing >= policy.speed_step:
             self._forget()
         if speed:  # the next frame may bear it out
-            self._end_rpm = speed.rpm * float(track.relative[-1])
+            self._end_rpm, self._suspected = speed.rpm * float(track.relative[-1]), True
         # One unsteady tone can draw a ridge, so a track that gives no speed proves no motion.
         return list(frames), replace(duty, speed_change=track.swing * (moved or retold))
 
@@ -104,9 +104,8 @@ class Follower:
         self._frames += 1
         # A drive with no tones gives no sign of moving, so it is listened to now and then.
         unheard = (duty.search or duty.live) and not (speed and speed.certainty >= 1)
-        self._disturbed = not (steady or stopped) or bool(
-            unheard and not self._frames % _CHECK_EVERY
-        )
+        due = bool(unheard and not self._frames % _CHECK_EVERY)
+        self._disturbed, self._suspected = not (steady or stopped) or due or self._suspected, False
         if stopped:
             self._forget()
             self._ramps.stopped()
