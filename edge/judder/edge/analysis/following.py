@@ -50,6 +50,7 @@ class Follower:
         if not cut.contiguous:
             self._forget()
             told, self._disturbed = None, True
+            self._ramps = Ramps() if cut.snapshot else self._ramps
         if cut.fresh_s < cut.signal.duration_s:  # it overlaps the last, at the end of a file
             self._end_rpm = None
         if duty.track and duty.rpm:
@@ -72,7 +73,8 @@ class Follower:
             speed = self._speed(straight, track, middle, finder)
         needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
         sure = ridges and speed and speed.certainty >= max(needed, 1)
-        if not sure and (struck := self._struck(frames, middle, finder, policy)):
+        drive = moved or duty.search or duty.live
+        if drive and not sure and (struck := self._struck(frames, middle, finder, policy)):
             self._unseen = 0
             return self._judged(*struck, duty, policy)
         if speed and speed.certainty >= needed:
