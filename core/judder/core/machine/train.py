@@ -139,6 +139,11 @@ class Train:
         """How many couplings, meshes and belts lie between two shafts."""
         return len(self._drivers[start] ^ self._drivers[end])
 
+    def is_nearest(self, point: str, shaft: str) -> bool:
+        """Whether no other point is nearer to a shaft."""
+        own = self.steps(shaft, self.mount(point).shaft)
+        return all(own <= self.steps(shaft, mount.shaft) for mount in self.mounts.values())
+
     def bearings(self, point: str | None = None) -> Iterator[tuple[str, Shaft, Bearing]]:
         """With its component and shaft, each bearing that a point hears; by default all."""
         for shaft in self.shafts:

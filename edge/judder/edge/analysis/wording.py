@@ -71,7 +71,8 @@ def line(line: Line) -> str:
         )
     else:
         size = f"{line.mm_s:.2f} mm/s" if line.mm_s else f"{line.height_db:.0f} dB over the floor"
-        words = f"the {line.name} line at {line.hz:.1f} Hz is {size}"
+        name = "twice-line-frequency" if line.name == "2x line" else line.name
+        words = f"the {name} line at {line.hz:.1f} Hz is {size}"
     return (
         words
         if line.rise_db is None

@@ -18,11 +18,9 @@ class Indicators:
     """Of the parts on a point's own shaft, and on shafts that have no point nearer."""
 
     def __init__(self, train: Train, point: str) -> None:
-        def is_nearest(shaft: str) -> bool:
-            steps = {p: train.steps(shaft, mount.shaft) for p, mount in train.mounts.items()}
-            return steps[point] == min(steps.values())
-
-        own = [forcing for forcing in train.forcings(point) if is_nearest(forcing.shaft)]
+        own = [
+            forcing for forcing in train.forcings(point) if train.is_nearest(point, forcing.shaft)
+        ]
         twice = [replace(f, name="2x", order=2 * f.order) for f in own if f.kind == "shaft"]
         self._tones = [forcing for forcing in own if forcing.kind not in ELEMENTS] + twice
         self._elements = [forcing for forcing in own if forcing.kind in ELEMENTS]

@@ -35,14 +35,13 @@ def name_bearing(scene: Scene, impact: Impact, cursors: Cursors) -> Named:
     heard = impact.everywhere(cursors)
     loudness_db = {one.heard.point: one.loudness_db for one in heard}
     sidebands = _Sidebands(impact, cursors)
-    place = min(
-        (
-            *_described(scene, impact, loudness_db, sidebands),
-            *_undescribed(scene, impact, loudness_db, sidebands),
-        ),
-        key=lambda place: place.against_db,
-    )
-    best, turn = heard[0], scene.train.shaft(place.shaft).order
+    places = [*_described(scene, impact, loudness_db, sidebands)]
+    # Fainter lines were believed only because they fit a described bearing.
+    if not places or impact.family.height_db >= scene.policy.clear_family_db:
+        places += _undescribed(scene, impact, loudness_db, sidebands)
+    place = min(places, key=lambda place: place.against_db)
+    clear = (one for one in heard if one.family.height_db >= impact.family.height_db / 2)
+    best, turn = next(clear), scene.train.shaft(place.shaft).order
     line, point = best.line(place.line, turn), best.heard.point
     if (
         impact.forcing

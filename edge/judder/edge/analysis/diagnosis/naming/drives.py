@@ -17,6 +17,7 @@ _SIDEBANDS = np.array([-1, 1, -2, 2, -3, 3, -4, 4, -5, 5])
 _NEAR = 2  # of those: the first on each side, which tell one gear from its mate
 _OVER_MESH_DB = 3.0  # a load lifts the mesh and its sidebands alike; wear lifts the sidebands more
 _BEYOND_LOAD_DB = 12.0
+_LEAST_SIDEBAND = 0.05  # of the mesh: any striking part lifts fainter ones out of the noise
 _LONE_LINE = 0.5
 _UNCOMPARED = 2.0  # times a shaft line's least velocity: healthy vanes and belts are often loud
 
@@ -87,4 +88,5 @@ def _beyond_load(mesh: Forcing, sidebands: Sequence[Hit], cited: Hit) -> bool:
     now, before = (line_mm_s(s, mesh.order, mesh.slack) for s in (contrast.now, contrast.typical))
     mesh_db = float(decibels(np.array(now**2 / before**2))) if before else 0.0
     rises_db = sorted(hit.grown.peak.rise_db for hit in sidebands)
-    return rises_db[-2] >= min(mesh_db + _OVER_MESH_DB, _BEYOND_LOAD_DB)
+    notable = max(hit.grown.peak.mm_s for hit in sidebands) >= _LEAST_SIDEBAND * now
+    return notable and rises_db[-2] >= min(mesh_db + _OVER_MESH_DB, _BEYOND_LOAD_DB)

@@ -28,12 +28,14 @@ class Guess:
 
 
 def guesses(scene: Scene, namer: Namer, raw: Cursors, cursors: Cursors) -> Iterator[Guess]:
-    """For each point, the likeliest element of each bearing whose geometry is known."""
+    """For each point, the likeliest element of each bearing near it whose geometry is known."""
     labels = namer.prototypes.labels
     for heard, cursor in cursors.items():
         if heard.contrast.now.resolution * cursor.shaft_hz > _WIDEST_BIN_HZ:
             continue
         for bearing in scene.train.elements(heard.point):
+            if not scene.train.is_nearest(heard.point, bearing[0].shaft):
+                continue
             turn = scene.train.shaft(bearing[0].shaft).order
             families, rows = evidence(heard.contrast, raw[heard], cursor, bearing, turn)
             embeddings = namer.embed(rows)

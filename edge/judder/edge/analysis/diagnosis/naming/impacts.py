@@ -155,6 +155,7 @@ def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:
         if not (known and all(known)):
             slack = _CAGE_SLACK + shaft.slack
             forcings.append(Forcing(BEARING, "FTF", "", shaft.name, _ANY_CAGE * shaft.order, slack))
+    unknown = any(forcing.kind == BEARING for forcing in forcings)
     turns = [shaft.order for shaft in train.shafts]
     low, high = BEARING_ORDERS[0] * min(turns), BEARING_ORDERS[1] * max(turns)
     for forcing in forcings:
@@ -163,6 +164,8 @@ def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:
         whole = forcing.kind == "ball" or family.height_db < scene.policy.lone_family_db
         if whole or cursor.fundamental(family, low, turns) is family:
             yield Impact(heard, family, forcing)
+    if not (heard.compared or unknown):  # only growth could show that a given geometry is wrong
+        return
     family = cursor.fundamental(cursor.without_hum().search(low, high), low, turns)
     if not (impact := Impact(heard, family)).is_synchronous(scene):
         yield impact
@@ -199,6 +202,7 @@ def _needed_db(scene: Scene, impact: Impact) -> tuple[float, float]:
         height_db = min(height_db, policy.lone_family_db)
     # A healthy machine has many rhythms that nobody has described.
     doubts = 0 if heard.in_state else 3 if searched or tooth else 1
+    doubts += 2 * (searched and not heard.compared)
     doubts += 2 * (not tooth and impact.is_synchronous(scene))
     growth_doubts = doubts + searched + (heard.in_state and not heard.risen)
     growth_db = policy.family_growth_db + policy.doubt_db * growth_doubts

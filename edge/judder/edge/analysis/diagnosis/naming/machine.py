@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from judder.core.features.cursor import Cursor
+from judder.core.features.orders import group_hz
 from judder.core.features.peaks import grown_peaks
 from judder.core.machine.faults import BEARING, ELEMENTS, PARTS
 from judder.core.machine.train import Shaft
@@ -33,6 +34,11 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     """The faults, and what the built-in model made of each bearing."""
     defects, bearings, teeth, guessed = _struck(scene, namer)
     tonal = _tonal(scene, defects)
+    loose = any(named.fault == "looseness" for named in tonal)
+    rattles = [loose and defect.is_synchronous(scene) for defect in defects]
+    bearings = [named for named, rattle in zip(bearings, rattles, strict=True) if not rattle]
+    if bearings:  # what is left of their lines in the spectrum is no second bearing
+        tonal = [named for named in tonal if named.fault not in ELEMENTS]
     gears = _gears(scene, teeth, [*bearings, *tonal])
     # A broken tooth gives the mesh sidebands too, and its own shaft a row of harmonics.
     struck = {("looseness", named.shaft) for named in gears}
@@ -112,7 +118,7 @@ def _claims(scene: Scene, lines: Sequence[Grown]) -> Iterator[Claim]:
 
 def _gears(scene: Scene, teeth: Sequence[Impact], others: Sequence[Named]) -> list[Named]:
     """A damaged bearing swells once a turn too. A loose shaft rattles so, but spares the mesh."""
-    worn = {named.shaft for named in others if named.fault == "gear_wear"}
+    worn = {named.shaft: named for named in others if named.fault == "gear_wear"}
     explained = {
         scene.train.shaft(named.shaft).order
         for named in others
@@ -125,7 +131,14 @@ def _gears(scene: Scene, teeth: Sequence[Impact], others: Sequence[Named]) -> li
         shaft, point = impact.forcing.shaft, impact.heard.point
         if shaft in named:
             named[shaft] = replace(named[shaft], also_at=named[shaft].also_at | {point})
-        elif impact.forcing.order not in explained:
+        elif impact.forcing.order not in explained and not _beats(scene, impact, worn.get(shaft)):
             line = impact.line("1x", impact.forcing.order)
             named[shaft] = Named("gear_tooth", shaft, shaft, point, line)
     return list(named.values())
+
+
+def _beats(scene: Scene, comb: Impact, wear: Named | None) -> bool:
+    """Whether a faint comb is only a worn gear's sidebands, beating in their own band."""
+    low_hz, high_hz = group_hz(comb.family.group)
+    within = wear is not None and wear.line is not None and low_hz <= wear.line.hz <= high_hz
+    return within and comb.family.height_db < scene.policy.clear_family_db
