@@ -17,6 +17,7 @@ _UNDECLARED_DB = 2.0  # the description lists no bearing on this shaft
 _ALL_KNOWN_DB = 8.0  # every bearing on this shaft is known, and none has this rate
 _IMPLAUSIBLE_DB = 12.0  # no bearing has such an order
 _SIDEBANDS_DB = 6.0  # the lines have the sidebands that they would have here
+_BARE_DB = 2.0  # they have none, though this element passes through the load zone
 _CLEAR_SIDEBANDS = 0.4  # of the family's height
 _SMEARED_DB = 4.0
 _UNDESCRIBED_LINE = "a family of lines"
@@ -76,10 +77,12 @@ def _described(
         miss = abs(impact.family.order / forcing.order - 1) / (forcing.slack + speed_error)
         if miss <= 1 or forcing == impact.forcing:
             turn = scene.train.shaft(forcing.shaft).order
+            favour_db = max(sidebands.favour_db(spacing) for spacing in (turn, *forcing.sidebands))
             against_db = (
                 _remoteness_db(scene, forcing, loudness_db)
                 - _DESCRIBED_DB * (1 - min(miss, 1) ** 2 / 2)
-                - max(sidebands.favour_db(spacing) for spacing in (turn, *forcing.sidebands))
+                - favour_db
+                + _BARE_DB * bool(forcing.sidebands and not favour_db)
             )
             yield _Place(against_db, forcing.kind, forcing.name, forcing.component, forcing.shaft)
 

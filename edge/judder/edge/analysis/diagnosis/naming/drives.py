@@ -19,6 +19,7 @@ _OVER_MESH_DB = 3.0  # a load lifts the mesh and its sidebands alike; wear lifts
 _BEYOND_LOAD_DB = 12.0
 _LEAST_SIDEBAND = 0.05  # of the mesh: any striking part lifts fainter ones out of the noise
 _LONE_LINE = 0.5
+_UNRUNG = 0.7  # a bearing seldom shows in the spectrum and not in an envelope
 _UNCOMPARED = 2.0  # times a shaft line's least velocity: healthy vanes and belts are often loud
 
 
@@ -48,6 +49,7 @@ def _harmonics(scene: Scene, forcing: Forcing, lines: Sequence[Grown]) -> Claim 
         found += _pole_pass(order, shaft.order, lines, cited)
     # Within a wide slip, one line can lie on the mark by chance.
     doubt = _LONE_LINE if len(harmonics) == 1 and forcing.kind in ("belt", *ELEMENTS) else 1.0
+    doubt *= _UNRUNG if forcing.kind in ELEMENTS else 1.0
     return Claim(forcing.kind, forcing.component, shaft.name, found, cited, line, doubt, reported)
 
 

@@ -6,6 +6,8 @@ It never takes a finding away.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from judder.core.features.cursor import Family
 from judder.core.features.evidence import evidence
 from judder.core.model.namer import Namer
@@ -14,7 +16,7 @@ from judder.edge.analysis.diagnosis.naming.impacts import Cursors, Impact
 from judder.edge.analysis.diagnosis.naming.scene import Scene
 
 _WIDEST_BIN_HZ = 1.12  # the model was trained on no record under 0.9 s
-_LEAST_GROWTH_DB = 1.0
+_LEAST_GROWTH_DB, _BEYOND_NOISE_DB = 1.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -79,5 +81,8 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
         needed = policy.sure_with_cage if with_cage else policy.sure_of_ball
     else:
         needed = policy.sure if heard.in_state else policy.sure_alone
-    grown = (ball and heard.risen) or impact.family.growth_db >= _LEAST_GROWTH_DB
+    # A ball that skids may show no line at all, but its blows then lift the floor.
+    rings = heard.changed and heard.contrast.floor_rise_db() >= policy.level_step_db
+    least_db = -np.inf if ball and rings else _LEAST_GROWTH_DB if rings else _BEYOND_NOISE_DB
+    grown = impact.family.growth_db >= least_db or (ball and not heard.compared)
     return guess.chance >= needed and grown and matched(guess.neighbours) is not None
