@@ -8,7 +8,7 @@ from scipy.signal import butter, sosfilt
 
 from judder.core.dsp.signal import Signal
 from judder.core.simulator import Simulator, reference_machine
-from judder.edge.analysis.readings import Example
+from judder.edge.analysis.readings import Controller, Example
 from tests.machines import RATE_HZ, Simulated, Textbook, cwru
 from tests.rig import RPM, Rig, conditions, said
 
@@ -207,6 +207,16 @@ def test_a_stopped_machine_that_hears_a_neighbour_is_stopped(machine, learn_s, r
         }
         rig.feed(machine.run(12))
     assert not rig.events
+
+
+def test_a_speed_of_zero_is_believed_of_a_quiet_machine_and_not_of_a_running_one(machine):
+    rig = Rig(rate_hz=RATE_HZ, rpm={"topic": "rpm"}, learn_s=20)
+    rig.controller = Controller(machine.rpm)
+    rig.feed(machine.run(20))
+    rig.controller = Controller(0.0)
+    assert said(rig.feed(machine.run(20))[-1])[0] == "healthy"
+    beside = rig.feed(neighbour(machine, 40, -5))
+    assert {reading.op_state for reading in beside[8:]} == {"stopped"}
 
 
 def test_the_hall_is_forgotten_when_the_machine_first_starts(machine):

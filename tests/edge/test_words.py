@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from judder.edge.daemon import monitor
+from judder.edge.daemon import silence
 from tests.machines import RATE_HZ, Simulated
 from tests.mosquitto import wait_for
 from tests.plant import machine, pump
@@ -161,7 +161,7 @@ def test_confirming_ends_the_warning_of_a_machine_that_showed_lines_from_the_sta
 
 
 def test_the_last_part_of_a_frame_does_not_turn_a_failed_board_green(plant, sensor, monkeypatch):
-    monkeypatch.setattr(monitor, "STALE_S", 0.0)
+    monkeypatch.setattr(silence, "STALE_S", 0.0)
     with plant.configure(sources={"s": sensor.source | {"silence_s": 5}}).running():
         sensor.wait_until_open()
         sensor.play(pump(17))

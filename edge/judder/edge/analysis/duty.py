@@ -41,6 +41,8 @@ class Duty:
     search: SpeedRange | None = None
     load: float | None = None
     running: bool | None = None
+    at_rest: bool = False
+    """A tacho or a controller reads no speed, which a failed one does too."""
     live: bool = False
     """`rpm` comes from a tacho or a controller, and not from a nameplate."""
     track: Track | None = None

@@ -14,6 +14,7 @@ from judder.edge.analysis.baseline.plausibility import (
     fading_sensor,
     has_started,
     has_stopped,
+    is_at_rest,
     may_be_hall,
     wrong_gain,
 )
@@ -252,7 +253,8 @@ class Point:
         doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)
         told = found.duty.running or found.duty.tracked or self._machine.gate.stopped_below_g
         fixed = isinstance(self._machine.rpm, float)
-        if not (doubt or told) and has_stopped(change, now, coasted, fixed, policy):
+        stopped = not (doubt or told) and has_stopped(change, now, coasted, fixed, policy)
+        if stopped or (found.duty.at_rest and not told and is_at_rest(change, now, policy)):
             return replace(
                 found, op_state=OpState.STOPPED, pool=None, measurement=None, change=None
             )

@@ -48,8 +48,8 @@ class Policy:
     peak of a resonance with 4 % of damping."""
     slight_share: float = 0.08
     """A tone with less of the power than this may be a neighbour's, heard 12 dB down."""
-    slight_velocity_share: float = 0.2
-    """The same for velocity, of which a neighbour's unbalance can be a larger part."""
+    slight_velocity_share: float = 0.3
+    """The same for velocity, of which a neighbour's unbalance is a larger part at low speed."""
     slight_floor_share: float = 0.03
     """The same for noise in one band; if it rises by `plain_db`, of the power without tones."""
     risen_sigmas: float = 4.0

@@ -53,7 +53,7 @@ class Speeds:
             turning = duty.rpm >= _SLOWEST_RPM
             # A failed tacho must not hide a running machine: only the signal calls it stopped.
             running = True if turning and running is None else running
-            duty = duty if turning else Duty()
+            duty = duty if turning else Duty(at_rest=True)
         return replace(duty, load=controller.load, running=running)
 
     def read(

@@ -42,7 +42,7 @@ def field(
     trains: Annotated[
         int, typer.Option(min=1, help="Simulated trains, with six faults each.")
     ] = 40,
-    first_seed: Annotated[int, typer.Option(min=0, help="Of the simulated trains.")] = 0,
+    first_seed: Annotated[int, typer.Option(min=0, help="Of the trains and the duty.")] = 0,
 ) -> None:
     """Run the field protocols beside the plain baselines, and print a Markdown table."""
     from judder.trainer.field.table import rows

@@ -22,11 +22,7 @@ from judder.trainer.field.watcher import SOURCE, Watcher
 RATE_HZ = 6400.0
 SEED = 77  # the built-in model's machines come from other seeds
 _STEP_S = 2.0
-_LEARN_S = (
-    86_400.0,
-    1800.0,
-    600.0,
-)  # the default, which a shift never finishes, and two short ones
+_LEARN_S = (86_400.0, 1800.0, 600.0)  # the default, which a shift never finishes, and short ones
 _KNOCK_EVERY_S = 120.0
 _WARMING_S, _COOLING_S, _COLD_DB = 600.0, 1200.0, 2.5
 _LOADS, _LOAD_DB, _SLIP = (50.0, 75.0, 100.0), 2.5, 0.012  # from the lightest to the heaviest
@@ -54,7 +50,8 @@ class Hall:
     """A machine that warms up, changes load and is knocked, beside one that comes and goes."""
 
     def __init__(self, machine: Machine, rng: np.random.Generator) -> None:
-        self._machine, self._rng = machine, rng
+        self._step_g, self._rng = machine.sensor.step_g, rng
+        self._machine = machine = replace(machine, sensor=replace(machine.sensor, step_g=0.0))
         self.simulator = Simulator(machine, RATE_HZ, int(rng.integers(2**31)))
         other = random_machine(rng, RATE_HZ)
         heard = Simulator(replace(other, sensor=Sensor(0.0)), RATE_HZ).run(
@@ -88,7 +85,11 @@ class Hall:
             samples[1:] += np.float32(self._cold * self._cold_tilt) * np.diff(samples)
             samples *= np.float32(gain(self._cold * self._cold_db + _LOAD_DB * (heavy - 0.5)))
         samples += self._neighbour_runs * self._neighbour[self._steps % len(self._neighbour)]
-        return samples
+        return self.converted(samples)
+
+    def converted(self, samples: Floats) -> Floats:
+        """The sensor's converter comes last, after all that the hall does to the sound."""
+        return np.rint(samples / self._step_g) * self._step_g if self._step_g else samples
 
 
 def _sizes(samples: Floats) -> Floats:
@@ -128,10 +129,8 @@ def simulated_duty(number: int, hours: float, model: Model, seed: int = SEED) ->
     label = ("outer_race", "inner_race", "unbalance")[number // len(ways) % 3]
     fault = random_fault(rng, machine, label, 0.7)
     for worn_db in np.linspace(-_WEAR_DB, 0, int(_WEAR_S / _STEP_S)):
-        feed(
-            hall.simulator.run(_STEP_S, machine.rpm, fault=fault, strength=gain(worn_db)),
-            machine.rpm,
-        )
+        wearing = hall.simulator.run(_STEP_S, machine.rpm, fault=fault, strength=gain(worn_db))
+        feed(hall.converted(wearing), machine.rpm)
         if any(way is None or e.alarm.diagnosis == label for e in watcher.events):
             break
     worn = [e for e in watcher.events if e.alarm.kind == Kind.MACHINE and e.event != Event.CLEARED]

@@ -76,7 +76,7 @@ def rows(
         elif protocol == Protocol.TRAINS:
             yield from _trains(model, train_seeds)
         elif protocol == Protocol.DUTY:
-            yield from _duty(model, duty_hours)
+            yield from _duty(model, duty_hours, train_seeds[0])
         else:
             yield from _ablation(model, rigs)
 
@@ -120,9 +120,9 @@ def _sweep(rigs: Rigs, plan: Plan, folder: Path) -> Iterator[Row]:
         yield from row(f"envelope grown by {threshold:g}", growth, Protocol.UNSEEN_BEARING)
 
 
-def _duty(model: Model, hours: float) -> Iterator[Row]:
+def _duty(model: Model, hours: float, first: int) -> Iterator[Row]:
     count = max(round(hours / _HOURS_EACH), 1)
-    shifts = [simulated_duty(number, hours / count, model) for number in range(count)]
+    shifts = [simulated_duty(first + n, hours / count, model) for n in range(count)]
     for figure, value in {
         "hours, and of them steady": f"{hours:g}, {sum(s.judged_hours for s in shifts):.1f}",
         "false alarms": str(sum(len(s.false_alarms) for s in shifts)),

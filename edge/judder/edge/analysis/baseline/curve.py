@@ -31,6 +31,11 @@ def nearest_change(
     knots = [(baseline, speed_gap(baseline.typical, now, policy)) for baseline in baselines]
     if not knots:
         return None
+    if now.rpm:  # one that was learned while no speed was told would pass for any speed
+        placed = [
+            (b, g) for b, g in knots if b.typical.rpm or g.likeness > policy.surely_same_tones
+        ]
+        knots = placed or knots
     knots.sort(key=lambda knot: (_distance(knot, now, policy), abs(knot[1].log_ratio)))
     (nearest, gap), least = knots[0], _distance(knots[0], now, policy)
     finished = any(b.frozen and not b.false_alarm for b in baselines)

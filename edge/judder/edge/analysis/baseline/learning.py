@@ -92,6 +92,8 @@ class Learner:
         `change` is from the nearest of those, and `defect` is what its lines alone point to.
         """
         baseline = change.baseline if change and change.in_state else self._settling(now, step)
+        if change and change.in_state and not step.snapshot:  # a state settles in one stay
+            self.learned = [b for b in self.learned if b.phase != Phase.SETTLING]
         if baseline is None or baseline.frozen:
             return Progress()
         kept = int(self.share(baseline) * _SAMPLES_KEPT) if baseline.frames else -1

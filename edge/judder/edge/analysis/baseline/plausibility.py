@@ -47,6 +47,12 @@ def has_stopped(
     return not (alike and turning and low_db > -policy.least_rise_db)
 
 
+def is_at_rest(change: Change, now: Measurement, policy: Policy) -> bool:
+    """Whether the signal bears out a speed of zero: it is quieter, and not the running machine."""
+    alike = change.in_state and change.gap.likeness > policy.surely_same_tones
+    return now.rms_db < change.baseline.rms_db - policy.least_rise_db and not alike
+
+
 def may_be_hall(baseline: Baseline, scaled: bool, policy: Policy) -> bool:
     """Whether a first baseline may be only the plant around a machine that is yet to start."""
     faint = scaled and baseline.rms_db < 20 * np.log10(policy.hall_g)
