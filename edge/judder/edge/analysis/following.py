@@ -25,7 +25,7 @@ _MOST_UNSEEN = 3  # frames in a row for which the ridges alone may carry the spe
 _WIDEST = 1.4  # either way: any more, and half a speed could pass for it
 _SLIP_SWING = 0.03  # within a frame, the blows of a steady machine's bearing change pace by less
 _LINGER = 10  # frames for which a speed is still followed after it last moved
-_LOST = 1.0
+_LOST = 1.0  # as a `speed_change`, more than any that the gate lets pass
 _STILL = Track(np.ones(len(MIDDLES)))
 
 
@@ -62,15 +62,29 @@ class Follower:
         retold = bool(told and duty.rpm and abs(duty.rpm / told - 1) > policy.speed_step)
         if not (self._disturbed or retold or self._moves(policy)):
             return list(frames), duty
+        return self._from_signal(frames, duty, told, retold, finder, policy)
 
+    def _from_signal(
+        self,
+        frames: Sequence[Frame],
+        duty: Duty,
+        told: float | None,
+        retold: bool,
+        finder: SpeedFinder,
+        policy: Policy,
+    ) -> tuple[list[Frame], Duty]:
+        """`told` is the speed that was stated a frame ago; `retold`, that it has changed since."""
         middle = replace(duty, rpm=(told + duty.rpm) / 2) if told and duty.rpm else duty
         moved, afresh = self._moves(policy), self._end_rpm is None
         ridges, speed = _ridges(frames), None
         track = ridges or _between(told if retold else None, duty.rpm)
+        if duty.search and self._end_rpm and not duty.allows(self._end_rpm / track.relative[0]):
+            self._ramps.left_range()
         straight = list(frames)
         if moved or track.swing >= policy.speed_step:
             straight = _along(track, frames)
             speed = self._speed(straight, track, middle, finder)
+        # To begin following takes more certainty than to go on.
         needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
         sure = ridges and speed and speed.certainty >= max(needed, 1)
         drive = moved or duty.search or duty.live

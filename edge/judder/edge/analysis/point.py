@@ -116,7 +116,6 @@ class Measured:
 class Point:
     def __init__(self, name: str, machine: MachineConfig, policy: Policy) -> None:
         self.name, self.config = name, machine.points[name]
-        self.orders = self.config.defect_orders()
         self.learner = Learner(machine.learn_s, policy)
         self._machine, self._policy = machine, policy
 

@@ -22,6 +22,10 @@ class Ramps:
     def stopped(self) -> None:
         self._ramping, self._slope, self._gentle = True, 1.0, 0
 
+    def left_range(self) -> None:
+        """Any speed found in the range before it turns round is another line's."""
+        self._ramping = True
+
     def held(self) -> None:
         self._held += 1
         if self._held >= _HELD_FRAMES and self._turns < _WANDER_TURNS:
