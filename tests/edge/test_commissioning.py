@@ -56,7 +56,9 @@ class Terminals:
 
 
 def edit_as_the_guide_says(starter):
-    uncommented = re.sub(r"(?m)^( *)# (mqtt:|  host:|  port:|rpm:|bearing:)", r"\1\2", starter)
+    uncommented = re.sub(
+        r"(?m)^( *)# (mqtt:|  host:|  port:|unit:|rpm:|bearing:)", r"\1\2", starter
+    )
     return uncommented.replace("learn_s: 86400", "learn_s: 30")
 
 
