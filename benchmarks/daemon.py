@@ -190,7 +190,9 @@ def _daemon(
 ) -> Iterator[tuple[Plant, psutil.Process]]:
     env, allowed = dict(os.environ), sorted(os.sched_getaffinity(0))[-case.cores :]
     if case.checkout:
-        env["PYTHONPATH"] = os.pathsep.join(str(Path(case.checkout, p)) for p in _PACKAGES)
+        env["PYTHONPATH"] = os.pathsep.join(
+            str(Path(case.checkout, p).resolve(strict=True)) for p in _PACKAGES
+        )
     with (
         _plant(case, seconds, rpm, speed) as plant,
         plant.process(env=env, preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process,
