@@ -23,7 +23,7 @@ _SMOOTH = np.exp(
 _SMOOTH /= _SMOOTH.sum(axis=1, keepdims=True)
 
 _TILT, _LOW, _LEVEL, _VELOCITY = 0.4, 0.1, 0.15, 0.12  # per dB; the fine shape has 1
-_SPIKINESS, _SPIKINESS_BY_BAND = 4.0, 8.0
+_SPIKINESS, _SPIKINESS_BY_BAND = 5.0, 10.0
 
 
 def signature(frame: Frame, top_hz: float) -> Floats:
