@@ -24,13 +24,13 @@ machines:
     running: {topic: plc/compressor1, key: running}
     load: {topic: plc/compressor1, key: load_pct}
     load_step: 25                # each speed and each quarter of the load has its own baseline
-    learn_s: 14400               # for each of them, so shorter than for a fixed speed
+    learn_s: 86400               # shared by all the speeds and loads met in that time
     points:
       motor:
         source: daq
         channel: 0
         geometry: {rollers: 9, roller_mm: 7.94, pitch_mm: 39.04}
-      airend: {source: daq, channel: 1}   # bearing unknown: a change is found, but not named
+      airend: {source: daq, channel: 1}   # bearing unknown: its fault reads `bearing`
     limits:
       zones: [4.5, 7.1, 11.0]    # A/B, B/C and C/D in mm/s; take them from the compressor's maker
     gate:
