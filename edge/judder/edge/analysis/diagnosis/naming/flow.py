@@ -24,7 +24,8 @@ def cavitation(scene: Scene, strikers: Sequence[Named]) -> list[Named]:
         and added_db[heard.point] > least_db
         and _noise_rise_db(heard) >= scene.policy.flow_noise_db
     }
-    pumps = [shaft.name for shaft in scene.train.shafts if shaft.kind == "pump"]
+    struck = {striker.shaft for striker in strikers}
+    pumps = [s.name for s in scene.train.shafts if s.kind == "pump" and s.name not in struck]
     if not (noisy and pumps):
         return []
     pump = min(pumps, key=lambda name: scene.remoteness_db(name, noisy))
