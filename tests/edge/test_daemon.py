@@ -6,6 +6,7 @@ import signal
 import socket
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import jsonschema
 import numpy as np
@@ -128,6 +129,16 @@ def test_a_point_that_goes_quiet_is_not_left_healthy(plant, sensor, monkeypatch)
         plant.wait("/alarm", kind="instrument")
 
 
+@pytest.mark.parametrize("live_speed", [True, False])
+def test_the_long_frame_of_a_shaft_that_starts_slowly_is_not_overdue(live_speed):
+    intake = SimpleNamespace(name="s", live=True, expected_from_s=0, empty=True)
+    intake.snapshots = intake.failure = intake.finished = intake.concern = None
+    watch = silence.SilenceWatch(live_speed)
+    watch.hear(2.0)
+    assert (watch.silence(intake, watch.heard_s + 24) is None) == live_speed
+    assert watch.silence(intake, watch.heard_s + 45).lasting
+
+
 def test_frames_that_a_stopped_machine_dozes_through_are_not_overdue(plant, sensor):
     rest = Simulator(reference_machine(), RATE_HZ).run(4, 0)[None]
     with plant.running():
@@ -135,7 +146,7 @@ def test_frames_that_a_stopped_machine_dozes_through_are_not_overdue(plant, sens
         watch = plant.daemon._site.monitors["pump"]._watches["s"]
         sensor.play(rest[:, : 2 * RATE_HZ])
         plant.wait("/state", op_state="stopped")
-        first_s = wait_for(lambda: watch._frame_s < silence.FIRST_FRAME_S and watch.heard_s)
+        first_s = wait_for(lambda: watch._frame_s < silence.LONGEST_FRAME_S and watch.heard_s)
         sensor.play(rest[:, 2 * RATE_HZ :])
         wait_for(lambda: watch.heard_s > first_s)
     assert len(plant.said("/telemetry")) == 1

@@ -11,7 +11,7 @@ from judder.core.features.observation import FRAME_S
 from judder.edge.sources.base import Block
 
 _LEAST_TURNS = 12  # in fewer, a bearing's lines blur into the shaft's harmonics
-_LONGEST_FRAME_S = 24.0  # 30 rpm
+LONGEST_FRAME_S = 24.0  # 30 rpm
 _LEAST_LEFTOVER = 0.05  # of a frame: less is not worth a verdict of its own
 _LEAST_BEFORE_GAP_S = 1.0
 
@@ -30,7 +30,7 @@ class Cut:
 
 def frame_length_s(rpm: float | None, present_s: float | None = None) -> float:
     """A slow shaft gets longer frames. The present length is kept while it is near enough."""
-    wanted_s = min(max(FRAME_S, 60 * _LEAST_TURNS / rpm), _LONGEST_FRAME_S) if rpm else FRAME_S
+    wanted_s = min(max(FRAME_S, 60 * _LEAST_TURNS / rpm), LONGEST_FRAME_S) if rpm else FRAME_S
     kept = present_s and wanted_s > FRAME_S and 0.75 <= present_s / wanted_s <= 1.6
     return present_s if present_s and kept else wanted_s
 

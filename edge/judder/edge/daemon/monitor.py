@@ -14,6 +14,7 @@ from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
 from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.analysis.readings import Context, Controller, Reading
 from judder.edge.analysis.temperature import Thermometers
+from judder.edge.config.machine import Tacho, Topic
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.disk import Disk
@@ -77,7 +78,8 @@ class Monitor:
 
     def begin(self, old: "Monitor | None") -> None:
         """Take over from the store, or from the monitor of an earlier config."""
-        self._watches = {source: SilenceWatch() for source in self.sources}
+        live_speed = isinstance(self.config.rpm, Tacho | Topic)
+        self._watches = {source: SilenceWatch(live_speed) for source in self.sources}
         if old is None:
             votes, away_s = self._store.votes.load(self.name)
             alarms = [record.alarm for record in self._store.alarms.open(self.name)]

@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass
 from typing import Self
 
+from judder.edge.analysis.framing import LONGEST_FRAME_S
 from judder.edge.daemon.intake import Intake
 from judder.edge.instrument import Health, Status
 from judder.edge.sources.rhythm import patience_s
 
 STALE_S = 8.0  # how overdue a frame may be
-FIRST_FRAME_S = 16.0  # the longest there is, for a slow shaft
 LOST_S = 3.0  # a USB device that resets is back within this
 SNAPSHOTS_LOST_S = 15.0  # a broker that restarts is back within this, and seldom costs a snapshot
 
@@ -24,11 +24,13 @@ class Silence:
 class SilenceWatch:
     """Of one source, for one machine. Its times are on the monotonic clock."""
 
-    def __init__(self) -> None:
+    def __init__(self, live_speed: bool) -> None:
+        """With a `live_speed`, any frame may be the long one of a slow shaft."""
+        self._live_speed = live_speed
         self.error = ""
         """Why the analysis has failed, until it gives a frame again."""
         self.heard_s = time.monotonic()
-        self._frame_s = FIRST_FRAME_S
+        self._frame_s = LONGEST_FRAME_S
 
     def resumed(self) -> Self:
         """Under a new config, which may have mended the error."""
@@ -39,7 +41,7 @@ class SilenceWatch:
         """A frame has come. One that went unread has no length of its own."""
         self.heard_s = time.monotonic()
         if frame_s is not None:
-            self.error, self._frame_s = "", frame_s
+            self.error, self._frame_s = "", LONGEST_FRAME_S if self._live_speed else frame_s
 
     def silence(self, intake: Intake, now_s: float) -> Silence | None:
         overdue_s = now_s - max(self.heard_s + self._frame_s, intake.expected_from_s)

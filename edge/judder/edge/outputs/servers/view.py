@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from judder.edge.analysis.framing import LONGEST_FRAME_S
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import (
     AlarmMessage,
@@ -14,7 +15,7 @@ from judder.edge.messages import (
 )
 
 STALLED_S = 15.0  # thirty ticks of the main loop; a reload that rebuilds prototypes takes fewer
-RECENT_S = 20.0  # the longest frame, and a little
+RECENT_S = LONGEST_FRAME_S + 4
 
 
 @dataclass(frozen=True)
