@@ -27,7 +27,7 @@ _ENVELOPE_WEIGHT = 1.5  # hum and neighbouring machines seldom reach the envelop
 _MESH_WEIGHT = 0.5  # a sideband may be the stronger line
 _SAME_CANDIDATE = 3e-4  # of the speed: closer candidates score alike
 # Row by row, the weights of the harmonics that are left without every third, fourth and so on.
-_WITHOUT_FAMILY = (_HARMONICS % _HARMONICS[2:, None] > 0) * _HARMONICS**-0.5
+_WITHOUT_FAMILY = np.where(_HARMONICS % _HARMONICS[2:, None], _HARMONICS**-0.5, 0.0)
 # In a wide range, half of a defect's rate is a candidate too. A shaft's own second harmonic is too
 # common to leave out, so the odd ones only count for more.
 _WITHOUT_HALF = np.vstack([_WITHOUT_FAMILY, np.where(_HARMONICS % 2, 1.3, 0.5) * _HARMONICS**-0.5])
