@@ -55,8 +55,8 @@ def test_mixed_rates_and_channels_meet_at_the_lowest(tmp_path):
     ("samples", "cause"),
     [
         (np.zeros(4000), "flat"),
-        (np.r_[np.arange(4000), np.nan], "missing"),
-        (np.arange(100.0), "less than one window"),
+        (np.r_[np.sin(np.arange(4000)), np.nan], "missing"),
+        (np.sin(np.arange(100)), "less than one window"),
     ],
 )
 def test_an_unusable_recording_is_named(tmp_path, samples, cause):
