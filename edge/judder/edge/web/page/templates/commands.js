@@ -64,7 +64,7 @@ document.addEventListener("submit", async (event) => {
     const response = await fetch(location.origin + form.getAttribute("action"), { method: "POST", body, signal: AbortSignal.timeout(2 * PATIENCE_MS) });
     say(await response.text(), !response.ok);
     if (response.ok) form.reset();
-    if (response.ok && note) note.value = "";
+    if (response.ok && note?.value === body.get("note")) note.value = ""; // unless typed anew since
   } catch {
     say("judder did not answer, so this may not have been done.", true);
   }
