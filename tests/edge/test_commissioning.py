@@ -114,7 +114,8 @@ def test_a_newcomer_commissions_the_practice_pump(tmp_path, broker, browser):
 
         pump.stdin.write(b"outer_race\n")
         [second] = wait_for(lambda: events(event="raised", kind="machine")[1:], "the second alarm")
-        assert second["diagnosis"] == LABEL
+        # Labels are matched on steady frames, which may come only after the alarm.
+        wait_for(lambda: events(alarm_id=second["alarm_id"], diagnosis=LABEL), "the label")
         tab.get_by_role("link", name=LABEL).first.click()
         expect(tab.locator(".neighbours td").first).to_have_text(LABEL)
         assert second["alarm_id"] in terminals.run("judder report")

@@ -246,3 +246,11 @@ def test_with_no_stated_unit_it_compares_and_names_but_gives_no_zone():
     assert (said(last), last.levels.iso_zone) == (("healthy", "healthy"), "")
     last = rig.feed(100 * machine.run(12, "unbalance", 12), scaled=False)[-1]
     assert said(last) == ("alarm", "unbalance") and "mm/s" not in last.verdict.evidence
+
+
+def test_a_label_holds_though_its_example_begins_before_the_fault():
+    rig = Rig().learned()
+    onset = np.concatenate([rig.sound(1.8), rig.sound(6.2, fault="outer_race")])
+    rig.pipeline.teach([Example("spall", {"de": Signal(onset[None], rig.rate_hz)}, RPM)])
+    nearest = rig.run(12, fault="outer_race")[-1].verdict.neighbours[0]
+    assert nearest.label == "spall" and nearest.distance < 0.4

@@ -180,7 +180,7 @@ class Enrolment:
     def _shot(self, example: Example, signals: list[Signal], name: str) -> Shot:
         length = min(signal.samples.shape[1] for signal in signals)
         together = Signal(np.vstack([s.samples[:, :length] for s in signals]), signals[0].rate_hz)
-        frames = usable_frames(example.label, together, self.frame_s)
+        frames = _after_onset(usable_frames(example.label, together, self.frame_s))
         shot = Shot(example.label, frames, example.rpm)
         if self.front_end.evidence:
             # At a guessed speed, one race's lines can pass for the other's.
@@ -190,3 +190,9 @@ class Enrolment:
                 shot.tones = now.observed.tones
                 shot.textbook = self.textbook.name_alone(name, now.observed).fault
         return shot
+
+
+def _after_onset(frames: list[Signal]) -> list[Signal]:
+    """An alarm's first frame may hold the fault for only a part of its length."""
+    first, *rest = (float(frame.samples.std(axis=1).max()) for frame in frames)
+    return frames[1:] if rest and first < 0.85 * min(rest) else frames
