@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judder.core.dsp.angular import straighten
+from judder.core.dsp.spectra import amplitudes
 from judder.core.features.observation import Frame, Pool
 from judder.core.speed.ridges import follow_ridges
 from judder.core.speed.tacho import tacho_track
@@ -28,13 +28,13 @@ def error(track, rpm):
 @given(WANDERS, PHASES)
 def test_the_track_is_found_from_the_signal_despite_fixed_tones(wander, phase):
     rpm = wandering(2, *wander, phase=phase)
-    assert error(follow_ridges(drive(rpm)), rpm) < 0.003
+    assert error(follow_ridges(amplitudes(drive(rpm))), rpm) < 0.003
 
 
 @pytest.mark.parametrize("n", [100, 1000, 12_800])
 def test_noise_and_silence_have_no_track(n):
-    assert follow_ridges(np.random.default_rng(0).normal(size=n).astype("f4")) is None
-    assert follow_ridges(np.zeros(n, "f4")) is None
+    assert follow_ridges(amplitudes(np.random.default_rng(0).normal(size=n).astype("f4"))) is None
+    assert follow_ridges(amplitudes(np.zeros(n, "f4"))) is None
 
 
 @settings(max_examples=25)
@@ -60,9 +60,17 @@ def test_a_missed_pulse_does_not_bend_the_track_and_a_jump_has_none():
 def test_a_swept_order_becomes_one_line_of_its_own_level(order):
     rpm = wandering(2, 0.05, 10)
     swept = np.sin(2 * np.pi * order * turns_of(rpm)).astype("f4")
-    spectrum = Frame(straighten(swept, true_track(rpm).turns), RATE_HZ).spectrum
+    spectrum = Frame(swept, RATE_HZ, true_track(rpm)).spectrum
     hz = np.array([order * rpm.mean() / 60])
     assert spectrum.power_between(hz - 1.5, hz + 1.5) == pytest.approx(0.5, rel=0.03)
+
+
+def test_a_tracked_frame_keeps_its_levels_in_hz():
+    rpm = wandering(2, 0.05, 10)
+    frame = Frame(drive(rpm), RATE_HZ)
+    assert frame.along(true_track(rpm)).bands_db == pytest.approx(
+        frame.bands_db, abs=0.001, nan_ok=True
+    )
 
 
 def test_frames_of_different_speeds_pool_a_defect_into_one_line():

@@ -5,9 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from judder.core.dsp.signal import Floats
-from judder.core.dsp.spectra import amplitudes
+from judder.core.dsp.spectra import waveform
 
 _OVERSAMPLING = 2  # before samples are joined by straight lines
+_RUN = 32  # samples, over which the speed is taken as constant
 
 
 class Resampler:
@@ -16,33 +17,33 @@ class Resampler:
     def __init__(self, spectrum: np.ndarray, n: int) -> None:
         """From `amplitudes`. Each reading has `n` samples, so fewer bins give a lower rate."""
         self._n = n
-        lifted = spectrum * _lift(len(spectrum), n)
-        self._fine = np.fft.irfft(lifted, _OVERSAMPLING * n, norm="forward")
+        self._fine = waveform(spectrum * _lift(len(spectrum), n), _OVERSAMPLING * n)
 
     def at_equal_angles(self, turns: Floats) -> Floats:
-        """(n,) samples, given the shaft's angle at even times from the run's start to its end."""
+        """(n,) samples, given the shaft's angle at even times from the run's start to its end.
+
+        Whatever follows the shaft becomes a sharp line, at its order times the mean speed. A
+        resonance stays where it is, blurred only by as much as the speed moves within the run.
+        """
         angles = (turns - turns[0]) * (self._n / (turns[-1] - turns[0]))
         times = np.linspace(0, len(self._fine), len(turns))
-        at = np.interp(np.arange(self._n), angles, times)
-        whole = at.astype(np.intp)
-        part = (at - whole).astype(np.float32)
-        before = self._fine.take(whole, mode="clip")
-        return np.asarray(before + part * (self._fine.take(whole + 1, mode="clip") - before))
+        edges = np.append(np.arange(0, self._n, _RUN), self._n)
+        at = np.interp(edges, angles, times)
+        # Counted from each run's own start, single precision places a sample well enough.
+        starts = at[:-1, None].astype(np.intp)
+        paces = (np.diff(at) / np.diff(edges)).astype(np.float32)
+        part = np.multiply.outer(paces, np.arange(_RUN, dtype=np.float32))
+        part += (at[:-1, None] - starts).astype(np.float32)
+        steps = np.floor(part)
+        whole = starts + steps.astype(np.int32)
+        before, after = (fine.take(whole, mode="clip") for fine in (self._fine, self._fine[1:]))
+        return np.asarray(before + (part - steps) * (after - before)).ravel()[: self._n]
 
 
 @lru_cache(maxsize=16)
 def _lift(bins: int, n: int) -> Floats:
     """What straight lines between samples will take from each bin, given back beforehand."""
     return np.asarray(np.sinc(np.arange(bins) / (_OVERSAMPLING * n)) ** -2, np.float32)
-
-
-def straighten(samples: Floats, turns: Floats) -> Floats:
-    """(n,) samples to as many at equal steps of angle.
-
-    Whatever follows the shaft becomes a sharp line, at its order times the mean speed. A resonance
-    stays where it is, blurred only by as much as the speed moves within these samples.
-    """
-    return Resampler(amplitudes(samples - samples.mean()), len(samples)).at_equal_angles(turns)
 
 
 def stretch(spectra: Floats, ratio: float) -> Floats:

@@ -39,8 +39,12 @@ class Spectrum:
     def of(cls, samples: Floats, rate_hz: float) -> Self:
         """Of (n,) samples in g, under a Hann window."""
         n = len(samples)
-        magnitude = np.abs(amplitudes((samples - samples.mean()) * taper(n, 1.0)))
-        return cls(np.square(magnitude * np.float32(4 / np.sqrt(3))), rate_hz / n)
+        return cls.of_windowed(amplitudes((samples - samples.mean()) * taper(n, 1.0)), rate_hz / n)
+
+    @classmethod
+    def of_windowed(cls, spectrum: np.ndarray, bin_hz: float) -> Self:
+        """From `amplitudes` under a Hann window."""
+        return cls(np.square(np.abs(spectrum) * np.float32(4 / np.sqrt(3))), bin_hz)
 
     @property
     def top_hz(self) -> float:
@@ -95,6 +99,18 @@ def amplitudes(values: Floats, n: int | None = None) -> np.ndarray:
     NumPy's and not SciPy's, whose import was a quarter of the time that `diagnose` takes.
     """
     return np.fft.rfft(values, n, norm="forward")
+
+
+def waveform(spectrum: np.ndarray, n: int) -> Floats:
+    """(n,) samples from their `amplitudes`. This too must be scaled to stay in single precision."""
+    return np.fft.irfft(spectrum * n, n)
+
+
+def under_hann(spectrum: np.ndarray) -> np.ndarray:
+    """From `amplitudes`, what they would be under a Hann window. The two end bins are left."""
+    windowed = spectrum * 0.5
+    windowed[1:-1] -= (spectrum[:-2] + spectrum[2:]) * 0.25
+    return windowed
 
 
 def fast_length(least: int) -> int:

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from judder.core.dsp.angular import straighten, stretch
+from judder.core.dsp.angular import Resampler, stretch
 from judder.core.dsp.envelope import Envelopes
 from judder.core.dsp.signal import Floats
-from judder.core.dsp.spectra import Spectrum
+from judder.core.dsp.spectra import Spectrum, amplitudes, under_hann
 from judder.core.features.lines import shaft_lines
 from judder.core.features.orders import OrderSpectra
 from judder.core.speed.harmonics import Speed
@@ -33,9 +33,22 @@ class Frame:
     rate_hz: float
     track: Track | None = None
 
+    def along(self, track: Track) -> "Frame":
+        """With a track. It shares the one transform from which that was found."""
+        tracked = replace(self, track=track)
+        tracked.__dict__["amplitudes"] = self.amplitudes
+        return tracked
+
+    @cached_property
+    def amplitudes(self) -> np.ndarray:
+        """Under no window and with no track. Only a moving speed needs them."""
+        return amplitudes(self.samples - self.samples.mean())
+
     @cached_property
     def _straight(self) -> Floats:
-        return straighten(self.samples, self.track.turns) if self.track else self.samples
+        if self.track is None:
+            return self.samples
+        return Resampler(self.amplitudes, len(self.samples)).at_equal_angles(self.track.turns)
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -43,7 +56,9 @@ class Frame:
 
     @cached_property
     def spectrum_in_hz(self) -> Spectrum:
-        return Spectrum.of(self.samples, self.rate_hz) if self.track else self.spectrum
+        if self.track is None:
+            return self.spectrum
+        return Spectrum.of_windowed(under_hann(self.amplitudes), self.spectrum.bin_hz)
 
     @cached_property
     def envelopes(self) -> Envelopes:
@@ -68,7 +83,7 @@ class Frame:
         cached = self.__dict__
         if "envelopes" in cached and "floor_db" in cached:
             cached |= {"spectrum": replace(self.spectrum), "envelopes": replace(self.envelopes)}
-            for name in ("_straight", "spectrum_in_hz"):
+            for name in ("amplitudes", "_straight", "spectrum_in_hz"):
                 cached.pop(name, None)
 
 

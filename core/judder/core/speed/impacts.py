@@ -3,8 +3,7 @@
 import numpy as np
 
 from judder.core.dsp.envelope import BANDS_HZ, Envelopes
-from judder.core.dsp.signal import Floats
-from judder.core.dsp.spectra import amplitudes, fast_length, taper
+from judder.core.dsp.spectra import amplitudes, fast_length
 from judder.core.machine.bearings import Orders
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.peaks import line_strength
@@ -19,14 +18,15 @@ _INNER_TOLL = 0.15  # without sidebands, a comb is the outer race's
 _CERTAINTY = 0.9  # under 1: rollers slip, so the speed may be 1.5 % off
 
 
-def follow_impacts(samples: Floats, envelopes: Envelopes) -> Track | None:
-    """The track of the ridges in the envelope of the band that holds the sharpest blows."""
+def follow_impacts(spectrum: np.ndarray, envelopes: Envelopes) -> Track | None:
+    """From a frame's `amplitudes`, by the envelope of the band that holds the sharpest blows."""
     row = envelopes.spikiness.argmax()
     if envelopes.spikiness[row] < _SPIKY:
         return None
     low, high = (BANDS_HZ[envelopes.bands[row]] / envelopes.bin_hz).astype(int)
-    band = amplitudes((samples - samples.mean()) * taper(len(samples), 0.04))[low:high]
-    return follow_ridges(np.abs(np.fft.ifft(band, fast_length(2 * len(band)))))
+    band = spectrum[low:high]
+    envelope = np.abs(np.fft.ifft(band, fast_length(2 * len(band))))
+    return follow_ridges(amplitudes(envelope - envelope.mean()))
 
 
 def race_speed(

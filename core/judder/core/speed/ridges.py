@@ -14,7 +14,7 @@ from numpy.polynomial import legendre
 
 from judder.core.dsp.angular import Resampler
 from judder.core.dsp.signal import Floats, cut_windows
-from judder.core.dsp.spectra import TINY, amplitudes, over_floor, taper
+from judder.core.dsp.spectra import TINY, amplitudes, over_floor, taper, under_hann, waveform
 from judder.core.speed.peaks import local_maxima
 from judder.core.speed.track import MIDDLES, Track
 
@@ -56,19 +56,20 @@ def spectrogram(samples: Floats) -> Floats:
     return np.asarray((below + (above - below) * (at - whole).astype(np.float32)) * CELL_WEIGHTS)
 
 
-def follow_ridges(samples: Floats, picture: Picture = spectrogram) -> Track | None:
-    """The track of (n,) samples; None if no track leaves their lines sharper than they are."""
-    spectrum = amplitudes((samples - samples.mean()) * taper(len(samples), 0.04))[:_BINS]
-    if len(spectrum) < 2 * _FLOOR_BINS:
+def follow_ridges(spectrum: np.ndarray, picture: Picture = spectrogram) -> Track | None:
+    """The track of a frame, from its `amplitudes`; None if no track leaves its lines sharper."""
+    bins = min(len(spectrum), _BINS)
+    if bins < 2 * _FLOOR_BINS:
         return None
-    plain = _prominence(np.fft.irfft(spectrum, _SAMPLES, norm="forward"), len(spectrum))
-    moving = np.fft.irfft(_without_fixed_tones(spectrum, plain), _SAMPLES, norm="forward")
+    spectrum = amplitudes(waveform(spectrum[:bins], _SAMPLES) * taper(_SAMPLES, 0.04))[:bins]
+    plain = _over_floor(under_hann(spectrum))
+    moving = waveform(_without_fixed_tones(spectrum, plain), _SAMPLES)
     track = _along_ridges(picture(moving))
 
     resampler = Resampler(spectrum, _SAMPLES)
     before = np.maximum(plain, np.maximum(np.roll(plain, 1), np.roll(plain, -1)))
     track = _focus(resampler.at_equal_angles(track.turns), track, before)
-    after = _prominence(resampler.at_equal_angles(track.turns), len(spectrum))
+    after = _prominence(resampler.at_equal_angles(track.turns), bins)
     # Only what has grown counts: a fixed tone is blurred by the true track, and says nothing.
     at = _peaks(after)
     gain = np.maximum(np.log(after[at] / (before[at] + _CHANCE_PEAK)), 0).sum()
@@ -76,7 +77,10 @@ def follow_ridges(samples: Floats, picture: Picture = spectrogram) -> Track | No
 
 
 def _prominence(samples: Floats, bins: int) -> Floats:
-    spectrum = amplitudes(samples * taper(len(samples), 1.0))[:bins]
+    return _over_floor(amplitudes(samples * taper(len(samples), 1.0))[:bins])
+
+
+def _over_floor(spectrum: np.ndarray) -> Floats:
     return over_floor(np.square(np.abs(spectrum)), _FLOOR_BINS)
 
 

@@ -105,7 +105,7 @@ class Follower:
     ) -> tuple[list[Frame], Track, Speed] | None:
         """By a defect's blows. Its rollers' slip wanders too, so a steady machine is left alone."""
         spikiest = max(frames, key=lambda frame: frame.envelopes.spikiness.max())
-        track = follow_impacts(spikiest.samples, spikiest.envelopes)
+        track = follow_impacts(spikiest.amplitudes, spikiest.envelopes)
         least_swing = 0.0 if self._moves(policy) else _SLIP_SWING
         if track is None or track.swing < least_swing:
             return None
@@ -191,7 +191,7 @@ def follow_recording(
     in most of them."""
     if not (duty.rpm or duty.search) or len(frames[0].samples) < _LEAST_S * frames[0].rate_hz:
         return []
-    tracks = [follow_ridges(frame.samples) or _STILL for frame in frames]
+    tracks = [follow_ridges(frame.amplitudes) or _STILL for frame in frames]
     if np.median([track.swing for track in tracks]) < policy.speed_step:
         return []
     duties = [duty]
@@ -210,11 +210,11 @@ def follow_recording(
 def _ridges(frames: Sequence[Frame]) -> Track | None:
     """From one of the two channels with the most tones."""
     clearest = sorted(frames, key=lambda frame: -frame.tones.sum()) if frames[1:] else frames
-    return next(filter(None, (follow_ridges(frame.samples) for frame in clearest[:2])), None)
+    return next(filter(None, (follow_ridges(frame.amplitudes) for frame in clearest[:2])), None)
 
 
 def _along(track: Track, frames: Sequence[Frame]) -> list[Frame]:
-    return [f if f.track or track is _STILL else replace(f, track=track) for f in frames]
+    return [f if f.track or track is _STILL else f.along(track) for f in frames]
 
 
 def _between(start_rpm: float | None, end_rpm: float | None) -> Track:

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from judder.core.dsp.mswt import MswtParams, mswt, row_frequencies
 from judder.core.dsp.signal import Floats, Signal, resample
+from judder.core.dsp.spectra import amplitudes
 from judder.core.features.observation import FRAME_S
 from judder.core.speed.ridges import (
     CELL_WEIGHTS,
@@ -74,7 +75,8 @@ def ridge_pictures(rigs: Rigs) -> tuple[Figures, Figures]:
     for samples, truth in _warped_frames(rigs, rng):
         for name, noise_db in _NOISES_DB.items():
             noise = rng.normal(0, samples.std() * 10 ** (noise_db / 20), len(samples))
-            tracks = [follow_ridges((samples + noise).astype(np.float32), p) for p in pictures]
+            spectrum = amplitudes((samples - samples.mean() + noise).astype(np.float32))
+            tracks = [follow_ridges(spectrum, picture) for picture in pictures]
             errors = [np.std((t.relative if t else 1) - truth.relative) for t in tracks]
             found[name].append(np.less(errors, WITHIN))
     ours, theirs = (
