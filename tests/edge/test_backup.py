@@ -5,7 +5,8 @@ import zipfile
 
 import pytest
 
-from tests.plant import Plant, judder, pump
+from judder.edge.config.load import load_config
+from tests.plant import Plant, judder, machine, pump
 
 
 def test_a_restored_site_knows_its_baseline_its_alarm_and_its_labels(
@@ -30,6 +31,42 @@ def test_a_restored_site_knows_its_baseline_its_alarm_and_its_labels(
     assert not elsewhere.said("/telemetry", condition="learning")
     assert elsewhere.said("/alarm", event="cleared", alarm_id=alarm["alarm_id"])
     assert elsewhere.alarms()[-1][1] == "spalled"
+
+
+@pytest.mark.parametrize("with_secrets", [False, True])
+def test_models_and_recordings_come_along_and_secrets_only_if_asked(
+    plant, alarm, tmp_path_factory, with_secrets
+):
+    elsewhere, shared = Plant(tmp_path_factory.mktemp("new")), tmp_path_factory.mktemp("shared")
+    (plant.folder / "known").mkdir()
+    (shared / "own.onnx").write_bytes(b"a model")
+    (plant.folder / "token").touch(0o600)
+    (plant.folder / "token").write_text("hush token")
+    support = [{"label": "spall", "files": plant.wav("known/spall.wav", pump(2))}]
+    plant.configure(
+        model=str(shared / "own.onnx"),
+        machines={"pump": machine(support=support)},
+        mqtt={"username": "judder", "Password": "hush: password"},
+        notify=[{"url": "json://user:hush@127.0.0.1"}],
+        page={"token_file": "token"},
+    )
+    plant.path.write_text(f"# The pump house\n{plant.path.read_text()}")
+    backup = plant.folder / "b.zip"
+    plant.judder("backup", backup, *["--secrets"] * with_secrets)
+    with zipfile.ZipFile(backup) as archive:
+        assert any(b"hush" in archive.read(name) for name in archive.namelist()) == with_secrets
+    shutil.rmtree(shared)
+
+    said = elsewhere.judder("restore", backup)
+    [recording] = load_config(elsewhere.path).machines["pump"].support[0].files
+    assert recording.read_bytes() == (plant.folder / "known/spall.wav").read_bytes()
+    [model] = elsewhere.folder.rglob("own.onnx")
+    assert f"move {model} to {shared}" in said and not shared.exists()
+    assert elsewhere.path.read_text().startswith("# The pump house")
+    if with_secrets:
+        assert (elsewhere.folder / "token").stat().st_mode & 0o077 == 0
+    else:
+        assert f"copy {elsewhere.folder / 'token'}" in said and "write the secrets" in said
 
 
 def test_nothing_is_overwritten_and_nothing_lands_outside_the_state_folder(plant, alarm):

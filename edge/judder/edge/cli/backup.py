@@ -2,15 +2,14 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from judder.core.errors import JudderError
 from judder.edge.cli.site import DEFAULT_CONFIG, ConfigOption
 
-if TYPE_CHECKING:
-    from judder.edge.config.site import SiteConfig
+_ELSEWHERE = "from-elsewhere"
 
 
 def backup(
@@ -18,26 +17,40 @@ def backup(
         Path | None, typer.Argument(metavar="[FILE]", help="By default judder-SITE-TIME.zip.")
     ] = None,
     config: ConfigOption = DEFAULT_CONFIG,
+    secrets: Annotated[
+        bool, typer.Option("--secrets", help="Also save passwords, tokens and keys, unencrypted.")
+    ] = False,
 ) -> None:
-    """Save the config and all that judder has learned and kept. The daemon may run."""
+    """Save the config, its models and recordings, and all that judder keeps. The daemon may run."""
+    from judder.edge.config.belongings import named_files, without_secrets
     from judder.edge.config.load import load_config
     from judder.edge.store.backup import back_up
 
     site = load_config(config)
     if out is None or out.is_dir():
         out = (out or Path()) / f"judder-{site.site}-{datetime.now():%Y%m%d-%H%M%S}.zip"
-    kept = back_up(site.state_dir, config, out)
+    plain, secret = named_files(site)
+    named, beside, written = plain + secret * secrets, config.absolute().parent, config.read_bytes()
+    files = {_place(path, beside): path for path in named if path.is_file()}
+    saved = written if secrets else without_secrets(written)
+    kept = back_up(site.state_dir, saved, files, out)
     size_mb = out.stat().st_size / 1e6
     typer.echo(f"Wrote {out}: {size_mb:.1f} MB, with the config and {kept} saved waveforms.")
-    if others := _named_files(site):
-        typer.echo(f"The config also names these, which it does not hold: {', '.join(others)}")
+    if files:
+        typer.echo(f"It holds the files that the config names: {', '.join(map(str, files))}")
+    if absent := [str(path) for path in named if not path.is_file()]:
+        typer.echo(f"warning: the config names these, but they are not there: {', '.join(absent)}")
+    left_out = [*map(str, secret), *[f"those written in {config}"] * (saved != written)]
+    if left_out and not secrets:
+        typer.echo(f"It holds no secrets; add --secrets, or keep these: {', '.join(left_out)}")
 
 
 def restore(
     file: Annotated[Path, typer.Argument(help="What `judder backup` wrote.")],
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
-    """Bring a backup back, on this or another computer. An existing config is kept."""
+    """Bring a backup back, on this or another computer. No file is replaced."""
+    from judder.edge.config.belongings import LEFT_OUT, named_files
     from judder.edge.config.load import load_config
     from judder.edge.store import backup as backups
 
@@ -50,20 +63,25 @@ def restore(
             raise JudderError(f"cannot write {config}: {error.strerror}; name another") from None
         typer.echo(f"Wrote {config}.")
     site = load_config(config)
-    backups.restore(file, site.state_dir)
+    plain, secret = named_files(site)
+    beside, missing = config.absolute().parent, [p for p in plain + secret if not p.exists()]
+    places = {path: _place(path, beside) for path in missing}
+    for path in backups.restore(file, site.state_dir, {at: beside / at for at in places.values()}):
+        typer.echo(f"Wrote {path}.")
     typer.echo(f"Restored {site.state_dir}. Run `judder check`, and then `judder run`.")
-    if missing := [path for path in _named_files(site) if not Path(path).exists()]:
-        typer.echo(f"First copy these, which the config names: {', '.join(missing)}")
+    for path, place in places.items():
+        if not (beside / place).exists():
+            typer.echo(f"First copy {path}, which the backup does not hold.")
+        elif not path.exists():
+            typer.echo(f"First move {beside / place} to {path}, where the config looks for it.")
+    if LEFT_OUT.encode() in config.read_bytes():
+        typer.echo(f"First write the secrets into {config}, where it says {LEFT_OUT}.")
 
 
-def _named_files(site: "SiteConfig") -> list[str]:
-    """Models, recordings to teach from, certificates and secrets."""
-
-    def paths(value: object) -> list[Path]:
-        if isinstance(value, dict):
-            return paths(list(value.values()))
-        if isinstance(value, list):
-            return [path for part in value for path in paths(part)]
-        return [value] if isinstance(value, Path) else []
-
-    return sorted(map(str, set(paths(site.model_dump(exclude={"state_dir", "sources"})))))
+def _place(path: Path, beside: Path) -> Path:
+    """Within the config's folder, which is the only one that a restore writes such files into."""
+    inside = path.is_relative_to(beside)
+    parts = path.relative_to(beside).parts if inside else path.parts[1:]
+    if inside and ".." not in parts:
+        return Path(*parts)
+    return Path(_ELSEWHERE, *(part for part in parts if part != ".."))

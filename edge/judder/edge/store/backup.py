@@ -1,4 +1,4 @@
-"""A state folder and its config as one ZIP file, taken while the daemon runs."""
+"""A state folder, its config and the files that it names, as one ZIP. The daemon may run."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -16,12 +16,16 @@ from judder.edge.store.database import DATABASE_FILE, Database
 from judder.edge.store.folder import daemon_lock, hand_over
 
 CONFIG_FILE = "judder.yaml"
+_FILES = "files/"
 _MEMBER = re.compile(rf"{re.escape(DATABASE_FILE)}|captures/\w+\.wav")
 _MOST_CONFIG_BYTES = 1 << 20
 
 
-def back_up(folder: Path, config: Path, out: Path) -> int:
-    """Returns the count of waveforms. Only its owner may read it: a config can hold secrets."""
+def back_up(folder: Path, config: bytes, files: Mapping[Path, Path], out: Path) -> int:
+    """Returns the count of waveforms. Only its owner may read it.
+
+    `files` are by the relative path that each is to be restored at.
+    """
     if not (folder / DATABASE_FILE).is_file():
         raise JudderError(f"{folder} holds no state yet; run judder first, or check state_dir")
     if out.exists() and not (out.is_file() and zipfile.is_zipfile(out)):
@@ -32,7 +36,9 @@ def back_up(folder: Path, config: Path, out: Path) -> int:
             partial.touch(0o600)
             kept = 0
             with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
-                archive.write(config, CONFIG_FILE, zipfile.ZIP_DEFLATED)
+                archive.writestr(CONFIG_FILE, config, zipfile.ZIP_DEFLATED)
+                for place, file in files.items():
+                    archive.write(file, _FILES + place.as_posix())
                 # A waveform's file is whole before its row is there, and never changes.
                 for name in _snapshot(folder / DATABASE_FILE, copy):
                     with suppress(FileNotFoundError):  # the quota has taken it meanwhile
@@ -51,22 +57,30 @@ def saved_config(backup: Path) -> bytes:
         return file.read(_MOST_CONFIG_BYTES)
 
 
-def restore(backup: Path, folder: Path) -> None:
-    """Into a folder that holds no state. The database comes last, so half a restore is none."""
+def restore(backup: Path, folder: Path, files: Mapping[Path, Path]) -> list[Path]:
+    """Into a folder that holds no state. The database comes last, so half a restore is none.
+
+    `files` say where to write each that the backup may hold. Returns those that were written: one
+    that exists is kept.
+    """
     with _opened(backup) as archive, daemon_lock(folder, "restore into another state_dir"):
         if (folder / DATABASE_FILE).exists():
             raise JudderError(f"{folder} holds a state already; move that folder away first")
         members = [member for member in archive.infolist() if _MEMBER.fullmatch(member.filename)]
-        if (needed := sum(m.file_size for m in members)) > shutil.disk_usage(folder).free:
+        wanted = {_FILES + place.as_posix(): to for place, to in files.items() if not to.exists()}
+        named = [member for member in archive.infolist() if member.filename in wanted]
+        if (needed := sum(m.file_size for m in members + named)) > shutil.disk_usage(folder).free:
             raise JudderError(f"{backup} needs {needed / 1e6:,.0f} MB in {folder}; make room")
         with tempfile.TemporaryDirectory(".partial", ".judder-", folder) as scratch:
-            archive.extractall(scratch, members)
+            archive.extractall(scratch, members + named)
             with closing(Database(Path(scratch))) as db:
                 if db.value("PRAGMA quick_check") != "ok":
                     raise JudderError(f"{backup} holds a damaged database; use another backup")
                 # Two daemons of one identity would throw each other off the broker.
                 db.run("UPDATE meta SET value = lower(hex(randomblob(4))) WHERE key = 'uid'")
                 db.run("DELETE FROM states")  # it may have been taken seconds ago
+            for member in named:
+                _install(Path(scratch, member.filename), wanted[member.filename], member)
             (folder / "captures").mkdir(exist_ok=True)
             hand_over(folder / "captures")
             for log in folder.glob(f"{DATABASE_FILE}-*"):  # of a database that was moved away
@@ -74,6 +88,17 @@ def restore(backup: Path, folder: Path) -> None:
             for member in sorted(members, key=lambda m: m.filename == DATABASE_FILE):
                 _put(Path(scratch, member.filename), folder / member.filename)
                 hand_over(folder / member.filename)
+    return [wanted[member.filename] for member in named]
+
+
+def _install(file: Path, path: Path, member: zipfile.ZipInfo) -> None:
+    """With the permissions that it had. `path` may be on another disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.touch(member.external_attr >> 16 & 0o666)
+    shutil.copyfile(file, partial)
+    _put(partial, path)
+    hand_over(path)
 
 
 def _snapshot(source: Path, copy: Path) -> list[str]:
