@@ -2,12 +2,13 @@
 
 import urllib.error
 import urllib.request
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from judder.edge.broker.connection import Packet
-from judder.edge.messages import AlarmMessage, now_ms
+from judder.edge.messages import AlarmMessage, OpenAlarmMessage, now_ms
 from tests.browser import open_tab
 from tests.fleet import Sender, failing, fleet_page, state
 from tests.mosquitto import Broker, wait_for
@@ -84,9 +85,26 @@ def test_the_work_list_spans_sites_and_its_report_outlives_a_restart(tmp_path, b
     assert len(table.splitlines()) == 6 and ",'=1+1" in table
 
 
+def test_an_alarm_that_its_machine_no_longer_names_is_over(tmp_path, broker):
+    def open_ids():
+        return [job["alarm_id"] for job in page.json()["work"]]
+
+    site, long_ago = Sender(broker, "north"), now_ms() - HOUR_MS
+    second = {"alarm_id": "second", "diagnosis": "belt", "priority": "watch", "evidence": ""}
+    site.send(OpenAlarmMessage(ts=long_ago, site="north", machine="fan", rank=2, **second))
+    site.send(failing("north", "fan", open_alarms=2, ts=long_ago))
+    with fleet_page(tmp_path, broker) as page:
+        wait_for(lambda: open_ids() == ["fan-1", "second"], "both alarms")
+        site.send(failing("north", "fan", open_alarms=1))
+        wait_for(lambda: open_ids() == ["fan-1"], "the end of the second")
+
+
 def test_it_follows_a_real_daemon_and_keeps_the_rules_of_access(plant, alarm, broker):
     (plant.folder / "token").write_text("sesame")
     plant.configure(mqtt={"port": broker.port})
+    with plant.store() as store:
+        record = store.alarms.get(alarm["alarm_id"])
+        store.alarms.save(replace(record, alarm=replace(record.alarm, alarm_id="another")))
 
     def status(page, **headers):
         try:
@@ -98,7 +116,8 @@ def test_it_follows_a_real_daemon_and_keeps_the_rules_of_access(plant, alarm, br
 
     bearer = {"Authorization": "Bearer sesame"}
     with plant.running(), fleet_page(plant.folder, broker, page={"token_file": "token"}) as page:
-        wait_for(lambda: alarm["alarm_id"] in status(page, **bearer)[1], "the alarm")
+        both = (alarm["alarm_id"], "another")
+        wait_for(lambda: all(one in status(page, **bearer)[1] for one in both), "both alarms")
         assert status(page)[0] == 401
         assert status(page, **bearer, Host="other.example")[0] == 403
         assert status(page, **bearer, Origin="http://other.example")[0] == 403

@@ -165,11 +165,25 @@ class StateMessage(_Ranked, _Judged):
     """The worst open machine alarm; empty if there is none."""
     acknowledged: bool = False
     shelved: bool = False
+    open_alarms: int = 0
+    """How many machine alarms are open. Each but the worst has an `open` topic."""
 
     def unwatched(self, reason: str) -> "StateMessage":
         """What is left to say when nobody is watching. An open alarm outranks `unavailable`."""
         blind = {"condition": Condition.UNAVAILABLE, "diagnosis": "unknown", "evidence": reason}
         return self if self.alarm_id else self.model_copy(update=blind)
+
+
+class OpenAlarmMessage(_Ranked):
+    """A machine alarm, as it stands, that is not the one in its machine's state. Retained."""
+
+    TOPIC = "{machine}/{rank}/open"
+    rank: int
+    """From 2. The message holds only while the state's `open_alarms` is at least this."""
+    alarm_id: str
+    evidence: Text
+    acknowledged: bool = False
+    shelved: bool = False
 
 
 class TelemetryMessage(_Judged):
@@ -277,6 +291,7 @@ class ReplyMessage(Message):
 MESSAGES: dict[str, type[Message]] = {
     "status": StatusMessage,
     "state": StateMessage,
+    "open": OpenAlarmMessage,
     "telemetry": TelemetryMessage,
     "alarm": AlarmMessage,
     "notice": NoticeMessage,

@@ -10,7 +10,7 @@ from functools import partial
 from judder.core.errors import JudderError
 from judder.core.machine.faults import OVERHEATING
 from judder.core.model.file import Model
-from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
+from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
 from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.analysis.readings import Context, Controller, Reading
 from judder.edge.analysis.temperature import Thermometers
@@ -25,7 +25,7 @@ from judder.edge.daemon.silence import SilenceWatch
 from judder.edge.daemon.workers.hosted import Hosted, Recipe
 from judder.edge.daemon.workers.sharing import Share
 from judder.edge.instrument import Health
-from judder.edge.messages import REFRESH_S, StateMessage, now_ms
+from judder.edge.messages import REFRESH_S, OpenAlarmMessage, StateMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.store.overview import MachineStatus
 from judder.edge.teaching.waveforms import AlarmRecorder
@@ -213,29 +213,35 @@ class Monitor:
             (a.alarm_id, a.priority, a.diagnosis, a.finding and a.finding.size_db // _NEWS_DB)
             for a in self.tracker.machine_alarms
         ]
-        hours = [alarm.forecast.urgent_in_h for alarm in self.tracker.machine_alarms[:1]]
+        hours = [alarm.forecast.urgent_in_h for alarm in self.tracker.machine_alarms]
         left = [math.log(h) // math.log(_NEWS_RATIO) for h in hours if h > REFRESH_S / 3600]
         signature = (self._display.signature(), shown, left, self.disk_low)
         if due or signature != self._published:
             self._published = signature
             self._publish(self._current_state())
 
-    def _current_state(self) -> StateMessage:
-        """It shows the worst alarm; of equals, one that still needs a person."""
+    def _ranked_alarms(self) -> list[tuple[Alarm, dict[str, bool]]]:
+        """Worst first, with what people have done; of equals, one that still needs a person."""
         ranked = []
         for alarm in self.tracker.machine_alarms:
             record = self._store.alarms.find(alarm.alarm_id)
             shelved = record is not None and record.shelved_until_ms > now_ms()
-            ranked.append(
-                (-alarm.priority.rank, shelved, bool(record and record.acknowledged), alarm)
-            )
-        if not ranked:
+            acknowledged = record is not None and record.acknowledged
+            ranked.append((alarm, {"shelved": shelved, "acknowledged": acknowledged}))
+        return sorted(ranked, key=lambda pair: (-pair[0].priority.rank, *pair[1].values()))
+
+    def _current_state(self) -> StateMessage:
+        if not (ranked := self._ranked_alarms()):
             return self._display.state(None, self.disk_low)
-        _, shelved, acknowledged, alarm = min(ranked, key=lambda entry: entry[:3])
+        alarm, handled = ranked[0]
         state = self._display.state(alarm, self.disk_low)
-        return state.model_copy(update={"acknowledged": acknowledged, "shelved": shelved})
+        return state.model_copy(update={**handled, "open_alarms": len(ranked)})
 
     def _publish(self, state: StateMessage) -> None:
         self._state, self.unsaved = state, True
         self._refresh_at_s = time.monotonic() + REFRESH_S
+        shared = state.model_dump(include={"ts", "site", "machine"})
+        for rank, (alarm, handled) in enumerate(self._ranked_alarms()[1:], 2):
+            fields = shared | alarm.headline() | handled
+            self._announcer.publish(OpenAlarmMessage(**fields, rank=rank))
         self._announcer.publish(state)

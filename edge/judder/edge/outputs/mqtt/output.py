@@ -13,6 +13,7 @@ from judder.edge.messages import (
     VALID_S,
     Message,
     NoticeMessage,
+    OpenAlarmMessage,
     StateMessage,
     StatusMessage,
     TelemetryMessage,
@@ -25,12 +26,13 @@ from judder.edge.store.outbox import MQTT
 
 
 def packet_for(message: Message, prefix: str) -> Packet:
+    expires = isinstance(message, StateMessage | OpenAlarmMessage)
     return Packet(
         message.topic(prefix),
         message.model_dump_json(),
         qos=0 if isinstance(message, TelemetryMessage) else 1,
-        retain=isinstance(message, StateMessage | StatusMessage),
-        expiry_s=VALID_S if isinstance(message, StateMessage) else 0,
+        retain=expires or isinstance(message, StatusMessage),
+        expiry_s=VALID_S if expires else 0,
     )
 
 

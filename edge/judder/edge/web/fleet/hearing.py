@@ -54,6 +54,7 @@ def _listen(endpoint: Endpoint, fleet: Fleet, stop: threading.Event) -> None:
             connection.exchange(_TURN_S)
             if waiting and time.monotonic() >= due_s:
                 awaited, due_s = waiting.popleft(), time.monotonic() + _PATIENCE_S
-                connection.subscribe([f"{prefix}/{awaited}/+/state", f"{prefix}/{awaited}/status"])
+                leaves = ("+/+/open", "+/state", "status")
+                connection.subscribe([f"{prefix}/{awaited}/{leaf}" for leaf in leaves])
     finally:
         connection.close()

@@ -9,11 +9,13 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
+from judder.edge.analysis.findings import Priority
 from judder.edge.config.fleet import FleetConfig
 from judder.edge.messages import (
     MESSAGES,
     VALID_S,
     AlarmMessage,
+    OpenAlarmMessage,
     StateMessage,
     StatusMessage,
     now_ms,
@@ -61,8 +63,21 @@ class _Heard:
     status: StatusMessage | None = None
     heard_ms: int = 0
     states: dict[str, StateMessage] = field(default_factory=dict)
+    others: dict[str, dict[int, OpenAlarmMessage]] = field(default_factory=dict)
+    """By machine and rank. A state names only its machine's worst alarm."""
     jobs: dict[str, Job] = field(default_factory=dict)
-    """Open alarms by id, from events. A state names only its machine's worst."""
+    """Open alarms by id, as of their last events."""
+
+    def current_jobs(self, state: StateMessage) -> list[Job]:
+        """The machine alarms that stand with this state."""
+        if not state.alarm_id:
+            return []
+        others = self.others.get(state.machine, {}).values()
+        return [Job(**vars(state), standing=standing_of(state, watched=True))] + [
+            Job(**vars(other), standing=Standing(other.priority.value))
+            for other in others
+            if other.rank <= state.open_alarms and other.priority != Priority.NONE
+        ]
 
 
 class Fleet:
@@ -102,6 +117,8 @@ class Fleet:
                 site.heard_ms = max(site.heard_ms, min(message.ts, now_ms()))
             elif isinstance(message, StateMessage):
                 self._take_state(site, message)
+            elif isinstance(message, OpenAlarmMessage):
+                site.others.setdefault(message.machine, {})[message.rank] = message
             elif isinstance(message, AlarmMessage):
                 self._take_job(site, Job.of_event(message, message.ts))
         return True
@@ -145,6 +162,7 @@ class Fleet:
                 self._sites.pop(levels[0], None)
             elif levels[-1] == "state" and (site := self._sites.get(levels[0])):
                 site.states.pop(levels[1], None)
+                site.others.pop(levels[1], None)
                 site.jobs = {key: job for key, job in site.jobs.items() if job.machine != levels[1]}
 
     def _take_state(self, site: _Heard, state: StateMessage) -> None:
@@ -152,12 +170,15 @@ class Fleet:
         if state.valid_until_ms > latest_ms:
             state = state.model_copy(update={"valid_until_ms": latest_ms})
         site.states[state.machine] = state
-        if state.alarm_id and (state.site, state.alarm_id) not in self._logged:
-            self._take_job(site, _job_of(state).model_copy(update={"raised_ms": state.ts}))
+        current = {job.alarm_id: job for job in site.current_jobs(state)}
+        for job in current.values():
+            if (job.site, job.alarm_id) not in self._logged:
+                self._take_job(site, job.model_copy(update={"raised_ms": state.ts}))
         # The event that cleared an alarm may have come while nobody listened.
-        over = {False: not state.alarm_id, True: not has_sensor_fault(state)}
+        all_named = {False: len(current) >= state.open_alarms, True: not has_sensor_fault(state)}
         for job in self._open_of(state):
-            if over[job.of_sensor] and job.raised_ms + 1000 * VALID_S < state.ts:
+            over = all_named[job.of_sensor] and job.alarm_id not in current
+            if over and job.raised_ms + 1000 * VALID_S < state.ts:
                 self._take_job(site, job.model_copy(update={"cleared_ms": state.ts}))
 
     def _open_of(self, state: StateMessage) -> list[Job]:
@@ -208,10 +229,10 @@ class Fleet:
         jobs = dict(heard.jobs)
         deaf = {job.machine for job in jobs.values() if job.of_sensor}
         for state in heard.states.values():
-            if state.alarm_id:
-                known = self._logged.get((state.site, state.alarm_id))
+            for job in heard.current_jobs(state):
+                known = self._logged.get((job.site, job.alarm_id))
                 since = known.model_dump(include={"raised_ms", "shelved_until_ms"}) if known else {}
-                jobs[state.alarm_id] = _job_of(state).model_copy(update=since)
+                jobs[job.alarm_id] = job.model_copy(update=since)
             if online and has_sensor_fault(state) and state.machine not in deaf:
                 jobs[f"sensor of {state.machine}"] = Job(
                     site=state.site,
@@ -223,10 +244,6 @@ class Fleet:
                     evidence=state.instrument_reason,
                 )
         return list(jobs.values())
-
-
-def _job_of(state: StateMessage) -> Job:
-    return Job(**vars(state), standing=standing_of(state, watched=True))
 
 
 def _machine(state: StateMessage, online: bool) -> Machine:
