@@ -10,6 +10,7 @@ _PRINT_STEP = 0.004  # of frequency, between the cells of a tone print
 _PADDED = 2048  # cells: a print, and room for it to slide
 _BLUR = 41  # cells: what is broader than this is a resonance, and stays put
 _UNMOVED = 0.8  # a correlation that no other ratio can clearly beat
+_TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
 _PRINT_HZ = 8.0 * np.exp(_PRINT_STEP * np.arange(1400))
 
 
@@ -22,6 +23,10 @@ def tone_print(spectrum: Spectrum) -> Floats:
     # A line spans many cells at a low frequency and part of one at a high frequency.
     cells = np.diff(total) / np.sqrt(np.maximum(np.diff(_PRINT_HZ) / spectrum.bin_hz, 0.05))
     return np.asarray(np.convolve(np.sqrt(cells), [0.25, 0.5, 0.25], "same"), np.float32)
+
+
+def is_toneful(tones: Floats) -> bool:
+    return bool(np.linalg.norm(tones) > _TONEFUL)
 
 
 def unshared(before: Floats, after: Floats) -> tuple[Floats, Floats]:

@@ -91,6 +91,10 @@ class Follower:
         if drive and not sure and (struck := self._struck(frames, middle, finder, policy)):
             self._unseen = 0
             return self._judged(*struck, duty, policy)
+        if retold and ridges and not sure:  # they were a neighbour's, or the mains'
+            track = _between(told, duty.rpm)
+            straight = _along(track, frames)
+            speed = self._speed(straight, track, middle, finder)
         if speed and speed.certainty >= needed:
             return self._judged(straight, track, speed, duty, policy)
         if moved or track.swing >= policy.speed_step:
@@ -126,7 +130,7 @@ class Follower:
             self._forget()
             self._ramps.stopped()
         elif steady and not duty.tracked:
-            self._ramps.held()
+            self._ramps.held(bool(duty.rpm or (speed and speed.certainty >= 1)))
             if speed and speed.certainty >= 1 and not duty.track:
                 self._add(speed, _STILL)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.features.observation import POOLED_FRAMES, Frame
-from judder.core.speed.tones import slide
+from judder.core.speed.tones import is_toneful, slide
 from judder.edge.analysis.duty import LEAST_TONEFUL_S
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.policy import Policy
@@ -15,7 +15,6 @@ from judder.edge.analysis.policy import Policy
 _PARTS = 8
 _TREND = 0.75  # correlation with time: a ramp has it, and a defect that beats does not
 _CREEP = 1.25  # of a step in speed: over a whole pool, a steady machine wanders a little more
-_TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
 _NOISE_PEAK = 40.0  # over the local median, which noise all but never reaches
 _NOISE_RIPPLE_DB = 1.0  # of an anti-alias filter
 _NOISE_KURTOSIS = 3.3  # 3, and the scatter of a short frame
@@ -153,8 +152,8 @@ class Gate:
         if not self._tones:
             return False
         ratio, best, same = slide(self._tones[-1], tones, 1.3)
-        loudest = max(np.linalg.norm(self._tones[-1]), np.linalg.norm(tones))
-        if (same < 0.2 and loudest > _TONEFUL) or _apart(ratio, best, same, step):
+        smeared = same < 0.2 and (is_toneful(self._tones[-1]) or is_toneful(tones))
+        if smeared or _apart(ratio, best, same, step):
             return True
         return len(self._tones) > 1 and _apart(*slide(self._tones[0], tones, 1.3), _CREEP * step)
 

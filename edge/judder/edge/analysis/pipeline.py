@@ -24,7 +24,14 @@ from judder.edge.analysis.point import Measured, Point, Recent
 from judder.edge.analysis.policy import POLICY, Policy
 from judder.edge.analysis.readings import Context, Example, OpState, Reading, Spectra
 from judder.edge.analysis.speeds import SpeedMemory, Speeds
-from judder.edge.analysis.verdicts import indicators, point_findings, read_signs, seen, verdict
+from judder.edge.analysis.verdicts import (
+    can_wait,
+    indicators,
+    point_findings,
+    read_signs,
+    seen,
+    verdict,
+)
 from judder.edge.config.machine import MachineConfig, PointConfig, Tacho
 from judder.edge.config.sources import SourceConfig
 from judder.edge.instrument import Health, Status, inspect
@@ -188,7 +195,8 @@ class Pipeline:
         for name, one in found.items():
             signs[name] = read_signs(name, one, namings.get(name), matchers.get(name), policy)
             unsettled = recents[name].gate.unsettled_s > self._machine.gate.unsettled_s
-            findings += point_findings(signs[name], one, unsettled, limits, policy)
+            own = point_findings(signs[name], one, unsettled, limits, policy)
+            findings += [f for f in own if not (self._learns and can_wait(f, one, policy))]
         findings = merged(findings)
         departed = context.changed or any(f.basis != Basis.NONE for f in findings)
         return [self._conclude(one, signs[name], findings, departed) for name, one in found.items()]
@@ -268,9 +276,7 @@ class Pipeline:
         said = verdict(found, signs, own)
         fit = found.measurement and found.steady and not found.health.status
         if fit and self._learns and not (change and departed):
-            progress = point.learn(
-                found, signs.naming.faults[0].fault if signs.naming.faults else None, scale
-            )
+            progress = point.learn(found, signs.naming, own, scale)
         baseline = change.baseline if change and change.in_state else None
         if fit and change and change.covered:
             recent.learned = 1.0

@@ -1,11 +1,13 @@
 """One measuring point: it measures each frame against its baselines, and learns from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from judder.core.dsp.levels import Levels, measure_levels
 from judder.core.features.observation import POOLED_FRAMES, Frame, Pool
+from judder.core.machine.faults import UNKNOWN
 from judder.core.speed.harmonics import Speed
 from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.curve import nearest_change
@@ -18,8 +20,9 @@ from judder.edge.analysis.baseline.plausibility import (
     may_be_hall,
     wrong_gain,
 )
-from judder.edge.analysis.diagnosis.textbook import Seen
+from judder.edge.analysis.diagnosis.textbook import Naming, Seen
 from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, Measurement, speed_gap
+from judder.edge.analysis.findings import Finding
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.gate import Gate, Motion, is_bare_noise, is_knocked
 from judder.edge.analysis.policy import Policy
@@ -54,6 +57,8 @@ class Recent:
     """Their `running_frames`, when this point first heard the machine stopped."""
     has_stopped: bool = False
     """It has been heard to stop, so what was learned before was running."""
+    hall_g: float = 0.0
+    """Its level when it last heard the machine stopped; 0 once it has heard it run."""
     learned: float = 0.0
     seen: Seen | None = None
     """Its latest frames, for naming beside the points of other sources."""
@@ -147,9 +152,11 @@ class Point:
         """Compare a gated frame with the baselines, at the machine's speed."""
         cut, duty = found.cut, found.duty
         if found.pool:
-            found = self._compared(found, found.pool, speed, context)
+            found = self._compared(found, found.pool, speed, recent, context)
             recent.analysed_s += cut.fresh_s * found.steady
         recent.has_stopped |= found.op_state == OpState.STOPPED and bool(self.learner.in_force)
+        if found.op_state != OpState.TRANSIENT:
+            recent.hall_g = 0.0 if found.steady else found.levels.acc_rms_g
         unheard = found.op_state == OpState.STOPPED and duty.running
         recent.unheard_s = recent.unheard_s + cut.fresh_s if unheard else 0.0
         running = found.change and found.op_state == OpState.STEADY and not found.health.status
@@ -161,14 +168,25 @@ class Point:
         """The point hears a stopped machine, and the machine is known to run."""
         return replace(found, health=_UNHEARD, op_state=OpState.TRANSIENT)
 
-    def learn(self, found: Measured, defect: str | None, scale: float | None) -> Progress:
+    def learn(
+        self, found: Measured, naming: Naming, findings: Sequence[Finding], scale: float | None
+    ) -> Progress:
+        """`naming` may hold lines that were too faint for `findings`."""
         assert found.measurement
         cut = found.cut
         if found.duty.tracked and is_knocked(found.frame.samples):  # no other frame outvotes it
             return Progress()
         step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
+        defect = next((finding.fault for finding in findings if finding.fault != UNKNOWN), None)
         progress = self.learner.learn(found.measurement, step, found.change, defect)
-        doubts = zone_doubts(found.levels) if progress.settled else ()
+        if not progress.settled:
+            return progress
+        doubts = zone_doubts(found.levels) + [
+            f"the machine shows faint {named.fault} lines from the start, as some sound ones do; "
+            "they raise an alarm if they grow"
+            for named in naming.faults
+            if not defect
+        ]
         return replace(progress, notices=(*progress.notices, *doubts))
 
     def _inaudible(self, found: Measured) -> bool:
@@ -198,7 +216,7 @@ class Point:
 
     def _gated(self, found: Measured, recent: Recent) -> Measured:
         frame, cut, duty = found.frame, found.cut, found.duty
-        wary = not duty.tracked and self._may_be_yet_to_start(found, recent)
+        wary = self._may_be_yet_to_start(found, recent)
         if duty.tracked:
             motion = recent.gate.pass_tracked()
         else:
@@ -216,7 +234,7 @@ class Point:
         return replace(found, pool=Pool(recent.frames or [frame], recent.shafts_hz))
 
     def _compared(
-        self, found: Measured, pool: Pool, speed: Speed | None, context: Context
+        self, found: Measured, pool: Pool, speed: Speed | None, recent: Recent, context: Context
     ) -> Measured:
         duty, motion, policy = found.duty, found.motion, self._policy
         observed = pool.observe(speed)
@@ -229,7 +247,13 @@ class Point:
         ):
             self.learner.learned, change = [], None
         found = replace(found, measurement=now, change=change)
-        return self._believed(found, now, change, context) if change and motion.steady else found
+        if not (change and motion.steady):
+            return found
+        if self._is_stopped(found, now, change, recent):
+            return replace(
+                found, op_state=OpState.STOPPED, pool=None, measurement=None, change=None
+            )
+        return self._believed(found, now, change, context)
 
     def _loud(self, found: Measured) -> bool:
         """Starts and stops are quieter than running, so the gate cannot hide what is louder."""
@@ -243,20 +267,27 @@ class Point:
         doubtful = all(may_be_hall(baseline, scaled, self._policy) for baseline in baselines)
         return self.learner.commissioning and doubtful and not (baselines and recent.has_stopped)
 
+    def _is_stopped(
+        self, found: Measured, now: Measurement, change: Change, recent: Recent
+    ) -> bool:
+        """By comparison: what is steady may be the rest of the plant."""
+        policy, duty = self._policy, found.duty
+        # No machine starts without growing louder, so a speed that is followed is a neighbour's.
+        started = found.levels.acc_rms_g > recent.hall_g * 10 ** (policy.level_step_db / 20)
+        if duty.running or (duty.tracked and started) or self._machine.gate.stopped_below_g:
+            return False
+        if duty.at_rest and is_at_rest(change, now, self.learner.in_force, policy):
+            return True
+        fixed, coasted = isinstance(self._machine.rpm, float), found.motion.coasted
+        return not wrong_gain(change, policy) and has_stopped(change, now, coasted, fixed, policy)
+
     def _believed(
         self, found: Measured, now: Measurement, change: Change, context: Context
     ) -> Measured:
         """A steady frame, unless what it shows is no change of the machine's condition."""
-        policy, coasted = self._policy, found.motion.coasted
+        policy = self._policy
         # A fault that grows passes through every size, and is still a fault.
         doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)
-        told = found.duty.running or found.duty.tracked or self._machine.gate.stopped_below_g
-        fixed = isinstance(self._machine.rpm, float)
-        stopped = not (doubt or told) and has_stopped(change, now, coasted, fixed, policy)
-        if stopped or (found.duty.at_rest and not told and is_at_rest(change, now, policy)):
-            return replace(
-                found, op_state=OpState.STOPPED, pool=None, measurement=None, change=None
-            )
         if found.health.status == Status.OK:
             found = replace(found, health=doubt or fading_sensor(change, policy) or found.health)
         known = change.in_state or change.covered or (now.tracked and self.learner.commissioning)

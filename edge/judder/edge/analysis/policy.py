@@ -50,7 +50,7 @@ class Policy:
     """A tone with less of the power than this may be a neighbour's, heard 12 dB down."""
     slight_velocity_share: float = 0.3
     """The same for velocity, of which a neighbour's unbalance is a larger part at low speed."""
-    slight_floor_share: float = 0.03
+    slight_floor_share: float = 0.06
     """The same for noise in one band; if it rises by `plain_db`, of the power without tones."""
     risen_sigmas: float = 4.0
     """A rise too small to report, but enough to bear out a defect line."""
@@ -80,6 +80,11 @@ class Policy:
     """The same for a cage: a damaged ball also shows at its rate, and is far more common."""
     family_growth_db: float = 5.0
     """A family that is clear and has grown by so much is a finding, whatever a network says."""
+    unmistakable_db: float = 18.0
+    """A family that raises an alarm though nobody has seen it grow. A few sound machines in a
+    hundred show fainter ones from their first day."""
+    battered_kurtosis: float = 6.0
+    """Twice that of noise. Blows that rule the signal so are unmistakable too, at any height."""
     doubt_db: float = 2.0
     """More of both for each reason to doubt it, such as no baseline or no geometry."""
     line_growth_db: float = 6.0

@@ -26,11 +26,12 @@ class Ramps:
         """Any speed found in the range before it turns round is another line's."""
         self._ramping = True
 
-    def held(self) -> None:
+    def held(self, turning: bool) -> None:
+        """A steady frame in which nothing is seen `turning` may be the hall, and ends no ramp."""
         self._held += 1
         if self._held >= _HELD_FRAMES and self._turns < _WANDER_TURNS:
             self._ramping, self._slope, self._gentle, self._turns = True, 0.0, 0, 0
-        elif self._held >= _GENTLE_FRAMES:
+        elif self._held >= _GENTLE_FRAMES and turning:
             self._ramping = False
 
     def is_ramp(self, rpm: float, track: Track, policy: Policy) -> bool:

@@ -10,7 +10,7 @@ from judder.edge.analysis.diagnosis.faults import Signs, find
 from judder.edge.analysis.diagnosis.indicators import Indicators
 from judder.edge.analysis.diagnosis.labels import Match, Matcher
 from judder.edge.analysis.diagnosis.textbook import Naming, Seen
-from judder.edge.analysis.findings import Caveat, Finding
+from judder.edge.analysis.findings import Basis, Caveat, Finding
 from judder.edge.analysis.gate import is_knocked
 from judder.edge.analysis.point import Measured
 from judder.edge.analysis.policy import Policy
@@ -59,6 +59,18 @@ def point_findings(
     return [
         replace(f, fleeting=fleeting and (f.fault == UNKNOWN or bool(f.excess))) for f in findings
     ]
+
+
+def can_wait(finding: Finding, found: Measured, policy: Policy) -> bool:
+    """Whether it rests only on lines that a sound machine may have too. One recording can say no
+    more, but a monitor will see whether they grow."""
+    line, suspect = finding.line, found.change and found.change.baseline.suspect
+    if line is None or finding.basis != Basis.NONE or finding.label or finding.excess or suspect:
+        return False
+    plain = (
+        line.height_db >= policy.unmistakable_db or found.levels.kurtosis > policy.battered_kurtosis
+    )
+    return not (line.envelope_hz and plain)
 
 
 def verdict(found: Measured, signs: Signs, findings: Sequence[Finding]) -> Verdict:

@@ -191,13 +191,18 @@ def _off_speed_db(baseline: Baseline, gap: Gap, policy: Policy) -> float:
     return policy.off_speed_db * _unheard(baseline, gap, policy) ** 2
 
 
+def _ceiling(baseline: Baseline, group: str, mean: Floats, policy: Policy) -> Floats:
+    """A level that has settled just under its ceiling still has room to scatter, but no more."""
+    ceiling = baseline.ceiling.get(group, mean + policy.bound_db)
+    return np.asarray(np.clip(mean + policy.least_rise_db, ceiling, ceiling + policy.level_step_db))
+
+
 def _own_limits(
     baseline: Baseline, usual: Profile, sigma: Profile, gap: Gap, policy: Policy
 ) -> Profile:
     off_db, limits = _off_speed_db(baseline, gap, policy), {}
     for group, mean in usual.items():
-        ceiling = baseline.ceiling.get(group, mean + policy.bound_db)
-        learned = ceiling
+        ceiling = learned = _ceiling(baseline, group, mean, policy)
         if baseline.frozen and group in sigma:
             learned = mean + np.maximum(policy.sigmas * sigma[group], policy.least_rise_db)
             learned = np.fmax(learned, baseline.peak.get(group, mean) + _OVER_PEAK_DB)
@@ -208,7 +213,7 @@ def _own_limits(
 def _limits_elsewhere(
     baseline: Baseline, usual: Profile, now: Measurement, gap: Gap, policy: Policy
 ) -> Profile:
-    ceiling = {g: baseline.ceiling.get(g, mean + policy.bound_db) for g, mean in usual.items()}
+    ceiling = {group: _ceiling(baseline, group, mean, policy) for group, mean in usual.items()}
     limits = at_speed(ceiling, gap.log_ratio)
     limits[BANDS] = _with_tones_moved(limits[BANDS], gap.log_ratio) + policy.other_state_db
     if SHAFT in limits and (speed := now.observed.speed):

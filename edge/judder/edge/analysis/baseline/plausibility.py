@@ -1,8 +1,11 @@
 """Changes that no fault makes: a machine that has stopped, and a sensor that has gone wrong."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from judder.core.dsp.spectra import BAND_CENTRES_HZ
+from judder.core.speed.tones import is_toneful
 from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.reference import BANDS, FLOOR, FLOOR_CENTRES_HZ, Baseline
 from judder.edge.analysis.duty import Measurement
@@ -37,26 +40,32 @@ def has_stopped(
     slid are a neighbour's.
     """
     slid = fixed and not (change.in_state or change.gap.stated)
-    if (-change.overall_db if slid else change.fall_db) <= policy.fall_db:
+    # A lighter load or a loose mount leaves some of the machine's tones, if it has any.
+    comparable = change.in_state and is_toneful(change.baseline.typical.observed.tones)
+    tones_gone = comparable and not now.tracked and change.gap.likeness < policy.same_tones / 2
+    least_db = policy.least_rise_db if tones_gone and not change.changed else policy.fall_db
+    if (-change.overall_db if slid else change.fall_db) <= least_db:
         return False
     if _uniform_db(change, policy) is not None:
         return coasted  # a twin next door, if this one was heard to run down
     low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
     turning = now.sure_of_speed if change.baseline.typical.sure_of_speed else not coasted
-    alike = change.in_state and change.gap.likeness > policy.surely_same_tones
-    return not (alike and turning and low_db > -policy.least_rise_db)
+    return not (_alike(change, policy) and turning and low_db > -policy.least_rise_db)
 
 
-def is_at_rest(change: Change, now: Measurement, policy: Policy) -> bool:
+def is_at_rest(
+    change: Change, now: Measurement, baselines: Sequence[Baseline], policy: Policy
+) -> bool:
     """Whether the signal bears out a speed of zero: it is quieter, and not the running machine."""
-    alike = change.in_state and change.gap.likeness > policy.surely_same_tones
-    return now.rms_db < change.baseline.rms_db - policy.least_rise_db and not alike
+    usual = max(baselines, key=lambda baseline: baseline.frames)
+    return now.rms_db < usual.rms_db - policy.least_rise_db and not _alike(change, policy)
 
 
 def may_be_hall(baseline: Baseline, scaled: bool, policy: Policy) -> bool:
     """Whether a first baseline may be only the plant around a machine that is yet to start."""
     faint = scaled and baseline.rms_db < 20 * np.log10(policy.hall_g)
-    return not baseline.typical.sure_of_speed and (faint or baseline.learned_s < policy.run_up_s)
+    turning = baseline.typical.sure_of_speed or baseline.typical.tracked
+    return not turning and (faint or baseline.learned_s < policy.run_up_s)
 
 
 def has_started(
@@ -82,6 +91,10 @@ def fading_sensor(change: Change, policy: Policy) -> Health | None:
     else:
         return None
     return _doubt(f"{words}; check the sensor's mount and its sensitivity")
+
+
+def _alike(change: Change, policy: Policy) -> bool:
+    return change.in_state and change.gap.likeness > policy.surely_same_tones
 
 
 def _uniform_db(change: Change, policy: Policy) -> float | None:
