@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.harness import Figure, cpu_seconds
 from judder.edge.broker import pace
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
 from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.messages import now_ms

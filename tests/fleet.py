@@ -4,7 +4,9 @@ import json
 import subprocess
 from contextlib import contextmanager
 
-from judder.edge.broker.connection import Endpoint, Packet
+from judder.edge.broker.endpoint import Endpoint
+from judder.edge.broker.negotiation import connect
+from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.messages import VALID_S, StateMessage, StatusMessage, now_ms
 from tests.mosquitto import TIMEOUT_S, free_port
@@ -60,7 +62,7 @@ class Sender:
     def __init__(self, broker, site):
         self.site = site
         endpoint = Endpoint(MqttConfig(port=broker.port))
-        self.connection = endpoint.connect(f"sender-{site}", _packet(self.status("lost")))
+        self.connection = connect(endpoint, f"sender-{site}", _packet(self.status("lost")))
         self.send(self.status("online"))
 
     def status(self, word, **fields):

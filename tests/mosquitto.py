@@ -48,17 +48,23 @@ class Broker:
         program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
         assert program, "these tests need Mosquitto: apt install mosquitto"
         user = "user root\n" if os.geteuid() == 0 else ""  # else it cannot read its own files
+        kinds = ("error", "warning", "notice", "information", "subscribe")
+        logged = "".join(f"log_type {kind}\n" for kind in kinds)
         conf = self.folder / "mosquitto.conf"
         conf.write_text(
-            f"{user}listener {self.port} 127.0.0.1\nset_tcp_nodelay true\n{self.settings}\n"
+            f"{user}listener {self.port} 127.0.0.1\nset_tcp_nodelay true\n{logged}{self.settings}\n"
         )
         with (self.folder / "mosquitto.log").open("a") as log:
             self.process = subprocess.Popen([program, "-c", conf], stdout=log, stderr=log)
         wait_for(self._listening, "Mosquitto to listen")
         return self
 
+    @property
+    def log(self):
+        return (self.folder / "mosquitto.log").read_text()
+
     def _listening(self):
-        assert self.process.poll() is None, (self.folder / "mosquitto.log").read_text()
+        assert self.process.poll() is None, self.log
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
 from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.outputs.mqtt.link import Link

@@ -84,6 +84,17 @@ templates:
     channels: [data.x, data.y, data.z, temperature]
     unit: g
 
+  # Sensemore's sensors behind a Senseway gateway that sends waveforms over MQTT, at a range of 16 g.
+  # Add `topic: prod/device/SENSOR_MAC/measure/+/chunk/+`, and its calibrated rate as `rate_hz`.
+  sensemore_16g:
+    type: mqtt
+    parts: count_down
+    sample: "<i2"
+    channels: [x, y, z]
+    rate_hz: 12800
+    counts_per_g: 2048
+    full_scale_g: 16
+
   # CTC's WS300 behind an ACCESS360 gateway. Add `topic`, and `where: {Reading.Serial: NUMBER}`.
   ctc_ws300:
     type: mqtt

@@ -11,13 +11,14 @@ from contextlib import contextmanager
 import pytest
 
 from judder.edge.broker import connection, pace
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
+from judder.edge.broker.negotiation import connect
 from judder.edge.broker.packets import Answer
 from judder.edge.config.network import MqttConfig
 from judder.edge.outputs.mqtt import delivery, link
 from tests.mosquitto import Broker, wait_for
 from tests.mqtt_link import link_to
-from tests.plant import judder, pump
+from tests.plant import judder, machine, pump
 from tests.readings import store_alarm
 
 
@@ -50,11 +51,50 @@ def test_a_broker_of_qos_0_gets_alarms_that_stay_in_the_outbox(plant, tmp_path):
             assert subscriber.wait("/alarm") and store.outbox.cursor("mqtt").count() == 1
 
 
-def test_check_finds_that_it_may_not_publish(plant, tmp_path):
-    (acl := tmp_path / "acl").write_text("topic read #\ntopic write judder/+/status\n")
-    with Broker(tmp_path / "b", f"allow_anonymous true\nacl_file {acl}") as broker:
+@pytest.mark.parametrize(
+    ("denied", "settings", "protocol"),
+    [
+        ("notice", "", "auto"),
+        ("pump/alarm", "", "auto"),
+        ("pump/alarm", "", "3.1.1"),
+        ("pump/alarm", "max_qos 1", "auto"),
+        ("pump/de/telemetry", "max_inflight_messages 2", "auto"),
+    ],
+)
+def test_check_finds_a_topic_that_it_may_not_publish_to(
+    plant, tmp_path, denied, settings, protocol
+):
+    (acl := tmp_path / "acl").write_text(f"topic readwrite #\ntopic deny judder/plant/{denied}\n")
+    with Broker(tmp_path / "b", f"allow_anonymous true\nacl_file {acl}\n{settings}") as broker:
+        code, _, err = check(plant, broker, protocol=protocol)
+    assert code == 1 and f"refuses judder/plant/{denied} (Not authorized)" in err
+
+
+def test_subscribers_hear_only_a_notice_of_a_check(plant, broker):
+    subscriber = broker.subscribe()
+    assert check(plant, broker, commands=True)[0] == 0
+    subscriber.publish("end", {"over": True})
+    subscriber.wait("end")
+    assert [topic for topic, _ in subscriber.received] == ["judder/plant/notice", "end"]
+
+
+@pytest.mark.parametrize("limit", ["max_packet_size", "message_size_limit"])
+def test_check_finds_that_an_alarm_would_be_too_large(plant, tmp_path, limit):
+    with Broker(tmp_path / "b", f"allow_anonymous true\n{limit} 600") as broker:
         code, _, err = check(plant, broker)
-    assert code == 1 and "Not authorized" in err
+    assert code == 1 and "limit" in err
+
+
+def test_check_reads_the_controllers_topics(plant, broker):
+    def checked(**settings):
+        plant.configure(machines={"pump": machine(**settings)}, mqtt={"port": broker.port})
+        return judder("check", "-c", plant.files(pump(4)).path, "--seconds", 1)
+
+    broker.subscribe("none").publish("plc", {"rpm": 1797}, retain=True)
+    code, out, _ = checked(rpm={"topic": "plc", "key": "rpm"}, load={"topic": "typo"})
+    assert code == 0 and "pump.rpm: 1797" in out and "nothing came on typo" in out
+    code, _, err = checked(rpm={"topic": "plc"})
+    assert code == 1 and "add `key:`" in err
 
 
 @contextmanager
@@ -87,8 +127,8 @@ def test_events_that_are_never_acknowledged_block_no_other_and_are_sent_again(pl
     monkeypatch.setitem(delivery.RETRY_S, Answer.NONE, 0.2)
     allowed = {"pump"}
     with scripted(lambda event: event["machine"] in allowed) as broker, plant.store() as store:
-        for machine in ["fan"] * 25 + ["pump"]:
-            store_alarm(store, machine)
+        for name in ["fan"] * 25 + ["pump"]:
+            store_alarm(store, name)
         cursor = store.outbox.cursor("mqtt")
         with link_to(broker, store, keepalive_s=1) as (_, troubles):
             wait_for(lambda: cursor.count() == 25)
@@ -143,6 +183,6 @@ def test_a_certificate_made_as_mosquittos_manual_says_passes_a_strict_python(tmp
     files = f"certfile {tmp_path}/server.crt\nkeyfile {tmp_path}/server.key"
     with Broker(tmp_path / "b", f"allow_anonymous true\n{files}") as broker:
         config = {"port": broker.port, "tls": {"ca_file": tmp_path / "ca.crt"}}
-        Endpoint(MqttConfig(host="localhost", **config)).connect("test").close()
+        connect(Endpoint(MqttConfig(host="localhost", **config)), "test").close()
         with pytest.raises(connection.LinkError, match="mismatch"):
-            Endpoint(MqttConfig(**config)).connect("test")
+            connect(Endpoint(MqttConfig(**config)), "test")

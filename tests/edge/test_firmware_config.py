@@ -46,7 +46,8 @@ def from_profile(folder, name, own):
 
 @pytest.mark.parametrize(("name", "profile"), YAML(typ="safe").load(PROFILES)["templates"].items())
 def test_a_profile_needs_only_its_address(tmp_path, name, profile):
-    assert from_profile(tmp_path, name, OWN_KEYS[profile["type"]]).rate_hz == profile.get("rate_hz")
+    own = OWN_KEYS[profile["type"]] + ("/+" if "parts" in profile else "")
+    assert from_profile(tmp_path, name, own).rate_hz == profile.get("rate_hz")
 
 
 def test_the_recipes_read_their_makers_messages(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from judder.core.dsp.signal import Signal
 from judder.core.recordings import write_wav
 from judder.edge.config.sources import FolderSourceConfig
+from judder.edge.sources import folder, writers
 from judder.edge.sources.base import BadSnapshotError, SourceError
 from judder.edge.sources.folder import FolderSource
 from judder.edge.sources.rhythm import Rhythm, patience_s
@@ -20,9 +21,9 @@ HOUR_S = 3600
 class Drop:
     """A folder, and a source on it whose snapshots are known by their first sample."""
 
-    def __init__(self, folder, store):
-        self.folder, self._store = folder, store
-        folder.mkdir()
+    def __init__(self, path, store):
+        self.folder, self._store = path, store
+        path.mkdir()
 
     def write(self, name, mark, age_s=0):
         write_wav(self.folder / name, Signal(np.c_[mark, NOISE], 4000))
@@ -103,6 +104,34 @@ def test_a_file_that_is_still_open_waits_and_holds_up_no_other(drop):
         assert drop.start().marks() == [2]
         file.writelines(rows[2000:])
     assert [block.samples.shape for block in drop.blocks()] == [(1, 4001)]
+
+
+def test_a_share_that_refuses_every_lease_holds_up_no_file(drop, monkeypatch):
+    device = drop.folder.stat().st_dev
+    mounts = drop.folder.with_name("mountinfo")
+    mounts.write_text(f"9 1 {os.major(device)}:{os.minor(device)} / /mnt rw - nfs4 nas:/in rw\n")
+    monkeypatch.setattr(writers, "_MOUNTS", mounts)
+    with drop.write("a.wav", 1).open("ab"):
+        assert drop.start().marks() == [1]
+
+
+def test_text_that_looks_cut_short_waits_for_its_rest_or_for_the_next_file(drop, monkeypatch):
+    monkeypatch.setattr(folder, "DOUBT_FACTOR", 1e12)
+    text = "".join(f"{i / 4000},{x:.4f}\n" for i, x in enumerate(NOISE[0]))
+    half = text[: text.index("0.5,")]
+
+    def taken(name, written):
+        (drop.folder / name).write_text(written)
+        return [block.samples.shape[1] for block in drop.blocks()]
+
+    drop.start(quiet_s=1e-9, order="name")
+    assert taken("1.csv", half[:-3]) == []
+    assert taken("1.csv", text) == [4000]
+    assert taken("2.csv", half) == []
+    assert taken("3.csv", text) == [2000, 4000]
+    assert taken("4.csv", half) == []
+    monkeypatch.setattr(folder, "DOUBT_FACTOR", 1)
+    assert len(drop.marks()) == 1
 
 
 def test_a_bad_file_is_told_of_once_and_taken_when_it_is_whole(drop):

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
+from judder.edge.broker.negotiation import connect
 from judder.edge.broker.packets import LinkError
 from judder.edge.cli.demo import embedded_broker
 from judder.edge.config.network import MqttConfig
@@ -92,11 +93,11 @@ def test_a_refused_event_is_kept_and_blocks_no_other(plant, tmp_path, setting, p
 
 def test_a_broker_that_speaks_only_3_1_1_is_found_out():
     with embedded_broker() as port:
-        connection = Endpoint(MqttConfig(port=port)).connect("test")
+        connection = connect(Endpoint(MqttConfig(port=port)), "test")
         connection.close()
         assert not connection.v5
         with pytest.raises(LinkError, match=r"mqtt\.protocol"):
-            Endpoint(MqttConfig(port=port, protocol="5")).connect("test")
+            connect(Endpoint(MqttConfig(port=port, protocol="5")), "test")
 
 
 def test_a_killed_daemon_leaves_its_will_and_a_state_that_expires(plant, sensor, broker):

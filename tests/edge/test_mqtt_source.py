@@ -8,12 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judder.core.errors import JudderError
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
+from judder.edge.broker.packets import Received
 from judder.edge.config.network import MqttConfig
 from judder.edge.config.sources import MqttSourceConfig
 from judder.edge.sources.base import BadSnapshotError, SourceError
 from judder.edge.sources.factory import make_source
 from judder.edge.sources.message import read_message
+from judder.edge.sources.parts import Parts
 from tests.mosquitto import wait_for
 
 X, Y = np.random.default_rng(0).normal(0, 0.1, (2, 500)).round(3).tolist()
@@ -63,6 +65,30 @@ def test_other_sensors_messages_are_not_ours():
 def test_refusals_name_their_cause(tree, reason):
     with pytest.raises(JudderError, match=f"radio: .*{reason}"):
         read(tree, channels=["x", "y"])
+
+
+def test_binary_samples_are_interleaved_and_whole():
+    config = MqttSourceConfig(topic="radio", sample=">f4", channels=["x", "y"], rate_hz=800)
+    payload = np.c_[X, Y].astype(">f4").tobytes()
+    np.testing.assert_allclose(read_message(payload, config).signal().samples, [X, Y], atol=1e-6)
+    with pytest.raises(JudderError, match="no whole number of samples"):
+        read_message(payload[:-4], config)
+
+
+def joined(*topics, max_bytes=100):
+    parts = Parts(max_bytes)
+    wholes = [parts.join(Received(t, t[-1].encode(), False, 1, 1, False)) for t in topics]
+    return [whole.decode() for whole in wholes if whole]
+
+
+def test_parts_are_joined_within_one_measurement_and_one_limit():
+    assert joined("a/2", "a/1", "a/1", "a/0", "a/1", "a/0", "a/0") == ["210", "10", "0"]
+    assert joined("a/3", "a/2", "b/1", "b/0") == ["10"]
+    assert joined("a/3", "a/2", "a/1", "a/0", max_bytes=1) == ["32"]
+    with pytest.raises(JudderError, match="lacks 2 of its parts"):
+        joined("a/4", "a/1", "a/0")
+    with pytest.raises(JudderError, match="part's number"):
+        joined("a/done")
 
 
 ANY_JSON = st.recursive(

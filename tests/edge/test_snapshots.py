@@ -1,6 +1,7 @@
 """Snapshot sources and units, through the daemon and `judder check`."""
 
 import os
+import sys
 import threading
 import time
 
@@ -10,7 +11,9 @@ import soundfile
 
 from judder.edge.daemon import silence
 from judder.edge.sources import rhythm
-from tests.mosquitto import wait_for
+from judder.edge.store import StoreError
+from judder.edge.store.snapshots import SnapshotLedger
+from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, judder, machine, pump
 
 G = 9.80665
@@ -46,6 +49,73 @@ def test_a_restart_judges_no_file_again_and_forgets_no_vote(plant, drop):
         wait_for(lambda: [n for n in plant.said("/notice") if "bad.wav" in n["text"]])
     assert len(plant.said("/telemetry")) == 3
     assert plant.alarms() == [("raised", "outer_race")]
+
+
+DIE_AT_AN_ALARMS_RECEIPT = """
+import os, runpy
+from judder.edge.store.snapshots import SnapshotLedger
+keep = SnapshotLedger.keep
+SnapshotLedger.keep = lambda self, *receipts: (
+    os._exit(9) if self._db.value("SELECT count(*) FROM events") else keep(self, *receipts)
+)
+runpy.run_module("judder.edge.cli", run_name="__main__")
+"""
+
+
+def stored(plant, sql):
+    with plant.store() as store:
+        return store.db.value(sql)
+
+
+def test_a_kill_before_a_files_receipt_leaves_no_trace_of_that_file(plant, drop, monkeypatch):
+    drop(14)
+    drop(5, "outer_race")
+    monkeypatch.setattr("tests.plant.JUDDER", [sys.executable, "-c", DIE_AT_AN_ALARMS_RECEIPT])
+    with plant.process() as process:
+        assert process.wait(TIMEOUT_S) == 9
+    told, receipts = len(plant.said("/telemetry")), stored(plant, "SELECT count(*) FROM receipts")
+    assert told == receipts and not plant.alarms()
+    assert not stored(plant, "SELECT count(*) FROM captures WHERE role != 'baseline'")
+    with plant.running():
+        frames(plant, 19 - told)
+    assert plant.alarms() == [("raised", "outer_race")]
+    assert stored(plant, "SELECT sum(frames) FROM trends WHERE step_s = 86400") == 19
+
+
+def test_a_file_whose_receipt_the_disk_refused_alarms_and_is_not_judged_again(
+    plant, drop, monkeypatch
+):
+    def refuse(*_):
+        raise StoreError("no room")
+
+    with plant.running(), monkeypatch.context() as full:
+        full.setattr(SnapshotLedger, "keep", refuse)
+        drop(14)
+        drop(5, "outer_race")
+        frames(plant, 19)
+        assert plant.alarms() == [("raised", "outer_race")]
+    assert stored(plant, "SELECT count(*) FROM receipts") == 19
+    assert stored(plant, "SELECT count(*) FROM events") == 1
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_messages_sent_while_judder_is_stopped_are_each_judged_once(plant, broker, protocol):
+    source = {"type": "mqtt", "topic": "radio", "rate_hz": RATE_HZ, "unit": "g", "every_s": 0.02}
+    plant.configure(mqtt={"port": broker.port, "protocol": protocol}, sources={"s": source})
+    first, *others = np.split(pump(8)[0].round(4), 32)
+    sender = broker.subscribe("none")
+    sender.publish("radio", first.tolist(), retain=True)
+    with plant.running():
+        before = plant.wait("/telemetry")
+    for part in others[:-1]:  # more than the broker sends before it waits for an answer
+        sender.publish("radio", part.tolist())
+    with plant.running():
+        frames(plant, 30)
+        sender.publish("radio", others[-1].tolist())
+        frames(plant, 31)
+    heard = plant.said("/telemetry")
+    assert [t["acc_rms_g"] for t in heard] == pytest.approx(np.std(others, axis=1), rel=1e-3)
+    assert heard[0]["ts"] - before["ts"] == pytest.approx(20, abs=1)
 
 
 def test_a_missed_interval_is_an_instrument_alarm_also_after_a_restart(plant, drop, monkeypatch):

@@ -162,7 +162,7 @@ def test_alarms_are_stored_in_the_reserve_when_no_file_can_grow(store):
 def test_an_alarm_that_the_disk_refuses_is_held_and_stored_later(store):
     alarm = replace(store.alarms.get(store_alarm(store)).alarm, alarm_id="new")
     lines = []
-    disk = Disk()
+    disk = Disk(store.db)
     announcer = Announcer(store, disk, Outputs(store.outbox, disk, "judder", lines.append))
     announcer.flush()
     with files_no_larger_than(0):

@@ -23,6 +23,16 @@ _WORKBOOK = rb"PK|\xd0\xcf\x11\xe0|\s*<"  # loggers also give those suffixes to 
 
 
 def read_contents(path: Path) -> Contents:
+    contents: Contents = importlib.import_module(f"{__package__}.{_reader(path)}").read(path)
+    return contents
+
+
+def is_rows_of_text(path: Path) -> bool:
+    """Such a file does not state its length, so any beginning of it reads as a whole one."""
+    return _reader(path) in ("delimited", "lvm")
+
+
+def _reader(path: Path) -> str:
     if not path.is_file():
         what = "not a regular file" if path.exists() else "no such file"
         raise JudderError(f"{what}; give the path of a recording")
@@ -35,6 +45,4 @@ def read_contents(path: Path) -> Contents:
         raise JudderError("spreadsheets are not read; save the sheet as CSV")
     readers = [name for name, (magic, _) in _FORMATS.items() if re.match(magic, start)]
     readers += [name for name, (_, suffixes) in _FORMATS.items() if suffix in suffixes.split()]
-    module = importlib.import_module(f"{__package__}.{readers[0] if readers else 'delimited'}")
-    contents: Contents = module.read(path)
-    return contents
+    return readers[0] if readers else "delimited"

@@ -10,7 +10,6 @@ import ssl
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -21,19 +20,16 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from judder.edge.broker.client import BoundedClient
+from judder.edge.broker.endpoint import Endpoint
 from judder.edge.broker.pace import Pace
 from judder.edge.broker.packets import (
-    NO_QOS,
-    NO_RETAIN,
-    UNSUPPORTED_VERSION,
     Answer,
     HangUpError,
     LinkError,
     Packet,
+    Received,
     explained,
 )
-from judder.edge.broker.tls import tls_context
-from judder.edge.config.network import MqttConfig
 
 CONNECT_TIMEOUT_S = 5.0
 MAX_IN_FLIGHT = 20  # Mosquitto's own default
@@ -41,75 +37,39 @@ ANSWER_TIMEOUT_S = 10.0  # ample on a mobile link, and giving up too soon costs 
 _HEADER_BYTES = 16
 
 
-class Endpoint:
-    """A broker and our credentials. Building it reads them, so that a mistake shows at once."""
-
-    def __init__(self, config: MqttConfig) -> None:
-        self.config = config
-        self.password = config.read_password()
-        self.tls = tls_context(config.tls) if config.tls else None
-        files = config.tls.model_dump().values() if config.tls else ()
-        self.settings = (config, self.password, [file.read_bytes() for file in files if file])
-        """Differs when a reload must connect afresh, as after a renewed certificate."""
-
-    def __str__(self) -> str:
-        return "{}:{}".format(*self.config.address)
-
-    def connect(self, client_id: str, will: Packet | None = None) -> "Connection":
-        """Asks for less, if that is all that the broker offers."""
-        v5 = self.config.protocol != "3.1.1"
-        while True:
-            connection = Connection(self, client_id, will, v5)
-            try:
-                return connection.open()
-            except LinkError as error:
-                hung_up, refusal = isinstance(error, HangUpError), connection.refusal
-                too_new = hung_up or refusal == UNSUPPORTED_VERSION
-                if will and will.retain and refusal == NO_RETAIN:
-                    will = replace(will, retain=False)
-                elif will and will.qos and refusal == NO_QOS:
-                    will = replace(will, qos=0)
-                elif v5 and too_new and self.config.protocol == "auto":
-                    v5 = False
-                else:
-                    if hung_up and will:
-                        self._blame_will(client_id, v5)
-                    raise
-
-    def _blame_will(self, client_id: str, v5: bool) -> None:
-        """Under MQTT 3.1.1 a broker cannot say what it lacks. Does it take us without a will?"""
-        Connection(self, client_id, None, v5).open().close()
-        raise LinkError(
-            f"the broker at {self} hangs up on a will that is retained and of QoS 1; allow both "
-            "(in Mosquitto, retain_available and max_qos), or use MQTT 5"
-        )
-
-
 _InFlight = tuple[Packet, Callable[[Answer], None] | None, float]
 """With whom to tell the answer, and until when that is awaited."""
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint, client_id: str, will: Packet | None, v5: bool) -> None:
-        self.v5 = v5
+    def __init__(
+        self, endpoint: Endpoint, client_id: str, will: Packet | None, v5: bool, kept_s: int = 0
+    ) -> None:
+        """With `kept_s`, the broker keeps our messages for so long while we are away, and each
+        until we `acknowledge` it."""
+        self.v5, self._kept_s = v5, kept_s
+        self.resumed = False
+        """The broker has kept an earlier session of this id."""
         self.refusal: int | None = None
         """The reason code that `open` was refused with."""
-        self.retains = self.acknowledges = True
+        self.retains, self.max_qos, self.window = True, 2, MAX_IN_FLIGHT
         """What the broker offers."""
         self.acknowledged_at = 0.0
         """When the broker last answered a packet, on the monotonic clock."""
-        self.on_message: Callable[[str, bytes, bool], None] = lambda topic, payload, retained: None
+        self.on_message: Callable[[Received], None] = lambda message: None
         self.on_refusal: Callable[[str], None] = lambda text: None
         self._endpoint = endpoint
         self._connack: ReasonCode | None = None
         self._farewell: ReasonCode | None = None
-        self._window, self._max_bytes = MAX_IN_FLIGHT, 1 << 28
+        self._max_bytes = 1 << 28
         self._pace = Pace()
         self._in_flight: dict[int, _InFlight] = {}
         self._subscribing: dict[int | None, str] = {}
         self._client = client = BoundedClient(
             CallbackAPIVersion.VERSION2,
             client_id,
+            clean_session=None if v5 else not kept_s,
+            manual_ack=bool(kept_s),
             protocol=paho.MQTTv5 if v5 else paho.MQTTv311,
             reconnect_on_failure=False,
         )
@@ -129,14 +89,18 @@ class Connection:
 
     def open(self) -> "Connection":
         config = self._endpoint.config
+        session: dict[str, Any] = {}
+        if self.v5 and self._kept_s:
+            properties = _properties(PacketTypes.CONNECT, SessionExpiryInterval=self._kept_s)
+            session = {"clean_start": False, "properties": properties}
         try:
-            self._client.connect(*config.address, config.keepalive_s)
+            self._client.connect(*config.address, config.keepalive_s, **session)
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "verify_message", None) or getattr(error, "strerror", None)
             keys = "mqtt.tls" if isinstance(error, ssl.SSLError) else "mqtt.host and mqtt.port"
             raise self._error(f"cannot be reached ({cause or error}); check {keys}") from None
         # Else a small packet waits up to 40 ms for the one before it to be acknowledged.
-        self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.open_socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         deadline_s, problem = time.monotonic() + CONNECT_TIMEOUT_S, LinkError
         try:
             while self._connack is None and time.monotonic() < deadline_s:
@@ -160,7 +124,7 @@ class Connection:
     @property
     def shortcoming(self) -> str:
         """What the broker lacks, if anything, and what follows from that."""
-        if not self.acknowledges:
+        if not self.max_qos:
             return (
                 f"the broker at {self._endpoint} allows only QoS 0, so it confirms no alarm and "
                 "each stays in the outbox; allow QoS 1 (in Mosquitto, max_qos)"
@@ -178,7 +142,7 @@ class Connection:
         return not self._in_flight and not self._client.want_write()
 
     def has_room(self, qos: int = 1, paced: bool = False) -> bool:
-        window_open = qos == 0 or len(self._in_flight) < self._window
+        window_open = qos == 0 or len(self._in_flight) < self.window
         return self._pace.allows(paced) and window_open and not self._client.want_write()
 
     def publish(self, packet: Packet, answered: Callable[[Answer], None] | None = None) -> None:
@@ -189,9 +153,8 @@ class Connection:
             return
         properties = None
         if self.v5 and packet.expiry_s:
-            properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-            properties.MessageExpiryInterval = packet.expiry_s
-        qos, retain = packet.qos if self.acknowledges else 0, packet.retain and self.retains
+            properties = _properties(PacketTypes.PUBLISH, MessageExpiryInterval=packet.expiry_s)
+        qos, retain = min(packet.qos, self.max_qos), packet.retain and self.retains
         info = self._client.publish(packet.topic, payload, qos, retain, properties)
         self._pace.spend(always=answered is not None)
         if qos:
@@ -199,6 +162,9 @@ class Connection:
         elif answered:
             answered(Answer.NEVER)
         self._check(info.rc)
+
+    def acknowledge(self, message: Received) -> None:
+        self._check(self._client.ack(message.number, message.qos))
 
     def keep_bytes(self, count: int) -> None:
         """Hold this much of a message whole. A longer one is cut, somewhere past that."""
@@ -213,7 +179,7 @@ class Connection:
 
     def exchange(self, timeout_s: float, wake: socket.socket | None = None) -> None:
         """Wait for the broker or for `wake`, then read and write what can be."""
-        sock = self._socket()
+        sock = self.open_socket()
         buffered = isinstance(sock, ssl.SSLSocket) and sock.pending()
         readable, writable, _ = select.select(
             [sock, wake] if wake else [sock],
@@ -234,7 +200,7 @@ class Connection:
         with suppress(LinkError, OSError):
             if cleanly:
                 self._client.disconnect()
-            self._socket().close()
+            self.open_socket().close()
 
     def _give_up_waiting(self) -> None:
         """Else what a broker has discarded would fill the window, and block all that follows."""
@@ -249,7 +215,7 @@ class Connection:
             if answered:
                 answered(Answer.NONE)
 
-    def _socket(self) -> socket.socket:
+    def open_socket(self) -> socket.socket:
         sock = self._client.socket()
         if not isinstance(sock, socket.socket):
             raise self._gone()
@@ -272,12 +238,12 @@ class Connection:
         if answered:
             answered(Answer.REFUSED)
 
-    def _connected(self, _client: Any, _data: Any, _flags: Any, reason: Any, limits: Any) -> None:
-        self._connack = reason
-        self._window = min(self._window, getattr(limits, "ReceiveMaximum", self._window))
+    def _connected(self, _client: Any, _data: Any, flags: Any, reason: Any, limits: Any) -> None:
+        self._connack, self.resumed = reason, flags.session_present
+        self.window = min(self.window, getattr(limits, "ReceiveMaximum", self.window))
         self._max_bytes = getattr(limits, "MaximumPacketSize", self._max_bytes)
         self.retains = bool(getattr(limits, "RetainAvailable", True))
-        self.acknowledges = bool(getattr(limits, "MaximumQoS", 1))
+        self.max_qos = getattr(limits, "MaximumQoS", 2)
 
     def _disconnected(self, _client: Any, _data: Any, flags: Any, reason: Any, _more: Any) -> None:
         if flags.is_disconnect_packet_from_server:
@@ -297,5 +263,12 @@ class Connection:
         if reasons[0].is_failure:
             self.on_refusal(f"the broker refuses to send us {topic}; check its access rules")
 
-    def _received(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
-        self.on_message(message.topic, bytes(message.payload), message.retain)
+    def _received(self, _client: Any, _data: Any, m: paho.MQTTMessage) -> None:
+        self.on_message(Received(m.topic, bytes(m.payload), m.retain, m.qos, m.mid, bool(m.dup)))
+
+
+def _properties(packet_type: int, **values: int) -> Properties:
+    properties = Properties(packet_type)  # type: ignore[no-untyped-call]
+    for name, value in values.items():
+        setattr(properties, name, value)
+    return properties

@@ -48,5 +48,16 @@ class Packet:
     expiry_s: int = 0
 
 
+@dataclass(frozen=True)
+class Received:
+    topic: str
+    payload: bytes
+    retained: bool
+    qos: int
+    number: int
+    """Within its session."""
+    resent: bool
+
+
 def explained(reason: ReasonCode) -> str:
     return f"({reason}); {_REMEDIES.get(reason.value, 'its log says why')}"

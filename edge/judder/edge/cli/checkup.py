@@ -8,6 +8,7 @@ from functools import partial
 from judder.core.errors import JudderError
 from judder.edge.analysis.pipeline import Pipeline
 from judder.edge.cli.source_check import Report, check_sources
+from judder.edge.cli.topic_check import check_topics
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.loading import load_models
@@ -42,6 +43,11 @@ def check_site(config: SiteConfig, seconds: float) -> Report:
             report.remarks.append(check(daemon_running(config.state_dir)))
         except JudderError as error:
             report.problems.append(str(error))
+    try:
+        check_topics(config, seconds, report)
+    except JudderError as error:
+        report.problems.append(str(error))
+    report.problems = list(dict.fromkeys(report.problems))  # as of a broker that is away
     return report
 
 

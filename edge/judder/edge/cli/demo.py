@@ -19,7 +19,8 @@ from judder.core.errors import JudderError
 from judder.core.machine.train import Train
 from judder.core.recordings import write_wav
 from judder.core.simulator import PlantSimulator, reference_plant, reference_plant_fault
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
+from judder.edge.broker.negotiation import connect
 from judder.edge.config.load import load_config
 from judder.edge.config.network import MqttConfig
 from judder.edge.daemon.loop import Daemon
@@ -69,8 +70,8 @@ def run_demo(speed: float, say: Callable[[str], None]) -> None:
         write_wav(path.with_name("pump.wav"), _life(config.machines["pump1"].train()))
         say(f"A simulated train at {speed:g} times real time. A subscriber to judder/# receives:")
         narrator = _Narrator(say)
-        subscriber = Endpoint(MqttConfig(port=port, protocol="3.1.1")).connect("demo")
-        subscriber.on_message = narrator.hear
+        subscriber = connect(Endpoint(MqttConfig(port=port, protocol="3.1.1")), "demo")
+        subscriber.on_message = lambda message: narrator.hear(message.topic, message.payload)
         subscriber.subscribe(["judder/#"])
         subscriber.exchange(5)
         with Store(config.state_dir, config.site) as store, ThreadPoolExecutor(1) as pool:
@@ -115,7 +116,7 @@ class _Narrator:
         self._frames = 0
         self._last_state: object = None
 
-    def hear(self, topic: str, payload: bytes, _retained: bool) -> None:
+    def hear(self, topic: str, payload: bytes) -> None:
         fields = json.loads(payload)
         kind = topic.rpartition("/")[2]
         for t_s in [t_s for t_s in self._story if t_s == 0 or t_s <= fields.get("t_s", 0)]:

@@ -106,16 +106,23 @@ class Inbox:
         payload, at_s = self._values.get(topic.topic, (b"", 0.0))
         if not payload or time.monotonic() - at_s > (topic.max_age_s or math.inf):
             return None
-        value = _number(payload, topic.key)
-        if value is None:
-            remedy = f"check its field {topic.key!r}" if topic.key else "if it is JSON, add `key:`"
-            self._once(topic, f"{topic.topic} carries no number or boolean; {remedy}", machine)
-        return value
+        try:
+            return read_value(topic, payload)
+        except JudderError as error:
+            self._once(topic, str(error), machine)
+            return None
 
     def _once(self, key: object, text: str, machine: str) -> None:
         if key not in self._reported:
             self._reported.add(key)
             self._announcer.notice(text, trouble=True, machine=machine)
+
+
+def read_value(topic: Topic, payload: bytes) -> float:
+    if (value := _number(payload[:MAX_VALUE_BYTES], topic.key)) is None:
+        remedy = f"check its field {topic.key!r}" if topic.key else "if it is JSON, add `key:`"
+        raise JudderError(f"{topic.topic} carries no number or boolean; {remedy}")
+    return value
 
 
 def _parse_command(payload: bytes) -> dict[str, object]:

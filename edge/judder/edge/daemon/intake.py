@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from judder.core.errors import JudderError
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint, own_client_id
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.config.sources import SnapshotConfig
 from judder.edge.daemon.backlog import ROUND_S, Arrival, Backlog
@@ -70,13 +70,16 @@ class Intake:
         self._rhythm = self._ledger.rhythm() if self._ledger else Rhythm()
         self._unsettled: list[Receipt] = []
         self._needs, broker = _needs(name, site)
-        self._source = make_source(self.config, self.rate_hz, self._needs[0], self._ledger, broker)
+        client_id = _client_id(name, site, store) if store else ""
+        self._source = make_source(
+            self.config, self.rate_hz, self._needs[0], self._ledger, broker, client_id
+        )
         self.live = self._source.live
         self.replay = not (self.live or self.snapshots)
         """It reads recordings, and ends with the last."""
         self._wake, self._backlog, self._gravity = wake, Backlog(self.live), GravityWatch()
         self._latest: Arrival | None = None
-        self._stopping = threading.Event()
+        self._stopping, self._judged = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"source {name}", daemon=True)
         self._ended = False
         if self.replay:
@@ -100,6 +103,7 @@ class Intake:
     def stop(self) -> None:
         """Asks the thread to end; `join` waits for it."""
         self._stopping.set()
+        self._judged.set()
         self._backlog.close()
 
     def join(self) -> None:
@@ -134,7 +138,8 @@ class Intake:
     def take(self) -> list[Arrival]:
         return self._backlog.take()
 
-    def judged(self, arrivals: Iterable[Arrival]) -> None:
+    def add_receipts(self, arrivals: Iterable[Arrival]) -> None:
+        """Of snapshots that go to be judged."""
         for arrival in arrivals:
             if receipt := arrival.block.receipt:
                 self._unsettled.append(receipt)
@@ -145,11 +150,17 @@ class Intake:
         """Some snapshots have been judged, and their receipts are not yet stored."""
         return bool(self._unsettled)
 
-    def settle(self) -> None:
-        """Their results are stored. Raises StoreError, and may then be called again."""
+    def store_receipts(self) -> None:
         if self._ledger:
             self._ledger.keep(self._unsettled, self._rhythm)
+
+    def settled(self) -> None:
+        """The transaction that holds the receipts has been committed."""
         self._unsettled = []
+
+    def read_on(self) -> None:
+        """The last snapshot has been judged, and stored if the disk allows."""
+        self._judged.set()
 
     def _run(self) -> None:
         while not (self._stopping.is_set() or self._ended):
@@ -193,8 +204,12 @@ class Intake:
             self._end_run()
         else:
             if block:
+                self._judged.clear()
                 self._put(block)
                 self.failure = self.last_refusal = ""
+                # The broker keeps a message, and those behind it, until its source reads on.
+                if self._ledger and self.live and not self._stopping.is_set():
+                    self._judged.wait()
 
     def _end_run(self) -> None:
         """Tell the pipelines that no more follows, so that they judge the unfinished frame."""
@@ -230,6 +245,15 @@ def _needs(name: str, site: SiteConfig) -> tuple[tuple[int, object], Endpoint | 
     used = [i for m in site.machines.values() for at, i in inputs(m).values() if at == name]
     channels = max(used, default=0) + 1 if kind in ("folder", "mqtt", "audio") else 1
     return (channels, broker and broker.settings), broker
+
+
+def _client_id(name: str, site: SiteConfig, store: Store) -> str:
+    """It goes by the topic too, since a session keeps its subscriptions."""
+    config = site.sources[name]
+    if config.type != "mqtt" or not site.mqtt:
+        return ""
+    own = own_client_id(store.db.uid, f"{site.site}/{name}/{config.topic}")
+    return f"{site.mqtt.client_id}-{own[-8:]}" if site.mqtt.client_id else own
 
 
 def _ledger(name: str, site: SiteConfig, store: Store) -> SnapshotLedger | None:

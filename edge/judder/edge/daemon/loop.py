@@ -18,7 +18,7 @@ from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.heartbeat import Heartbeat
 from judder.edge.daemon.housekeeping import Every, Housekeeping
 from judder.edge.daemon.inbox import Inbox
-from judder.edge.daemon.intake import Intake
+from judder.edge.daemon.intake import Arrival
 from judder.edge.daemon.loading import LoadedSite, Loader
 from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor
@@ -52,7 +52,7 @@ class Daemon:
         """Set either from any thread, or from a signal handler."""
         self._path, self._store = path, store
         self._wake = threading.Event()
-        self._disk = disk = Disk()
+        self._disk = disk = Disk(store.db)
         self._outputs = Outputs(store.outbox, disk, config.prefix, write)
         self._announcer = Announcer(store, disk, self._outputs)
         self._heartbeat = Heartbeat(store, self._announcer)
@@ -98,28 +98,47 @@ class Daemon:
     def _analyse(self) -> None:
         intakes = self._site.intakes
         taken = {name: intake.take() for name, intake in intakes.items() if not intake.empty}
-        rounds.analyse(self._site, taken, self._inbox, self._workers)
-        for name, arrivals in taken.items():
-            intakes[name].judged(arrivals)
-            if intakes[name].unsettled and not self._announcer.unstored:
-                self._disk.keep(partial(self._settle, intakes[name]))
+        snapshots = {name: taken.pop(name) for name in list(taken) if intakes[name].snapshots}
+        if taken:
+            rounds.analyse(self._site, taken, self._inbox, self._workers)
+        if snapshots:
+            self._judge(snapshots)
         imminent = {
             s for m in self._site.monitors.values() if m.tracker.imminent for s in m.sources
         }
         for name, intake in intakes.items():
             intake.eager = name in imminent
 
-    def _settle(self, intake: Intake) -> None:
-        """A snapshot's receipt is stored together with all that it has changed, or not at all."""
-        with self._store.db.transaction():
-            for monitor in self._site.monitors.values():
-                if intake.name in monitor.sources:
+    def _judge(self, snapshots: dict[str, list[Arrival]]) -> None:
+        """A snapshot's receipt is stored together with all that it has changed, or not at all.
+
+        What the disk refuses is tried again, with no new `snapshots`, before any other write.
+        """
+        site, keep = self._site, self._disk.keep
+        for name, arrivals in snapshots.items():
+            site.intakes[name].add_receipts(arrivals)
+        unsettled = {name: intake for name, intake in site.intakes.items() if intake.unsettled}
+
+        def work() -> None:
+            rounds.analyse(site, snapshots, self._inbox, self._workers)
+            if self._announcer.unstored:
+                self._announcer.flush()
+            for monitor in site.monitors.values():
+                if not monitor.sources.isdisjoint(unsettled):
                     monitor.save()
-            self._store.history.flush(discard=self._housekeeping.disk_low)
-            intake.settle()
+            keep(partial(self._store.history.flush, discard=self._housekeeping.disk_low))
+            for intake in unsettled.values():
+                keep(intake.store_receipts)
+
+        if unsettled and self._announcer.atomically(work):
+            for intake in unsettled.values():
+                intake.settled()
+        for name in snapshots:
+            site.intakes[name].read_on()
 
     def _tick(self, started_s: float) -> None:
         """`started_s` is when the analysis last took blocks: its own slowness blinds no point."""
+        self._judge({})
         self._reload()
         self._inbox.obey()
         site = self._site
@@ -225,6 +244,7 @@ class Daemon:
                 self._announcer.notice(f"the last of {', '.join(left)} goes unanalysed", True)
                 break
             self._analyse()
+        self._judge({})
         reason = "judder has stopped watching"
         for name, monitor in old.monitors.items():
             if site is None or name not in site.monitors:

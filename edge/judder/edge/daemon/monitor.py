@@ -99,6 +99,7 @@ class Monitor:
     def save(self) -> None:
         """What it has learned, and its votes."""
         self.teaching.save_baselines()
+        self._votes_saved = False  # the last transaction that held them may have been undone
         self._save_votes()
 
     def close(self) -> None:

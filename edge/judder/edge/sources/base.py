@@ -6,6 +6,7 @@ from typing import Protocol
 
 from judder.core.dsp.signal import Floats
 from judder.core.errors import JudderError
+from judder.edge.sources.rhythm import Rhythm
 
 BLOCK_S = 0.2  # waking for shorter blocks would be most of an idle daemon's cost
 PROMPT_BLOCK_S = 0.04  # under half of the 100 ms from a sample to its alarm
@@ -69,6 +70,8 @@ class Ledger(Protocol):
     """The receipts of one source's snapshots, from earlier runs too."""
 
     def receipts(self) -> Iterable[Receipt]: ...
+
+    def rhythm(self) -> Rhythm: ...
 
     def forget(self, names: Iterable[bytes]) -> None: ...
 

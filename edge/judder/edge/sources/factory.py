@@ -1,6 +1,6 @@
 """From a source's config to its driver."""
 
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint, trial_client_id
 from judder.edge.config.sources import SourceConfig
 from judder.edge.sources.audio import AudioSource
 from judder.edge.sources.base import Ledger, Source
@@ -18,12 +18,13 @@ def make_source(
     channels: int = 1,
     ledger: Ledger | None = None,
     broker: Endpoint | None = None,
+    client_id: str = "",
 ) -> Source:
     """The driver, not yet open.
 
     `known_rate_hz` is the rate of this source's last block in an earlier run. A sensor with its own
     clock starts from it, so that a restart does not move every line until it is timed again.
-    `channels` is how many the machines need.
+    `channels` is how many the machines need. `client_id` is how the broker knows it again.
     """
     match config.type:
         case "file":
@@ -32,7 +33,7 @@ def make_source(
             return FolderSource(config, ledger, channels)
         case "mqtt":
             assert broker is not None, "the config is refused without one"
-            return MqttSource(config, broker, ledger, channels)
+            return MqttSource(config, broker, client_id or trial_client_id(), ledger, channels)
         case "serial":
             return SerialSource(config, known_rate_hz)
         case "raw":

@@ -1,29 +1,29 @@
 """A folder in which each new file is a snapshot."""
 
-import fcntl
 import os
 import re
-import signal
 import stat
 import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
 
 from judder.core.errors import JudderError
 from judder.core.recordings import open_recording
+from judder.core.recordings.formats import is_rows_of_text
 from judder.core.recordings.wav import is_cut_short
 from judder.edge.config.sources import FolderSourceConfig
 from judder.edge.sources.base import BLOCK_S, BadSnapshotError, Block, Ledger, Receipt, SourceError
 from judder.edge.sources.snapshots import Snapshots, digest
+from judder.edge.sources.writers import Rows, has_a_writer
 
 SCAN_S = 0.5
 MAX_SCAN_SHARE = 0.02  # of a core: a folder that holds very many files is listed less often
 REMEMBERED_DAYS = 7  # a file that is moved away and back within this is known again
 MAX_FILE_MB = 500
+DOUBT_FACTOR = 10  # times `quiet_s`: how long text that looks cut short must stay unchanged
 # What programs call a file that they are still copying, and what systems leave about.
 _UNFINISHED = re.compile(
     r"(\.|~\$).*|thumbs\.db|desktop\.ini"
@@ -40,6 +40,8 @@ class _Seen(NamedTuple):
     stamp: Stamp
     first_s: float
     changed_s: float
+    doubted: bool = False
+    """As it stands, it looks cut short."""
 
 
 class FolderSource:
@@ -55,6 +57,8 @@ class FolderSource:
         self._seen: dict[bytes, _Seen] = {}
         self._waiting: deque[bytes] = deque()
         self._scan_at_s = 0.0
+        self._rows: Rows | None = None
+        """Of the last text file that was taken."""
 
     def open(self) -> None:
         if self._ledger and not self._taken:
@@ -71,13 +75,20 @@ class FolderSource:
             if not quiet and now_s - self._seen[name].first_s < 2 * quiet_s:
                 break
             self._waiting.popleft()
-            if quiet and (block := self._take(name)):
+            doubted = self._seen[name].doubted and self._may_grow(name)
+            if quiet and not doubted and (block := self._take(name)):
                 return block
         time.sleep(block_s)
         return None
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def _may_grow(self, name: bytes) -> bool:
+        """A writer that has gone on to another file has finished this one."""
+        unchanged_s = time.monotonic() - self._seen[name].changed_s
+        newest = self._ledger is not None and not self._waiting
+        return newest and unchanged_s < DOUBT_FACTOR * self._config.quiet_s
 
     def _scan(self) -> None:
         began_s, seen, gone = time.thread_time(), {}, set(self._taken)
@@ -123,14 +134,18 @@ class FolderSource:
         receipt, problem = Receipt(name, "", *stamp, time.time_ns()), ""
         try:
             with path.open("rb") as file:
-                if _stamp(path) != stamp or _has_a_writer(file):
+                if _stamp(path) != stamp or has_a_writer(file):
                     return None
                 if stamp[0] > MAX_FILE_MB * 1e6:
                     raise JudderError(f"{path}: over {MAX_FILE_MB} MB is too large; split it")
                 came_ns = os.fstat(file.fileno()).st_ctime_ns
                 receipt = replace(receipt, digest=digest(file), came_ns=came_ns)
+                rows = Rows.of(file) if is_rows_of_text(path) else None
             if (taken := self._taken.get(name)) and taken.digest == receipt.digest:
                 self._taken[name] = receipt
+                return None
+            if rows and rows.look_cut_short(self._rows) and self._may_grow(name):
+                self._seen[name] = self._seen[name]._replace(doubted=True)
                 return None
             if is_cut_short(path):
                 raise JudderError(f"{path}: is cut short; copy it again")
@@ -147,6 +162,7 @@ class FolderSource:
         if problem:
             # With no receipt in the store, it is tried again after the config has been mended.
             raise BadSnapshotError(problem)
+        self._rows = rows or self._rows
         return block
 
 
@@ -158,18 +174,6 @@ def _stamp(path: Path) -> Stamp | None:
         return None
     made_ns = min(status.st_mtime_ns, (1 << 63) - 1)  # the most that the store holds
     return (status.st_size, made_ns) if stat.S_ISREG(status.st_mode) else None
-
-
-def _has_a_writer(file: BufferedReader) -> bool:
-    """Linux grants no read lease on a file that is open for writing. Only its owner may ask."""
-    try:
-        # A writer that comes meanwhile breaks the lease, and the default signal would end us.
-        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except (OSError, AttributeError) as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 def _natural(name: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""A JSON message as a recording."""
+"""A message, of JSON or of binary samples, as a recording."""
 
 import json
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from judder.core.recordings import Recording
 from judder.core.recordings.contents import HEAD_ROWS, TEMPERATURE, Column, Contents, in_blocks
 from judder.core.recordings.names import Facts
 from judder.edge.config.sources import MqttSourceConfig
+from judder.edge.config.sources.sample_type import SampleType
 
 
 def field(tree: Any, path: str) -> Any:
@@ -32,26 +33,43 @@ def field(tree: Any, path: str) -> Any:
 def read_message(payload: bytes, config: MqttSourceConfig) -> Recording | None:
     """None if it is another sensor's."""
     try:
-        if len(payload) > config.max_mb * 1e6:
+        if len(payload) > config.max_bytes:
             raise JudderError(
                 f"a message is over {config.max_mb:g} MB; send fewer samples, or raise max_mb"
             )
-        tree = _parse(payload)
-        if not all(_matches(tree, path, wanted) for path, wanted in config.where.items()):
-            return None
         paths = config.channels or ("",)
-        contents = _contents(tree, paths)
+        if config.sample:
+            contents = _binary(payload, SampleType.parse(config.sample), paths, bool(config.parts))
+        else:
+            tree = _parse(payload)
+            if not all(_matches(tree, path, wanted) for path, wanted in config.where.items()):
+                return None
+            contents = _contents(tree, paths)
         options = replace(config.read_options, channels=tuple(range(len(paths))))
         return Recording(Path(config.topic), contents, options)
     except JudderError as error:
         raise JudderError(f"{config.topic}: {error}") from error
 
 
+def _binary(payload: bytes, kind: SampleType, names: tuple[str, ...], joined: bool) -> Contents:
+    """What was `joined` from parts may lack its beginning, so its samples count from its end."""
+    odd = len(payload) % (kind.dtype.itemsize * len(names))
+    if odd and not joined:
+        raise JudderError(
+            f"{len(payload):,} bytes are no whole number of samples; check `sample` and `channels`"
+        )
+    rows = kind.values(payload[odd:]).reshape(-1, len(names)).T
+    columns = [Column(n or "0", head=row[:HEAD_ROWS]) for n, row in zip(names, rows, strict=True)]
+    return Contents(columns, lambda indices: in_blocks([rows[i] for i in indices]))
+
+
 def _parse(payload: bytes) -> Any:
     try:
         return json.loads(payload)
     except (ValueError, RecursionError):
-        raise JudderError("a message is not JSON; check the topic, and what sends to it") from None
+        raise JudderError(
+            "a message is not JSON; check the topic, or give `sample` if it is binary"
+        ) from None
 
 
 def _matches(tree: Any, path: str, wanted: str) -> bool:

@@ -1,17 +1,18 @@
 """Sources of whole records: replayed files, a watched folder and an MQTT topic."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     PositiveFloat,
     field_validator,
+    model_validator,
 )
 
 from judder.core.recordings import ReadOptions
 from judder.edge.config.network import plain_topic
 from judder.edge.config.section import ConfigPath
+from judder.edge.config.sources.sample_type import SampleText
 from judder.edge.config.sources.sensor import MAX_CHANNELS, OneOrMore, ScaledConfig
 
 
@@ -85,18 +86,41 @@ class FolderSourceConfig(SnapshotConfig):
 
 
 class MqttSourceConfig(SnapshotConfig):
-    """A topic on the site's broker, on which each JSON message is a snapshot."""
+    """A topic on the site's broker, on which each message is a snapshot."""
 
     type: Literal["mqtt"] = "mqtt"
     """`mqtt`."""
-    topic: Annotated[str, Field(min_length=1), AfterValidator(plain_topic)]
-    """The topic, with no wildcard."""
+    topic: Annotated[str, Field(min_length=1)]
+    """The topic. It has no wildcard, but for `+` with `parts`."""
     channels: Annotated[tuple[str, ...], OneOrMore, Field(max_length=MAX_CHANNELS)] = ()
     """The fields that hold the samples, such as `data.x`. By default the message is one array."""
     where: dict[str, str] = Field(default_factory=dict)
     """Fields and the values that they must have, where several sensors share the topic."""
     max_mb: Annotated[float, Field(gt=0, le=50)] = 10.0
-    """A larger message is refused."""
+    """A larger snapshot is refused."""
+    sample: SampleText | None = None
+    """For binary messages, one value's type, such as `<i2`. `channels` then names the axes."""
+    parts: Literal["count_down"] | None = None
+    """A snapshot is several messages, which the topic's last level numbers down to 0."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        levels = self.topic.split("/")
+        if self.parts and levels[-1] != "+":
+            raise ValueError("with `parts`, end the topic in /+, which stands for a part's number")
+        try:
+            plain_topic("/".join("0" if self.parts and one == "+" else one for one in levels))
+        except ValueError as error:
+            raise ValueError(f"topic: {error}") from None
+        if self.sample and self.where:
+            raise ValueError("a binary message has no fields; remove `where`, or `sample`")
+        if self.sample and not self.rate_hz:
+            raise ValueError("a binary message states no sample rate; give rate_hz")
+        return self
+
+    @property
+    def max_bytes(self) -> int:
+        return round(self.max_mb * 1e6)
 
     @property
     def channel_count(self) -> int | None:

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import AfterValidator
 
 from judder.core.errors import JudderError
 
@@ -35,3 +36,6 @@ class SampleType:
         if self.above or self.below:
             values = (values << self.above) >> (self.above + self.below)
         return values
+
+
+SampleText = Annotated[str, AfterValidator(lambda text: SampleType.parse(text) and text)]

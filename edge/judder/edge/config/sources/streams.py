@@ -3,7 +3,6 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -13,7 +12,7 @@ from pydantic import (
 from judder.core.recordings.digiducer import MODELS
 from judder.core.units import Scale
 from judder.edge.config.section import ConfigPath
-from judder.edge.config.sources.sample_type import SampleType
+from judder.edge.config.sources.sample_type import SampleText
 from judder.edge.config.sources.sensor import MAX_CHANNELS, Rate, ScaledConfig, SensorConfig
 
 BITS_PER_BYTE = 10  # 8N1: a start bit, eight data bits and a stop bit
@@ -69,7 +68,7 @@ class RawSourceConfig(ClockedConfig):
     """`raw`."""
     path: ConfigPath
     """The device or FIFO, such as /dev/iio:device0."""
-    sample: Annotated[str, AfterValidator(lambda text: SampleType.parse(text) and text)]
+    sample: SampleText
     """One value's type: as NumPy writes it (`<i2`, `<f4`), or as IIO does (`le:s13/16>>0`)."""
     channels: Annotated[int, Field(ge=1, le=MAX_CHANNELS)] = 1
     """How many values make one sample."""

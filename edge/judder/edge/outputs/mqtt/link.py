@@ -9,7 +9,9 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from judder.edge.broker.connection import Connection, Endpoint
+from judder.edge.broker.connection import Connection
+from judder.edge.broker.endpoint import Endpoint
+from judder.edge.broker.negotiation import connect
 from judder.edge.broker.packets import SHARED_ID, HangUpError, LinkError, Packet
 from judder.edge.outputs.base import Troubles
 from judder.edge.outputs.mqtt.delivery import Delivery
@@ -110,7 +112,7 @@ class Link:
 
     def _connect(self) -> None:
         """Raises unless the connection has held, so that only then is the next one made at once."""
-        connection = self.endpoint.connect(self._client_id, self._will())
+        connection = connect(self.endpoint, self._client_id, self._will())
         holds_at_s = time.monotonic() + HOLDS_S
         try:
             self._serve(connection, holds_at_s)
@@ -137,7 +139,8 @@ class Link:
         self._troubles.add(f"mqtt: {problem}; alarms wait in the outbox")
 
     def _serve(self, connection: Connection, holds_at_s: float) -> None:
-        connection.on_message, connection.on_refusal = self._on_message, self._troubles.add
+        connection.on_message = lambda m: self._on_message(m.topic, m.payload, m.retained)
+        connection.on_refusal = self._troubles.add
         with self._lock:
             if self._down:
                 self._queues[1].extend(self._retained.values())

@@ -1,39 +1,20 @@
-"""judder's messages as MQTT packets, and the broker as a place to send them."""
+"""The broker as a place to send judder's messages."""
 
 import json
-import uuid
-import zlib
 
-from judder.core.errors import JudderError
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint, own_client_id
 from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.config.site import SiteConfig
 from judder.edge.messages import (
-    VALID_S,
     Message,
-    NoticeMessage,
-    OpenAlarmMessage,
-    StateMessage,
-    StatusMessage,
-    TelemetryMessage,
-    now_ms,
 )
 from judder.edge.outputs.base import Services
 from judder.edge.outputs.mqtt.homeassistant import discovery
 from judder.edge.outputs.mqtt.link import Link
+from judder.edge.outputs.mqtt.packets import packet_for
+from judder.edge.outputs.mqtt.trial import try_broker
 from judder.edge.store.outbox import MQTT
-
-
-def packet_for(message: Message, prefix: str) -> Packet:
-    expires = isinstance(message, StateMessage | OpenAlarmMessage)
-    return Packet(
-        message.topic(prefix),
-        message.model_dump_json(),
-        qos=0 if isinstance(message, TelemetryMessage) else 1,
-        retain=expires or isinstance(message, StatusMessage),
-        expiry_s=VALID_S if expires else 0,
-    )
 
 
 class Broker:
@@ -44,26 +25,7 @@ class Broker:
         self.settings = self._endpoint.settings
 
     def check(self, config: SiteConfig, daemon_runs: bool) -> str:
-        """With a will like the daemon's, which is dropped unsent, and a notice to acknowledge."""
-        will = StatusMessage(ts=now_ms(), site=config.site, status="lost", version="")
-        notice = NoticeMessage(
-            ts=now_ms(), site=config.site, text="`judder check` tries the broker"
-        )
-        refusals: list[str] = []
-        connection = self._endpoint.connect(
-            f"judder-check-{uuid.uuid4().hex[:8]}", packet_for(will, config.prefix)
-        )
-        try:
-            connection.on_refusal = refusals.append
-            connection.publish(packet_for(notice, config.prefix))
-            while not connection.idle:
-                connection.exchange(0.2)
-        finally:
-            connection.close()
-        if refusals or not connection.acknowledges:
-            raise JudderError(refusals[0] if refusals else connection.shortcoming)
-        found = f"broker {self._endpoint}: MQTT {connection.version}"
-        return f"{found}\nwarning: {connection.shortcoming}" if connection.shortcoming else found
+        return try_broker(self._endpoint, config, daemon_runs)
 
     def open(self, config: SiteConfig, services: Services) -> "MqttOutput":
         output = MqttOutput(self._endpoint, services)
@@ -76,7 +38,7 @@ class MqttOutput:
         self._services, self._prefix = services, endpoint.config.prefix
         self._entities: set[str] = set()
         # With the site's name, or computers that were set up from one disk image would share it.
-        own_id = f"judder-{services.store.db.uid}{zlib.crc32(services.store.site.encode()):08x}"
+        own_id = own_client_id(services.store.db.uid, services.store.site)
         self._link = Link(
             endpoint,
             endpoint.config.client_id or own_id,

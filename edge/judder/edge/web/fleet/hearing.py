@@ -6,7 +6,9 @@ import time
 import uuid
 from collections import deque
 
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
+from judder.edge.broker.negotiation import connect
+from judder.edge.broker.packets import Received
 from judder.edge.outputs.retrying import keep_trying
 from judder.edge.web.fleet.sites import Fleet
 
@@ -34,17 +36,17 @@ def _listen(endpoint: Endpoint, fleet: Fleet, stop: threading.Event) -> None:
     prefix, known, waiting = endpoint.config.prefix, set[str](), deque[str]()
     awaited, due_s = "", 0.0
 
-    def receive(topic: str, payload: bytes, _retained: bool) -> None:
+    def receive(message: Received) -> None:
         nonlocal due_s
-        levels = topic.removeprefix(f"{prefix}/").split("/")
-        if fleet.hear(levels, payload) and levels[0] not in known:
+        levels = message.topic.removeprefix(f"{prefix}/").split("/")
+        if fleet.hear(levels, message.payload) and levels[0] not in known:
             known.add(levels[0])
             waiting.append(levels[0])
         elif levels == [awaited, "status"]:
             due_s = 0.0
 
     own_id = f"judder-fleet-{uuid.uuid4().hex[:8]}"
-    connection = endpoint.connect(endpoint.config.client_id or own_id)
+    connection = connect(endpoint, endpoint.config.client_id or own_id)
     try:
         fleet.connected()
         connection.on_message = receive

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from judder.edge.broker.connection import Endpoint
+from judder.edge.broker.endpoint import Endpoint
 from judder.edge.config.fleet import FleetConfig
 from judder.edge.store.database import Database
 from judder.edge.store.folder import daemon_lock
