@@ -146,7 +146,8 @@ class _Warped:
         noise = np.random.default_rng(_SEED).normal(0, samples.std(), len(samples))
 
         def heard(noise_db: float) -> list[Reading]:
-            watcher = Watcher(machine_config(self._own_rpm, record.orders, wander, way), model)
+            config = machine_config(self._own_rpm, record.orders, wander, way)
+            watcher = Watcher(config, model, learns=False)
             return watcher.feed(Shaft(_RECORD_RATE_HZ).block(samples + gain(noise_db) * noise, rpm))
 
         def unnamed(noise_db: float) -> bool:

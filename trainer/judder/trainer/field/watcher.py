@@ -13,8 +13,10 @@ SOURCE = "source"
 
 
 class Watcher:
-    def __init__(self, machine: MachineConfig, model: Model, policy: Policy = POLICY) -> None:
-        self.pipeline = Pipeline(machine, model, policy=policy)
+    def __init__(
+        self, machine: MachineConfig, model: Model, policy: Policy = POLICY, learns: bool = True
+    ) -> None:
+        self.pipeline = Pipeline(machine, model, learns=learns, policy=policy)
         self.tracker = AlarmTracker(machine.alarm, policy=policy)
         self.events: list[AlarmEvent] = []
         self.judged_s = 0.0
