@@ -31,6 +31,15 @@ def test_the_track_is_found_from_the_signal_despite_fixed_tones(wander, phase):
     assert error(follow_ridges(amplitudes(drive(rpm))), rpm) < 0.003
 
 
+@pytest.mark.parametrize("phase", [2.5, 5.5])
+@pytest.mark.parametrize("wander", [(0.05, 10), (0.12, 20), (0.3, 50)])
+def test_a_loud_sideband_that_runs_against_the_shaft_does_not_take_the_track(wander, phase):
+    rpm = wandering(2, *wander, phase=phase)
+    cycles = 1000 * np.arange(len(rpm)) / RATE_HZ - 16 * turns_of(rpm)
+    samples = drive(rpm) + 3 * np.sin(2 * np.pi * cycles).astype("f4")
+    assert error(follow_ridges(amplitudes(samples)), rpm) < 0.003
+
+
 @pytest.mark.parametrize("n", [100, 1000, 12_800])
 def test_noise_and_silence_have_no_track(n):
     assert follow_ridges(amplitudes(np.random.default_rng(0).normal(size=n).astype("f4"))) is None

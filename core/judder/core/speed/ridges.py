@@ -30,7 +30,10 @@ CELLS_BIN = _LOWEST_BIN * np.exp(np.arange(0, np.log(_BINS / _LOWEST_BIN), _CELL
 COLUMNS = 7  # half-overlapping, each a quarter of the frame
 _PADDED = 2880  # cells: a column, and room for it to slide
 _WINDOW = 2 * _SAMPLES // (COLUMNS + 1)
-_RIDGE, _RIDGE_CAP = 4.0, 4.0  # a ridge is so far over the floor; the log of its height is capped
+_RIDGE, _RIDGE_FLOOR_BINS = 2.5, 24  # a ridge is so far over a floor that follows a sharp resonance
+# Of the log of its height, so that clear ridges count alike. The loudest may not follow the shaft:
+# a drive's lower sideband runs the other way.
+_RIDGE_CAP = 1.5
 # A low line covers many cells, and would outweigh the high ones, which place the speed better.
 CELL_WEIGHTS = np.sqrt(np.minimum(CELLS_BIN / 800, 1)).astype(np.float32)
 # Legendre terms of the log of speed. A start or a stop is steeper: over 14 % in a frame.
@@ -38,7 +41,7 @@ _SLOPES, _BENDS = np.linspace(-0.07, 0.07, 71), np.linspace(-0.016, 0.016, 17)
 
 _FOLLOWED = 16  # lines
 _INSTANTS = 24  # at which each line's phase is taken
-_WIDTHS_BINS = (5.0, 3.5, 2.5, 2.0)  # of the filter around a line, narrower as it sharpens
+_WIDTHS_BINS = (5.0, 3.0, 2.0)  # of the filter around a line, narrower as it sharpens
 _LIKELY_TERMS = np.array([0.01, 0.005, 0.002, 0.001])  # how far the first track may be off
 _LEAST_SCATTER = 3e-4  # of the speed: no line is trusted beyond this, since rollers slip
 
@@ -49,7 +52,7 @@ Picture = Callable[[Floats], Floats]
 def spectrogram(samples: Floats) -> Floats:
     windows = cut_windows(samples[None], _WINDOW, _WINDOW // 2)[:, 0] * taper(_WINDOW, 1.0)
     power = np.square(np.abs(amplitudes(windows)[:, : _BINS * _WINDOW // _SAMPLES + 2]))
-    heights = np.minimum(np.log(np.maximum(over_floor(power, 32) / _RIDGE, 1)), _RIDGE_CAP)
+    heights = np.clip(np.log(over_floor(power, _RIDGE_FLOOR_BINS) / _RIDGE + TINY), 0, _RIDGE_CAP)
     at = CELLS_BIN * (_WINDOW / _SAMPLES)
     whole = at.astype(int)
     below, above = heights.take(whole, 1), heights.take(whole + 1, 1)

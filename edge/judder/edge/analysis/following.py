@@ -20,6 +20,7 @@ from judder.edge.config.machine import SpeedRange
 _LEAST_S = 0.9  # in less, a drive's speed moves too little to blur a line
 _NEAR = 0.025  # of the speed at which the last frame ended; further off is a jump
 _UNDOUBTED = 1.5  # a followed speed that is less certain is checked against a fresh search
+_CLEAR_LEAD = 1.2  # of a fresh search over the followed speed, in certainty
 _CHECK_EVERY = 8  # frames, so that a wrong speed is not followed for long
 _MOST_UNSEEN = 3  # frames in a row for which the ridges alone may carry the speed
 _WIDEST = 1.4  # either way: any more, and half a speed could pass for it
@@ -88,7 +89,7 @@ class Follower:
         needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
         sure = ridges and speed and speed.certainty >= max(needed, 1)
         drive = moved or duty.search or duty.live
-        if drive and not sure and (struck := self._struck(frames, middle, finder, policy)):
+        if drive and not sure and (struck := self._struck(frames, ridges, middle, finder, policy)):
             self._unseen = 0
             return self._judged(*struck, duty, policy)
         if retold and ridges and not sure:  # they were a neighbour's, or the mains'
@@ -105,7 +106,12 @@ class Follower:
         return list(frames), replace(duty, speed_change=track.swing * (moved or retold))
 
     def _struck(
-        self, frames: Sequence[Frame], duty: Duty, finder: SpeedFinder, policy: Policy
+        self,
+        frames: Sequence[Frame],
+        ridges: Track | None,
+        duty: Duty,
+        finder: SpeedFinder,
+        policy: Policy,
     ) -> tuple[list[Frame], Track, Speed] | None:
         """By a defect's blows. Its rollers' slip wanders too, so a steady machine is left alone."""
         spikiest = max(frames, key=lambda frame: frame.envelopes.spikiness.max())
@@ -117,7 +123,9 @@ class Follower:
         if self._end_rpm and duty.allows(rpm := self._end_rpm / track.relative[0]):
             duty = Duty(rpm, _NEAR)
         speed = finder.find_struck(heard_together(straight), duty)
-        return (straight, track, speed) if speed else None
+        # Blows may follow the mains, so only the shaft's own harmonics can overrule the tones.
+        disputed = ridges and np.ptp(ridges.relative - track.relative) >= policy.speed_step
+        return (straight, track, speed) if speed and speed.certainty >= bool(disputed) else None
 
     def note(self, duty: Duty, speed: Speed | None, steady: bool, stopped: bool) -> None:
         """What came of the frame."""
@@ -180,12 +188,19 @@ class Follower:
             speed = finder.find(heard, Duty(rpm, _NEAR))
         if not speed or speed.certainty < _UNDOUBTED or self._frames % _CHECK_EVERY == 0:
             fresh = finder.find(heard, duty)
-            if fresh and fresh.certainty >= max(1.0, 1.2 * speed.certainty if speed else 0.0):
+            if fresh and fresh.certainty >= self._needed_to_replace(speed, fresh):
                 speed = fresh
         self._unseen = 0 if speed and speed.certainty >= 1 else self._unseen + 1
         if self._unseen <= _MOST_UNSEEN and speed:
             return speed
         return speed if speed and speed.certainty >= 1 else duty.told_speed
+
+    def _needed_to_replace(self, followed: Speed | None, fresh: Speed) -> float:
+        """The certainty. A speed that has just been seen does not jump on one frame's weak word."""
+        if followed is None:
+            return 1.0
+        jumps = abs(fresh.rpm / followed.rpm - 1) > _NEAR and self._unseen < _MOST_UNSEEN
+        return max(_UNDOUBTED if jumps else 1.0, _CLEAR_LEAD * followed.certainty)
 
 
 def follow_recording(
