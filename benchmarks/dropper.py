@@ -62,15 +62,17 @@ class Dropper:
                 latest += (gain - latest + GAINS // 2) % GAINS - GAINS // 2
                 run.append(latest)
 
-    def judge(self, stored: list[dict]) -> list[Figure]:
+    def judge(self, stored: list[dict], receipts: int) -> list[Figure]:
         judged = [number for run in self._runs for number in run]
         twice = sum(len(run) - len(set(run)) for run in self._runs)
         own = [e for e in stored if (e["machine"], e["kind"]) == ("dropped", "machine")]
         unmatched = abs(sum(e["event"] == "raised" for e in own) - self.count // len(self._life))
+        unheard = len(set(range(self.count)) - set(judged))  # stored, and killed before it was said
         disordered = sum(run != sorted(run) for run in self._runs)
         return [
             Figure("folder: files", self.count),
-            Figure("folder: files skipped", len(set(range(self.count)) - set(judged)), at_most=0),
+            Figure("folder: files skipped", self.count - receipts, at_most=0),
+            Figure("folder: telemetry lost in a kill", unheard, at_most=len(self._runs) - 1),
             Figure(
                 "folder: files twice in a run, or runs out of order", twice + disordered, at_most=0
             ),

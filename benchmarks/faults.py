@@ -171,13 +171,14 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         wait_for(lambda: rig.pass_time(0.1) or rig.dropper.caught_up, "the last file")
         with plant.store() as store:
             wait_for(lambda: not store.outbox.cursor("mqtt").count(), "the outbox to drain")
-            so_far = dict(store.outbox.since(0))
+            so_far = dict(store.outbox.newest(-1))
             with scada(opcua_port) as client:
                 history = {event.EventId.decode() for event in client.history()}
             wait_for(lambda: max(so_far) in plc.events, "the PLC's next poll")
             rig.daemon.terminate()
             rig.crashes += rig.daemon.wait() != 0
-            stored = [message.model_dump(mode="json") for _, message in store.outbox.since(0)]
+            stored = [message.model_dump(mode="json") for _, message in store.outbox.newest(-1)]
+            receipts = store.db.value("SELECT count(*) FROM receipts")
         witness.publish("judder/plant/end/alarm", {"id": "end"})  # it follows all that came before
         witness.wait("/alarm", id="end")
         received = [payload for payload in witness.payloads("/alarm") if payload["id"] != "end"]
@@ -187,7 +188,7 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         *judge(stored, received),
         *(judge_inbox(name, stored, inbox.messages) for name, inbox in rig.inboxes.items()),
         *judge_served(so_far, plc.events, history),
-        *rig.dropper.judge(stored),
+        *rig.dropper.judge(stored, receipts),
     ]
 
 

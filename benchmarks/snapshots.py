@@ -100,8 +100,8 @@ def stops(plant: Plant, count: int = STOPS, cycles: int = CYCLES) -> Iterator[Fi
     yield Figure("files out of order", int(np.count_nonzero(np.diff(order) < 0)), at_most=0)
     yield Figure("faults without their one alarm", abs(counts["raised"] - cycles), at_most=0)
     yield Figure("telemetry sent again after a stop", sum(again[1::2]), at_most=0)
-    yield Figure("telemetry sent again after a kill", sum(again[0::2]))
-    yield Figure("telemetry never sent", len(records) - len(set(order)))
+    yield Figure("telemetry sent again after a kill", sum(again[0::2]), at_most=0)
+    yield Figure("telemetry lost in a kill", len(records) - len(set(order)))
 
 
 def _receipts(plant: Plant) -> int:

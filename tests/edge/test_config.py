@@ -51,6 +51,11 @@ def test_a_file_as_people_save_it_gives_the_same_config(load):
     assert load(shouted) == load(GOOD.replace("[a.wav]", "a.wav")) == clean
 
 
+@pytest.mark.parametrize("name", ["पंप", "ปั๊ม", "mu\N{COMBINING DIAERESIS}hle"])
+def test_a_name_may_have_marks_that_follow_a_letter(load, name):
+    assert list(load(GOOD.replace("pump1", name)).machines) == [name]
+
+
 def test_yaml_is_unicode(load):
     text = GOOD.replace("Kavitation ä", "内圈故障") + "# a comment\n" * 100
     assert load(text).machines["pump1"].support[0].label == "内圈故障"

@@ -129,7 +129,7 @@ def test_a_second_click_never_lands_on_another_control(plant, alarm, browser, pa
         if page != "/":
             expect(tab.get_by_role("button", name="Acknowledged")).to_be_focused()
     with plant.store() as store:
-        assert [event.event for _, event in store.outbox.since(0)].count("shelved") == 0
+        assert [event.event for _, event in store.outbox.newest(-1)].count("shelved") == 0
         assert sum(not one.acknowledged for one in store.alarms.recent()) == 2
 
 

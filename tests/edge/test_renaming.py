@@ -49,7 +49,7 @@ def test_a_renamed_machine_keeps_its_baseline_its_alarm_and_its_seq(plant, ran_u
     plant.replay(WELL)
     assert plant.said("feed pump/alarm", alarm_id=raised["alarm_id"], event="cleared")
     with plant.store() as store:
-        events = [event for _, event in store.outbox.since(0)]
+        events = [event for _, event in store.outbox.newest(-1)]
     assert [(e.machine, e.seq) for e in events] == [
         ("feed pump", i + 1) for i in range(len(events))
     ]

@@ -164,6 +164,18 @@ def test_check_fails_a_sensor_whose_rate_is_an_eighth_off(plant):
     assert code == 1 and "correct its rate_hz" in err
 
 
+def test_a_folders_unit_holds_for_support_files_of_its_kind(plant):
+    (plant.folder / "in").mkdir()
+    np.save(plant.folder / "well.npy", pump(12)[0] * G)
+    np.save(plant.folder / "in" / "1.npy", pump(4, seed=1)[0] * G)
+    source = {"type": "folder", "path": "in", "unit": "m/s2", "rate_hz": RATE_HZ, "quiet_s": 0}
+    support = {"label": "healthy", "files": "well.npy", "rate_hz": RATE_HZ}
+    plant.configure(sources={"s": source}, machines={"pump": machine(support=support)})
+    assert "support: a file states no unit" in plant.judder("check", "--seconds", 0)
+    with plant.configure(sources={"s": source | {"pattern": "*.npy"}}).running():
+        assert plant.wait("/telemetry", t_s=4.0)["condition"] == "healthy"
+
+
 def unstated(plant, samples, **keys):
     soundfile.write(plant.folder / "s.wav", samples.T, RATE_HZ, "FLOAT")
     plant.configure(sources={"s": {"type": "file", "paths": "s.wav", **keys}})

@@ -76,6 +76,8 @@ def test_damaged_baselines_blind_their_machine_alone_until_it_relearns(plant, se
     plant.configure(machines={"a": machine(), "b": machine()}, processes=processes).replay(LEARN)
     with plant.store() as store:
         store.baselines.save("a", 0, spoiled := store.baselines.load("a", 0)[:-9])
+    code, _, err = judder("check", "-c", plant.path, "--seconds", 0)
+    assert code == 1 and "machines.a: the saved baselines are damaged" in err
     with plant.configure(sources={"s": sensor.source}).running():
         sensor.wait_until_open()
         sensor.play(FAULT)

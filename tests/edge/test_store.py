@@ -113,7 +113,7 @@ def test_making_room_spares_what_is_labelled_open_or_undelivered(store):
     for alarm_id in (labelled, plain):
         change(store, alarm_id, Event.CLEARED)
     for output in ("log", "mqtt"):
-        store.outbox.cursor(output).delivered([number for number, _ in store.outbox.since(0)])
+        store.outbox.cursor(output).delivered([number for number, _ in store.outbox.newest(-1)])
     change(store, undelivered, Event.CLEARED)
 
     assert store.captures.make_room(1e9) > 0

@@ -6,6 +6,7 @@ import threading
 from functools import partial
 
 from judder.core.errors import JudderError
+from judder.edge.analysis.baseline.archive import unpack
 from judder.edge.analysis.pipeline import Pipeline
 from judder.edge.cli.source_check import Report, check_sources
 from judder.edge.cli.topic_check import check_topics
@@ -16,6 +17,7 @@ from judder.edge.outputs.destinations import destinations
 from judder.edge.store import Store
 from judder.edge.store.folder import daemon_running
 from judder.edge.store.machines import unconfigured
+from judder.edge.teaching.examples import stated_scales
 from judder.edge.teaching.support import read_support
 
 
@@ -64,6 +66,12 @@ def _check_state(config: SiteConfig, report: Report) -> None:
         store.db.verify()
         store.alarms.open()  # read, so that any damage shows
         store.states.read(config.machines)
+        for name in config.machines:
+            try:
+                if packed := store.baselines.load(name, store.lessons.generation(name)):
+                    unpack(packed)
+            except JudderError as error:
+                report.problems.append(f"machines.{name}: {error}")
         warnings = [*unconfigured(store, config.machines), *sorted(store.db.damage)]
     report.remarks += [f"warning: {text}" for text in warnings]
 
@@ -72,8 +80,14 @@ def _check_model(config: SiteConfig, report: Report) -> None:
     models = load_models(config)
     for name, machine in config.machines.items():
         try:
-            Pipeline(machine, models[name]).teach(read_support(machine))
+            Pipeline(machine, models[name]).teach(support := read_support(machine))
         except JudderError as error:
             raise JudderError(f"machines.{name}: {error}") from error
+        scales = stated_scales(machine, config.sources)
+        if any(scales.get(p, 1) != 1 for one in support if not one.scaled for p in one.signals):
+            report.remarks.append(
+                f"warning: machines.{name}.support: a file states no unit, and is compared as if "
+                "in g; give its `unit`"
+            )
     digests = {config.model_of(name) or "built in": model.digest for name, model in models.items()}
     report.remarks += [f"model {path}: {digest}" for path, digest in digests.items()]

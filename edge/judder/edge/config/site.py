@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Self
+from unicodedata import category
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -24,7 +25,9 @@ MAX_NAME_CHARS = 64
 
 
 def safe_name(name: str) -> str:
-    if not re.fullmatch(r"\w([\w .-]*\w)?", name) or len(name) > MAX_NAME_CHARS:
+    # `\w` leaves out the accents and vowel signs that follow a letter, as in Hindi and Thai.
+    letters = "".join(c for i, c in enumerate(name) if not (i and category(c).startswith("M")))
+    if not re.fullmatch(r"\w([\w .-]*\w)?", letters) or len(name) > MAX_NAME_CHARS:
         raise ValueError(
             f"the name {name[:MAX_NAME_CHARS]!r} cannot stand in an MQTT topic; use up to "
             f"{MAX_NAME_CHARS} letters, digits and _, with - . or a space between them"
@@ -119,14 +122,17 @@ class SiteConfig(Section):
 
     @model_validator(mode="after")
     def _support_shares_the_sources_unit(self) -> Self:
-        """A support file of the same kind as a replayed one comes from the same logger."""
+        """A support file of the same kind as its source's files comes from the same logger."""
         for machine in self.machines.values():
             for i, entry in enumerate(machine.support):
                 point = machine.points[entry.point or next(iter(machine.points))]
                 source = self.sources[point.source]
-                if entry.model_fields_set & SCALE_KEYS or source.type != "file":
-                    continue
-                if source.paths[0].suffix == entry.files[0].suffix:
+                file = entry.files[0]
+                alike = (source.type == "file" and source.paths[0].suffix == file.suffix) or (
+                    source.type == "folder"
+                    and (Path(source.pattern).suffix == file.suffix or source.path in file.parents)
+                )
+                if alike and not entry.model_fields_set & SCALE_KEYS:
                     shared = source.model_dump(include=SCALE_KEYS)
                     machine.support[i] = entry.model_copy(update=shared)
         return self

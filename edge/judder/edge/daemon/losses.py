@@ -21,7 +21,7 @@ def unscaled_advice(intake: Intake) -> str:
         "audio": "full_scale_g",
         "serial": "`unit`, or counts_per_g",
         "raw": "counts_per_g, or `unit`",
-    }.get(intake.config.type, "`unit`, or full_scale_g for integer WAV files")
+    }.get(intake.config.type, "`unit`; or for integer WAV files give full_scale_g, and relearn")
     return (
         f"sources.{intake.name} states no unit, so it has no zones and no level alarms; give {keys}"
     )

@@ -68,10 +68,8 @@ class Outbox:
     def of_alarm(self, alarm_id: str) -> list[AlarmMessage]:
         return [message for _, message in _select(self._db, "alarm_id = ?", alarm_id)]
 
-    def since(self, after: int) -> Numbered:
-        return _select(self._db, "n > ?", after)
-
     def newest(self, count: int) -> Numbered:
+        """A count of -1 is all."""
         return _select(self._db, "n IN (SELECT n FROM events ORDER BY n DESC LIMIT ?)", count)
 
     def between(self, from_ms: int, to_ms: int, limit: int) -> Numbered:
