@@ -40,6 +40,12 @@ def test_a_loud_sideband_that_runs_against_the_shaft_does_not_take_the_track(wan
     assert error(follow_ridges(amplitudes(samples)), rpm) < 0.003
 
 
+def test_a_steady_machine_has_no_track_that_moves():
+    for rpm in range(800, 2000, 20):
+        track = follow_ridges(amplitudes(drive(np.full(2 * RATE_HZ, rpm), seed=rpm)))
+        assert track is None or track.swing < 0.012
+
+
 @pytest.mark.parametrize("n", [100, 1000, 12_800])
 def test_noise_and_silence_have_no_track(n):
     assert follow_ridges(amplitudes(np.random.default_rng(0).normal(size=n).astype("f4"))) is None

@@ -23,7 +23,7 @@ _LOWEST_BIN = 10
 _FLOOR_BINS = 96  # wider than a swept line
 _LINE = 6.0  # over the floor: the least peak that is taken for a line
 _CHANCE_PEAK = 12.0  # what a search for a track can make of noise
-_LEAST_GAIN = 0.5  # in the lines' log heights; noise alone gains under 0.4
+_LEAST_GAIN = 0.25  # in the lines' log heights; noise alone gains less
 
 _CELL = 0.002  # of frequency, between the cells of a picture
 CELLS_BIN = _LOWEST_BIN * np.exp(np.arange(0, np.log(_BINS / _LOWEST_BIN), _CELL))
@@ -73,10 +73,19 @@ def follow_ridges(spectrum: np.ndarray, picture: Picture = spectrogram) -> Track
     before = np.maximum(plain, np.maximum(np.roll(plain, 1), np.roll(plain, -1)))
     track = _focus(resampler.at_equal_angles(track.turns), track, before)
     after = _prominence(resampler.at_equal_angles(track.turns), bins)
-    # Only what has grown counts: a fixed tone is blurred by the true track, and says nothing.
+    return track if _gain(plain, after, track) >= _LEAST_GAIN else None
+
+
+def _gain(before: Floats, after: Floats, track: Track) -> float:
+    """Only what has grown counts: a fixed tone is blurred by the true track, and says nothing.
+
+    A line must outgrow all that the track could have moved there, or a loud tone's blur would pass.
+    """
     at = _peaks(after)
-    gain = np.maximum(np.log(after[at] / (before[at] + _CHANCE_PEAK)), 0).sum()
-    return track if gain >= _LEAST_GAIN else None
+    reach = 1 + (at * np.abs(track.relative - 1).max()).astype(int)
+    spans = np.clip(np.column_stack([at - reach, at + reach + 1]), 0, len(before) - 1)
+    was = np.maximum.reduceat(before, spans.ravel())[::2]
+    return float(np.maximum(np.log(after[at] / (was + _CHANCE_PEAK)), 0).sum())
 
 
 def _prominence(samples: Floats, bins: int) -> Floats:
