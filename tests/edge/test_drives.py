@@ -83,6 +83,13 @@ def test_starts_and_stops_stay_transient(way):
     assert set(states[22:32]) == {"steady"}
 
 
+def test_a_neighbours_still_tones_do_not_end_a_controllers_coast_down():
+    rig, coast = on_a_drive("topic", learn_s=None), ramp(40, 1500, 100)
+    run(rig, ramp(30, 1500, 1500))
+    readings = run(rig, coast, drive(coast) + 0.25 * drive(ramp(40, 2230, 2230)))
+    assert not any(reading.steady for reading in readings[2:])
+
+
 def test_a_steady_machine_is_not_tracked(monkeypatch):
     calls = []
     monkeypatch.setattr(following, "follow_ridges", calls.append)

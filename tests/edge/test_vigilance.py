@@ -219,6 +219,33 @@ def test_a_speed_of_zero_is_believed_of_a_quiet_machine_and_not_of_a_running_one
     assert {reading.op_state for reading in beside[8:]} == {"stopped"}
 
 
+def test_a_neighbour_that_outlasts_a_stop_is_no_slower_state(machine):
+    rig = watch(machine, rpm=None, learn_s=None)
+    rig.feed(machine.stop(8)[: 12 * RATE_HZ] + neighbour(machine, 12))
+    # What is heard next has the machine's own tones at 70 % of its speed, but is no louder.
+    twin = machine.run(40, speed=0.7)
+    readings = rig.feed(twin * machine.rms_g * 10 ** (-11 / 20) / twin.std())
+    assert not any(reading.steady for reading in readings)
+    assert rig.feed(machine.run(12))[-1].steady and not rig.events
+
+
+def test_faint_lines_from_the_start_get_a_notice_and_an_alarm_once_they_grow():
+    machine = Textbook()
+    rig = Rig(rate_hz=RATE_HZ, rpm=machine.rpm, learn_s=20)
+    readings = rig.feed(machine.run(40, "outer_race", -11))
+    [notice] = [text for r in readings for text in r.notices if "from the start" in text]
+    assert "faint outer_race" in notice and not rig.events
+    rig.feed(machine.run(20, "outer_race", -3))
+    assert rig.story()[0].endswith("outer_race")
+
+
+def test_a_taught_fault_is_raised_under_its_label():
+    rig = Rig().learned()
+    rig.pipeline.teach([rig.example("spall", "outer_race")])
+    rig.run(16, fault="outer_race")
+    assert rig.story()[0].endswith("spall")
+
+
 def test_the_hall_is_forgotten_when_the_machine_first_starts(machine):
     rig = Rig(rate_hz=RATE_HZ, rpm=machine.rpm, learn_s=None)
     rig.feed(np.concatenate([neighbour(machine, 30, -18), machine.stop(0)[4 * RATE_HZ :]]))

@@ -56,7 +56,9 @@ class Episode:
         if not (ayes := self._carried(needed, lambda _: True)):
             return None
         names = Counter(aye.diagnosis for aye in ayes)
-        name = max(reversed(names), key=lambda name: (name != UNKNOWN, names[name]))
+        # A label is matched only once the running is steady, so it may have the fewest votes.
+        labels = {aye.label for aye in ayes}
+        name = max(reversed(names), key=lambda name: (name in labels, name != UNKNOWN, names[name]))
         self.finding = next(aye for aye in reversed(ayes) if aye.diagnosis == name)
         ranks = sorted((aye.priority for aye in ayes), key=lambda priority: priority.rank)
         blank = Alarm(new_id(), Kind.MACHINE, Condition.WARNING, "", "", "", frozenset())

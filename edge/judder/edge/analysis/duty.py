@@ -153,7 +153,9 @@ def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
         return Gap(stated, False, same)
     # A new fault brings a comb that can mimic the old one at another speed, but it brings impacts.
     alike = abs(new.spikiness - old.spikiness) < _SAME_SPIKINESS
-    if best > max(policy.same_tones if alike else policy.surely_same_tones, same + _CLEAR_LEAD):
+    # Where half of the tones are fixed or a neighbour's, the two speeds correlate about alike.
+    lead = _CLEAR_LEAD * (not alike or same > policy.surely_same_tones)
+    if best > max(policy.same_tones if alike else policy.surely_same_tones, same + lead):
         return Gap(float(np.log(ratio)), False, best)
     if alike and same < policy.surely_same_tones:
         ratio, best, _ = slide(*unshared(old.tones, new.tones))

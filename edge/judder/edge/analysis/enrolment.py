@@ -18,7 +18,8 @@ from judder.edge.analysis.diagnosis.textbook import Textbook
 from judder.edge.analysis.duty import Duty, Measurement, SpeedFinder, speed_gap
 from judder.edge.analysis.following import follow_recording
 from judder.edge.analysis.framing import cut_signal
-from judder.edge.analysis.point import LEAST_OBSERVED_S, Point, zone_doubts
+from judder.edge.analysis.measured import LEAST_OBSERVED_S
+from judder.edge.analysis.point import Point, zone_doubts
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Example
 from judder.edge.instrument import Status, inspect

@@ -122,6 +122,8 @@ class Follower:
         straight = _along(track, frames)
         if self._end_rpm and duty.allows(rpm := self._end_rpm / track.relative[0]):
             duty = Duty(rpm, _NEAR)
+        # Far from a controller's word, some other rhythm could pass for a race's.
+        duty = replace(duty, live=False)
         speed = finder.find_struck(heard_together(straight), duty)
         # Blows may follow the mains, so only the shaft's own harmonics can overrule the tones.
         disputed = ridges and np.ptp(ridges.relative - track.relative) >= policy.speed_step

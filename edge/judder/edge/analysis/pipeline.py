@@ -20,7 +20,8 @@ from judder.edge.analysis.enrolment import Enrolment
 from judder.edge.analysis.findings import Basis, Finding, merged
 from judder.edge.analysis.framing import Cut, Framer
 from judder.edge.analysis.idling import Idling
-from judder.edge.analysis.point import Measured, Point, Recent
+from judder.edge.analysis.measured import Measured
+from judder.edge.analysis.point import Point, Recent
 from judder.edge.analysis.policy import POLICY, Policy
 from judder.edge.analysis.readings import Context, Example, OpState, Reading, Spectra
 from judder.edge.analysis.speeds import SpeedMemory, Speeds

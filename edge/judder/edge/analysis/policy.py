@@ -48,10 +48,14 @@ class Policy:
     peak of a resonance with 4 % of damping."""
     slight_share: float = 0.08
     """A tone with less of the power than this may be a neighbour's, heard 12 dB down."""
-    slight_velocity_share: float = 0.3
-    """The same for velocity, of which a neighbour's unbalance is a larger part at low speed."""
+    slight_velocity_share: float = 0.5
+    """The same for velocity, of which a neighbour's unbalance is a larger part at low speed. It
+    lifts the RMS by under a quarter."""
     slight_floor_share: float = 0.06
-    """The same for noise in one band; if it rises by `plain_db`, of the power without tones."""
+    """The same for noise in one band."""
+    slight_noise_share: float = 0.25
+    """And if that rises by `plain_db`, of the power without tones: a neighbour's noise, beside a
+    machine at low speed and load. It lifts the noise by 1 dB."""
     risen_sigmas: float = 4.0
     """A rise too small to report, but enough to bear out a defect line."""
 

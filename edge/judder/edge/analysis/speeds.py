@@ -10,7 +10,7 @@ from judder.core.speed.tacho import tacho_track
 from judder.edge.analysis.duty import Duty, SpeedFinder
 from judder.edge.analysis.following import Follower
 from judder.edge.analysis.framing import Cut, Framer, frame_length_s
-from judder.edge.analysis.point import Measured
+from judder.edge.analysis.measured import Measured
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Controller, OpState
 from judder.edge.config.machine import MachineConfig, SpeedRange, Tacho, Topic

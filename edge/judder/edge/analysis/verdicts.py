@@ -12,7 +12,7 @@ from judder.edge.analysis.diagnosis.labels import Match, Matcher
 from judder.edge.analysis.diagnosis.textbook import Naming, Seen
 from judder.edge.analysis.findings import Basis, Caveat, Finding
 from judder.edge.analysis.gate import is_knocked
-from judder.edge.analysis.point import Measured
+from judder.edge.analysis.measured import Measured
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Condition, OpState, Verdict
 from judder.edge.config.machine import Limits

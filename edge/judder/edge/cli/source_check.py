@@ -10,7 +10,7 @@ import numpy as np
 from judder.core.dsp.levels import Levels, measure_levels
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import Spectrum
-from judder.edge.analysis.point import LEAST_OBSERVED_S
+from judder.edge.analysis.measured import LEAST_OBSERVED_S
 from judder.edge.analysis.temperature import read_temperature
 from judder.edge.config.machine import Limits
 from judder.edge.config.site import SiteConfig, check_channels, inputs

@@ -7,6 +7,7 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import BAND_CENTRES_HZ, decibels, total_db, velocity_per_g
+from judder.core.features.lines import SHAFT_ORDERS
 from judder.core.features.orders import Contrast
 from judder.edge.analysis.baseline.orders import contrast, fixed_tones_db
 from judder.edge.analysis.baseline.reference import (
@@ -112,6 +113,8 @@ def compare(
     else:
         expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
         limit = _limits_elsewhere(baseline, clear, now, gap, policy)
+    if now.tracked and SHAFT in limit:  # a line may pass a fixed tone, which its band always held
+        limit[SHAFT] = np.fmax(limit[SHAFT], _band_velocities_db(usual, now) + policy.least_rise_db)
     limit = _with_slight_additions(limit, expected, policy)
     limit |= {group: limit[group] + resonance_db for group in TONES if group in limit}
     rise: Profile = {group: levels[group] - expected[group] for group in usual}
@@ -236,9 +239,17 @@ def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) ->
         slight[BANDS] = np.zeros(1)
     wider = {group: decibels(10 ** (db / 10) + slight[group]) for group, db in limit.items()}
     # Among loud tones much noise is slight; a plain rise must be slight beside the floor too.
-    among_noise = 10 ** (limit[FLOOR] / 10) + policy.slight_floor_share * power[FLOOR].sum()
+    among_noise = 10 ** (limit[FLOOR] / 10) + policy.slight_noise_share * power[FLOOR].sum()
     most_db = np.maximum(expected[FLOOR] + policy.plain_db, decibels(among_noise))
     return wider | {FLOOR: np.minimum(wider[FLOOR], most_db)}
+
+
+def _band_velocities_db(levels: Profile, now: Measurement) -> Floats:
+    """(SHAFT_ORDERS,) of the bands in which the shaft's lines now lie."""
+    assert now.observed.speed
+    hz = SHAFT_ORDERS * now.observed.speed.shaft_hz
+    bands = np.abs(np.log(np.divide.outer(hz, BAND_CENTRES_HZ))).argmin(axis=1)
+    return np.asarray(levels[BANDS][bands] + decibels(_MM_S_PER_G[bands] ** 2))
 
 
 def _with_tones_moved(bands_db: Floats, log_ratio: float) -> Floats:

@@ -158,7 +158,10 @@ class Baseline:
             if np.isnan(mean).all():
                 continue
             own = mean + np.maximum(policy.bound_db, policy.sigmas * chance[group])
-            self.ceiling.setdefault(group, np.fmin(own, (inherited or {}).get(group, own)))
+            passed = (inherited or {}).get(group, own)
+            # One quiet frame, heard in passing, must not lower the ceiling of all that follow.
+            slack_db = policy.least_rise_db * (self.frames < policy.settle_frames)
+            self.ceiling.setdefault(group, np.fmin(own + slack_db * ~np.isnan(passed), passed))
 
     def allow_tones(self, observed: Observation, margin_db: float) -> None:
         """Raise the ceiling over tones that may have met a resonance."""
