@@ -91,6 +91,9 @@ class Learner:
 
         `change` is from the nearest of those, and `defect` is what its lines alone point to.
         """
+        late = change.contrast if change and change.covered and now.tracked else None
+        if late and late.floor_rise_db() >= self._policy.level_step_db:
+            return Progress()  # a speed that is filled in later must not absorb a young fault
         baseline = change.baseline if change and change.in_state else self._settling(now, step)
         if change and change.in_state and not step.snapshot:  # a state settles in one stay
             self.learned = [b for b in self.learned if b.phase != Phase.SETTLING]
