@@ -1,6 +1,6 @@
 """Envelope spectra in many bands at once, since nobody knows where a new defect will ring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -40,11 +40,27 @@ class Envelopes:
     spikiness: Floats
     """(bands,) log of the envelope's mean square over its squared mean, less that of noise."""
     bin_hz: float
+    shares: Floats
+    """(bands,) of all the bands, that each row stands for; alike until they are `merged`."""
 
     @cached_property
     def overall(self) -> Floats:
         """(bins,) the mean ratio over all bands."""
-        return np.asarray(self.ratio.mean(axis=0))
+        return np.asarray(self.shares @ self.ratio)
+
+    def merged(self, groups: np.ndarray) -> Self:
+        """With one row for each group's mean. `groups` gives each of BANDS_HZ a number."""
+        own = groups[self.bands]
+        members = own == np.flatnonzero(np.bincount(own))[:, None]
+        shares = members @ self.shares
+        mean = members * self.shares / shares[:, None]
+        return replace(
+            self,
+            bands=self.bands[members.argmax(axis=1)],
+            ratio=mean @ self.ratio,
+            spikiness=mean @ self.spikiness,
+            shares=shares,
+        )
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: float) -> Self:
@@ -69,7 +85,7 @@ class Envelopes:
             over = over_floor(power, _FLOOR_BINS)
             np.multiply(over, MEDIAN_OF_NOISE, out=ratio[width.rows, : width.read])
         spikiness = np.log((1 + moments[1] / (moments[0] ** 2 + TINY)) * np.pi / 4)
-        return cls(bands, ratio, spikiness, bin_hz)
+        return cls(bands, ratio, spikiness, bin_hz, np.full(len(bands), 1 / len(bands), np.float32))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from judder.core.dsp.envelope import Envelopes
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import Spectrum, amplitudes, under_hann
 from judder.core.features.lines import shaft_lines
-from judder.core.features.orders import OrderSpectra
+from judder.core.features.orders import BAND_GROUPS, OrderSpectra
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.tones import tone_print
 from judder.core.speed.track import Track
@@ -78,13 +78,39 @@ class Frame:
     def tones(self) -> Floats:
         return tone_print(self.spectrum)
 
-    def release(self) -> None:
-        """Drop what only the frame's own analysis needs, and keep what a later pool reads."""
-        cached = self.__dict__
-        if "envelopes" in cached and "floor_db" in cached:
-            cached |= {"spectrum": replace(self.spectrum), "envelopes": replace(self.envelopes)}
-            for name in ("amplitudes", "_straight", "spectrum_in_hz"):
-                cached.pop(name, None)
+    @cached_property
+    def grouped(self) -> Envelopes:
+        """The envelopes as they are pooled."""
+        return self.envelopes.merged(BAND_GROUPS)
+
+    @property
+    def length(self) -> int:
+        return len(self.samples)
+
+    def kept(self) -> "Frame | KeptFrame":
+        """For later pools. It needs its samples only until one has read it."""
+        if "grouped" not in self.__dict__:
+            return self
+        spectra = replace(self.spectrum), replace(self.grouped)  # without what they have cached
+        return KeptFrame(
+            self.length, self.rate_hz, *spectra, self.bands_db, self.floor_db, self.tones
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class KeptFrame:
+    """All that a pool reads of a frame."""
+
+    length: int
+    rate_hz: float
+    spectrum: Spectrum
+    grouped: Envelopes
+    bands_db: Floats
+    floor_db: Floats
+    tones: Floats
+
+    def kept(self) -> "KeptFrame":
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +144,9 @@ class Observation:
 class Pool:
     """The average spectra of frames of one length and rate."""
 
-    def __init__(self, frames: Sequence[Frame], shafts_hz: Sequence[float] = ()) -> None:
+    def __init__(
+        self, frames: Sequence[Frame | KeptFrame], shafts_hz: Sequence[float] = ()
+    ) -> None:
         """Given each frame's speed, lines are pooled by order, as at the last one's speed.
 
         Levels then come from the frames near that speed alone, since a resonance may lie between.
@@ -128,14 +156,14 @@ class Pool:
         near = [i for i, ratio in enumerate(ratios) if abs(ratio - 1) <= _SAME_LEVELS]
         self._frames = [frames[i] for i in near[-POOLED_FRAMES:]]
         last = frames[-1]
-        self.spectrum, self.envelopes = last.spectrum, last.envelopes
+        self.spectrum, self.envelopes = last.spectrum, last.grouped
         if len(near) > 1:
             power = _mean([stretch(frames[i].spectrum.power, ratios[i]) for i in near])
             self.spectrum = replace(last.spectrum, power=power)
         if len(frames) > 1:
-            every = [frame.envelopes for frame in frames]
+            every = [frame.grouped for frame in frames]
             self.envelopes = replace(
-                last.envelopes,
+                last.grouped,
                 ratio=_mean([stretch(e.ratio, r) for e, r in zip(every, ratios, strict=True)]),
                 spikiness=_mean([e.spikiness for e in every]),
             )
@@ -152,7 +180,9 @@ class Pool:
             bands_db=_lower_median([frame.bands_db for frame in frames]),
             floor_db=_lower_median([frame.floor_db for frame in frames]),
             tones=self.tones,
-            spikiness=float(_lower_median([f.envelopes.spikiness.mean() for f in frames])),
+            spikiness=float(
+                _lower_median([f.grouped.shares @ f.grouped.spikiness for f in frames])
+            ),
             lines=self.read(speed) if speed else None,
         )
 

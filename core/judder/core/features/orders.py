@@ -27,7 +27,7 @@ GROUP_TOPS_HZ = np.array([1500, 3000, 4500, 6000, 12000, 24000])
 _CEILING_SIGMAS = 2.0
 # In power: a little under what any name takes, and over what noise reaches in pooled frames.
 _GROWN_TONE, _OVER_CEILING, _ENVELOPE_NOISE = 5.0, 1.5, 4.0
-_GROUP = np.searchsorted(GROUP_TOPS_HZ, BANDS_HZ[:, 1])
+BAND_GROUPS = np.searchsorted(GROUP_TOPS_HZ, BANDS_HZ[:, 1])
 
 
 def cell(order: Floats | float) -> np.ndarray:
@@ -56,7 +56,7 @@ class OrderSpectra:
         power = spectrum.power_between(edges_hz[:-1], edges_hz[1:]).astype(np.float32)
         power[edges_hz[1:] > spectrum.top_hz] = np.nan
 
-        members = _GROUP[envelopes.bands] == np.arange(len(GROUP_TOPS_HZ))[:, None]
+        members = BAND_GROUPS[envelopes.bands] == np.arange(len(GROUP_TOPS_HZ))[:, None]
         shares = (members / np.maximum(members.sum(axis=1, keepdims=True), 1)).astype(np.float32)
         above = shares @ envelopes.ratio - 1
         edges = edges_hz[: ENVELOPE_CELLS + 1] / envelopes.bin_hz

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from judder.core.dsp.levels import Levels, measure_levels
-from judder.core.features.observation import POOLED_FRAMES, Frame, Pool
+from judder.core.features.observation import POOLED_FRAMES, Frame, KeptFrame, Pool
 from judder.core.machine.faults import UNKNOWN
 from judder.core.speed.harmonics import Speed
 from judder.edge.analysis.baseline.comparison import Change
@@ -36,7 +36,7 @@ class Recent:
     """What a point remembers of its stream."""
 
     gate: Gate = field(default_factory=Gate)
-    frames: list[Frame] = field(default_factory=list)
+    frames: list[Frame | KeptFrame] = field(default_factory=list)
     shafts_hz: list[float] = field(default_factory=list)
     """Of each frame, where the speed is tracked."""
     end_s: float | None = None
@@ -53,8 +53,7 @@ class Recent:
     """Its latest frames, for naming beside the points of other sources."""
 
     def pool(self, frame: Frame, speed: Speed | None) -> None:
-        shape = frame.rate_hz, len(frame.samples)
-        if any((f.rate_hz, len(f.samples)) != shape for f in self.frames):
+        if any((f.rate_hz, f.length) != (frame.rate_hz, frame.length) for f in self.frames):
             self.forget()
         self.frames = [*self.frames, frame]
         self.shafts_hz = [*self.shafts_hz, speed.shaft_hz] if speed else []
@@ -62,10 +61,10 @@ class Recent:
     def trim(self) -> None:
         """Once a frame is dealt with, keep only what the next one's pool will read."""
         for frame in self.frames[-1:]:
-            frame.release()
-            wanted = round(_POOLED_S * frame.rate_hz / len(frame.samples))
+            wanted = round(_POOLED_S * frame.rate_hz / frame.length)
             kept = min(max(wanted, POOLED_FRAMES), _MOST_POOLED) - 1
-            self.frames, self.shafts_hz = self.frames[-kept:], self.shafts_hz[-kept:]
+            self.frames = [one.kept() for one in self.frames[-kept:]]
+            self.shafts_hz = self.shafts_hz[-kept:]
 
     def forget(self) -> None:
         self.frames, self.shafts_hz = [], []

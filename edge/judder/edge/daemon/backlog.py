@@ -13,7 +13,7 @@ from judder.edge.sources.base import Block
 MAX_LAG_S = 30.0  # outlasts a model swap or a slow disk, and keeps an alarm timely
 MAX_BACKLOG_BYTES = 64 << 20
 ROUND_S = 2.0  # signal taken at a time, so that one source cannot starve the others
-FILE_BACKLOG_S = ROUND_S  # the next round is ready; more would only take memory
+ROUND_BYTES = 8 << 20  # and no more than about this, since a round is held several times over
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,10 @@ def _join(run: list[Arrival]) -> Arrival:
     return Arrival(block, run[-1].at_s, tuple(stamp for one in run for stamp in one.stamps))
 
 
+def _fills_round(duration_s: float, size_bytes: int) -> bool:
+    return duration_s >= ROUND_S or size_bytes >= ROUND_BYTES
+
+
 class Backlog:
     """One thread puts and another takes. A live source's is shed when full; a file's waits."""
 
@@ -77,10 +81,17 @@ class Backlog:
     def __len__(self) -> int:
         return len(self._arrivals)
 
+    @property
+    def due(self) -> bool:
+        """Enough has gathered for a round."""
+        return _fills_round(2 * self.duration_s, self._bytes)
+
     def put(self, arrival: Arrival) -> None:
         with self._changed:
-            if not self._live:
-                self._changed.wait_for(lambda: self.duration_s < FILE_BACKLOG_S or self._closed)
+            if not self._live:  # the next round is ready; more would only take memory
+                self._changed.wait_for(
+                    lambda: not _fills_round(self.duration_s, self._bytes) or self._closed
+                )
             self._arrivals.append(arrival)
             self.duration_s += arrival.duration_s
             self._bytes += arrival.block.samples.nbytes
@@ -91,7 +102,8 @@ class Backlog:
     def take(self) -> list[Arrival]:
         taken, taken_s = [], 0.0
         with self._changed:
-            while self._arrivals and taken_s < ROUND_S:
+            held_bytes = self._bytes
+            while self._arrivals and not _fills_round(taken_s, held_bytes - self._bytes):
                 taken.append(self._pop())
                 taken_s += taken[-1].duration_s
                 if taken[-1].block.receipt:  # each snapshot's result is stored before the next's

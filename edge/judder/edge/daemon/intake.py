@@ -12,7 +12,7 @@ from judder.core.errors import JudderError
 from judder.edge.broker.endpoint import Endpoint, own_client_id
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.config.sources import SnapshotConfig
-from judder.edge.daemon.backlog import ROUND_S, Arrival, Backlog
+from judder.edge.daemon.backlog import Arrival, Backlog
 from judder.edge.instrument.scale import GravityWatch
 from judder.edge.outputs.retrying import FIRST_WAIT_S, keep_trying
 from judder.edge.sources.base import (
@@ -118,7 +118,7 @@ class Intake:
     def due(self) -> bool:
         """The backlog should not wait for the next tick."""
         prompt = self.eager or self.snapshots or self._ended
-        return not self.empty and (prompt or self._backlog.duration_s >= ROUND_S / 2)
+        return not self.empty and (prompt or self._backlog.due)
 
     @property
     def finished(self) -> bool:

@@ -13,8 +13,9 @@ from judder.edge.daemon.workers.process import Worker
 
 ALONE_POINTS = 15  # a worker would cost a smaller site more memory than all its machines do
 POINTS_PER_WORKER = 60  # about a fifth of a desktop's core at 12.8 kHz, and most of a small board's
-# What the daemon itself does for every point (alarms, history, messages), in analyses of a point.
-OWN_WORK = 0.15
+# What the daemon itself does for every point during a round (reading, alarms, history, messages),
+# in analyses of a point.
+OWN_WORK = 0.12
 SOUND_AFTER_S = 60.0  # a worker that dies younger would only die again
 
 
