@@ -9,8 +9,8 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import astuple, dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import astuple, dataclass
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -55,6 +55,8 @@ class Case:
     channels: int
     rate_hz: int = 12_800
     cores: int = 1
+    twin: bool = False
+    """A second daemon, with as much to do, has another core."""
     train: bool = False
     wander: float = 0.0
     """Of the speed, either way; it is then tracked from the signal alone."""
@@ -77,8 +79,8 @@ def run() -> Iterator[Figure]:
     from benchmarks.papers_stack import cpu_s_per_channel_second
 
     usual, peer = Case(64), os.environ.get("JUDDER_PEER", "")
-    others = [replace(usual, cores=2), replace(usual, train=True), replace(usual, wander=0.12)]
-    one, two, train, drive, *released = in_turns(
+    others = [Case(64, cores=2), Case(64, twin=True), Case(64, train=True), Case(64, wander=0.12)]
+    one, two, twin, train, drive, *released = in_turns(
         usual, *others, *[Case(64, checkout=peer)] * bool(peer)
     )
     costs = {1: measure(Case(1)), 8: measure(Case(8)), 64: one, 128: measure(Case(128))}
@@ -103,6 +105,9 @@ def run() -> Iterator[Figure]:
     speed_up = one.wall_ms / two.wall_ms
     yield Figure("two cores against one (needs both free)", speed_up, "x", at_least=1.8)
     yield Figure("CPU on two cores against one", two.cpu_ms / one.cpu_ms, "x")
+    # Cores that share caches, or are two threads of one, slow each other whatever they run.
+    yield Figure("two separate daemons against one", 2 * one.wall_ms / twin.wall_ms, "x")
+    yield Figure("CPU of each against one alone", twin.cpu_ms / one.cpu_ms, "x")
     yield Figure("peak memory at 8 channels", costs[8].peak_mb, "MB", at_most=250)
     yield Figure("peak memory at 128 channels", costs[128].peak_mb, "MB", at_most=500)
     yield Figure("the same on two cores", measure(Case(128, cores=2)).peak_mb, "MB", at_most=500)
@@ -121,7 +126,10 @@ def in_turns(*cases: Case, rounds: int = ROUNDS) -> list[Cost]:
 
 def measure(case: Case) -> Cost:
     end_s = WARM_S + int(np.clip(CHANNEL_SECONDS // case.channels, LEAST_S, MOST_S))
-    with _daemon(case, end_s + 6, RPM, "max") as (plant, process):
+    with (
+        _daemon(case, end_s + 6, RPM, "max", spare=1) if case.twin else nullcontext(),
+        _daemon(case, end_s + 6, RPM, "max") as (plant, process),
+    ):
         start = _mark(plant, process, case.channels, WARM_S)
         cpu_s, wall_s, signal_s, analysed_s = _mark(plant, process, case.channels, end_s) - start
         peak_mb = sum(map(_peak_mb, _family(process)))
@@ -186,9 +194,11 @@ def _plant(case: Case, seconds: int, rpm: float, speed: object) -> Iterator[Plan
 
 @contextmanager
 def _daemon(
-    case: Case, seconds: int, rpm: float, speed: object
+    case: Case, seconds: int, rpm: float, speed: object, spare: int = 0
 ) -> Iterator[tuple[Plant, psutil.Process]]:
-    env, allowed = dict(os.environ), sorted(os.sched_getaffinity(0))[-case.cores :]
+    """On the last cores, but for `spare` of them."""
+    env = dict(os.environ)
+    allowed = sorted(os.sched_getaffinity(0))[-case.cores - spare :][: case.cores]
     if case.checkout:
         env["PYTHONPATH"] = os.pathsep.join(
             str(Path(case.checkout, p).resolve(strict=True)) for p in _PACKAGES
