@@ -15,11 +15,13 @@ import pytest
 from judder.core.errors import JudderError
 from judder.core.simulator import Simulator, reference_machine
 from judder.edge import messages
+from judder.edge.analysis.readings import Controller
 from judder.edge.config.load import load_config
 from judder.edge.daemon import backlog, housekeeping, intake, monitor, silence
 from judder.edge.sources.rate import RateMeter
 from tests.mosquitto import TIMEOUT_S, wait_for
 from tests.plant import RATE_HZ, RPM, Sensor, machine, pump
+from tests.rig import Rig
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/messages.schema.json").read_text())
 LEARN, FAULT, WELL = pump(24), pump(16, "outer_race", 1), pump(16, seed=2)
@@ -129,14 +131,17 @@ def test_a_point_that_goes_quiet_is_not_left_healthy(plant, sensor, monkeypatch)
         plant.wait("/alarm", kind="instrument")
 
 
-@pytest.mark.parametrize("live_speed", [True, False])
-def test_the_long_frame_of_a_shaft_that_starts_slowly_is_not_overdue(live_speed):
+@pytest.mark.parametrize(("rpm", "frame_s"), [(1500, 2), (30, 24)])
+def test_a_frame_is_overdue_by_the_length_that_a_live_speed_gives_it(rpm, frame_s):
     intake = SimpleNamespace(name="s", live=True, expected_from_s=0, empty=True)
     intake.snapshots = intake.failure = intake.finished = intake.concern = None
-    watch = silence.SilenceWatch(live_speed)
-    watch.hear(2.0)
-    assert (watch.silence(intake, watch.heard_s + 24) is None) == live_speed
-    assert watch.silence(intake, watch.heard_s + 45).lasting
+    rig, watch = Rig(rpm={"topic": "rpm"}), silence.SilenceWatch()
+    rig.controller = Controller(rpm=rpm)
+    watch.hear(rig.run(2, rpm))
+    overdue_s = watch.heard_s + frame_s + silence.STALE_S
+    assert watch.silence(intake, overdue_s - 0.1) is None
+    assert "no unbroken frame" in watch.silence(intake, overdue_s + 0.1).health.reason
+    assert watch.silence(intake, overdue_s + silence.STALE_S + 0.1).lasting
 
 
 def test_frames_that_a_stopped_machine_dozes_through_are_not_overdue(plant, sensor):

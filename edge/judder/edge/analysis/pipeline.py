@@ -305,6 +305,7 @@ class Pipeline:
             else None,
             scaled=found.cut.scaled,
             scale=scale,
+            next_frame_s=self.stream.framers[point.config.source].frame_s,
             baseline_sample=progress.keep_frame,
             notices=(*self._notices.pop(point.name, ()), *progress.notices),
         )

@@ -8,6 +8,7 @@ from enum import StrEnum
 from judder.core.dsp.levels import Levels
 from judder.core.dsp.signal import Floats, Signal
 from judder.core.dsp.spectra import Spectrum
+from judder.core.features.observation import FRAME_S
 from judder.core.machine.faults import UNKNOWN
 from judder.core.model.prototypes import Neighbour
 from judder.edge.analysis.findings import Finding, Priority
@@ -139,6 +140,8 @@ class Reading:
     scale: float | None = None
     """g per raw value, unless the data gave its own unit."""
     temperature_c: float | None = None
+    next_frame_s: float = FRAME_S
+    """The length of the frame that follows, which a tacho's or a controller's speed sets."""
     baseline_sample: bool = False
     """Keep this frame: with the others so marked it stands for the baseline."""
     notices: tuple[str, ...] = ()

@@ -14,7 +14,6 @@ from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
 from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.analysis.readings import Context, Controller, Reading
 from judder.edge.analysis.temperature import Thermometers
-from judder.edge.config.machine import Tacho, Topic
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.daemon.disk import Disk
@@ -78,8 +77,7 @@ class Monitor:
 
     def begin(self, old: "Monitor | None") -> None:
         """Take over from the store, or from the monitor of an earlier config."""
-        live_speed = isinstance(self.config.rpm, Tacho | Topic)
-        self._watches = {source: SilenceWatch(live_speed) for source in self.sources}
+        self._watches = {source: SilenceWatch() for source in self.sources}
         if old is None:
             votes, away_s = self._store.votes.load(self.name)
             alarms = [record.alarm for record in self._store.alarms.open(self.name)]
@@ -138,7 +136,7 @@ class Monitor:
                 for frame in self.pipeline.feed(source, arrival.block, context):
                     if frame:
                         self._take(source, frame, arrival)
-                    self._watches[source].hear(frame[0].signal.duration_s if frame else None)
+                    self._watches[source].hear(frame)
             except Exception as error:  # one machine's trouble must stop no other
                 log.debug("analysis failed", exc_info=True)
                 cause = error if isinstance(error, JudderError) else f"analysis failed: {error!r}"

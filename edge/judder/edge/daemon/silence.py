@@ -1,10 +1,12 @@
 """Noticing that a source gives one machine no readings, and saying why."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from judder.edge.analysis.framing import LONGEST_FRAME_S
+from judder.edge.analysis.readings import Reading
 from judder.edge.daemon.intake import Intake
 from judder.edge.instrument import Health, Status
 from judder.edge.sources.rhythm import patience_s
@@ -24,24 +26,23 @@ class Silence:
 class SilenceWatch:
     """Of one source, for one machine. Its times are on the monotonic clock."""
 
-    def __init__(self, live_speed: bool) -> None:
-        """With a `live_speed`, any frame may be the long one of a slow shaft."""
-        self._live_speed = live_speed
+    def __init__(self) -> None:
         self.error = ""
         """Why the analysis has failed, until it gives a frame again."""
         self.heard_s = time.monotonic()
         self._frame_s = LONGEST_FRAME_S
+        """Of the frame that is awaited; at first the longest, since a device is slow to open."""
 
     def resumed(self) -> Self:
-        """Under a new config, which may have mended the error."""
-        self.error = ""
+        """Under a new config, which may have mended the error, or made the frames longer."""
+        self.error, self._frame_s = "", LONGEST_FRAME_S
         return self
 
-    def hear(self, frame_s: float | None) -> None:
-        """A frame has come. One that went unread has no length of its own."""
+    def hear(self, frame: Sequence[Reading]) -> None:
+        """A frame has come. One that went unread has no readings."""
         self.heard_s = time.monotonic()
-        if frame_s is not None:
-            self.error, self._frame_s = "", LONGEST_FRAME_S if self._live_speed else frame_s
+        if frame:
+            self.error, self._frame_s = "", frame[0].next_frame_s
 
     def silence(self, intake: Intake, now_s: float) -> Silence | None:
         overdue_s = now_s - max(self.heard_s + self._frame_s, intake.expected_from_s)
