@@ -2,8 +2,8 @@
 that were run to failure, beside a straight line through RMS."""
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,10 @@ from judder.edge.alarms.forecast import Forecast
 from judder.edge.analysis.findings import Priority
 from judder.edge.config.machine import MachineConfig
 from judder.edge.sources.base import Block
-from tests.wear import HOUR_S, PUMP, random_wear, watch
+from tests.wear import FAN, HOUR_S, PUMP, ShiftWear, Wear, random_wear, watch
 
-WEARING, STEADY, HEALTHY = 36, 9, 3
-FIRST_SEED = 1000  # the forecast was designed on seeds under 100
+WEARING, STEADY, HEALTHY = 24, 6, 2
+FIRST_SEED = 2000  # the forecast was designed on lower seeds
 RIVAL_WINDOWS = (1.0, 0.5, 0.25, 0.1)  # shares of the time since the alarm; it gets its best
 FEMTO_RPM = {"1": 1800, "2": 1650, "3": 1500}
 
@@ -71,14 +71,18 @@ def live(machine: dict[str, object], blocks: Iterable[Block]) -> Life:
 
 
 def run() -> Iterator[Figure]:
-    yield from simulated()
+    for name, machine, wear in (("pumps", PUMP, random_wear), ("fans", FAN, ShiftWear)):
+        for figure in simulated(machine, wear):
+            yield replace(figure, name=f"{name}: {figure.name}")
     if data := os.environ.get("JUDDER_DATA"):
         yield from real(Path(data))
 
 
-def simulated() -> Iterator[Figure]:
+def simulated(
+    machine: dict[str, object], wear: Callable[..., Wear | ShiftWear]
+) -> Iterator[Figure]:
     rates = enumerate(np.geomspace(1, 15, WEARING), FIRST_SEED)
-    lives = [live(PUMP, random_wear(seed, rate).snapshots()) for seed, rate in rates]
+    lives = [live(machine, wear(seed, rate).snapshots()) for seed, rate in rates]
     told = [life for life in lives if life.urgent_h and life.estimated]
     yield Figure(f"of {WEARING} wearing machines, those with an estimate", len(told))
     shares = [len(life.estimated) / len(life.hours) for life in told]
@@ -103,8 +107,8 @@ def simulated() -> Iterator[Figure]:
     for name, errors in lasts.items():
         yield Figure(f"{name}: median error", 100 * np.median(errors), "%", at_most=33.3)
         yield Figure(f"{name}: within a third, of {len(errors)}", sum(e <= 1 / 3 for e in errors))
-    still = [random_wear(FIRST_SEED + seed, 0, seed < STEADY) for seed in range(STEADY + HEALTHY)]
-    wrong = sum(bool(live(PUMP, wear.snapshots()).estimated) for wear in still)
+    still = [wear(FIRST_SEED + seed, 0, seed < STEADY) for seed in range(STEADY + HEALTHY)]
+    wrong = sum(bool(live(machine, one.snapshots()).estimated) for one in still)
     name = f"of {STEADY} faults that do not grow and {HEALTHY} healthy machines, with an estimate"
     yield Figure(name, wrong, at_most=0)
 

@@ -9,6 +9,7 @@ from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.analysis.pipeline import Pipeline, builtin_model
 from judder.edge.analysis.readings import Context
 from judder.edge.sources.base import Block
+from tests import machines
 from tests.plant import RATE_HZ, RPM
 
 HOUR_S, DAY_S = 3600, 86_400
@@ -20,6 +21,7 @@ PUMP = {
     "learn_s": 40,
     "points": {"de": {"source": "s", "bearing": "6205"}},
 }
+FAN = {"rpm": {"min": 1100, "max": 1550}, "points": PUMP["points"]}  # all else by default
 
 
 @dataclass(frozen=True)
@@ -86,3 +88,34 @@ def random_wear(seed, db_per_day, faulty=True):
         rng.uniform(0.3, 1.5),
         seed,
     )
+
+
+@dataclass(frozen=True)
+class ShiftWear:
+    """Another machine and another duty: nothing of the simulator, a stop at the same time each
+    night, a speed for each shift, and a fault that may grow by the calendar."""
+
+    seed: int
+    db_per_day: float
+    faulty: bool = True
+
+    def snapshots(self):
+        rng, machine = np.random.default_rng(self.seed), machines.Textbook(self.seed)
+        fault = ("outer_race", "outer_race", "unbalance")[self.seed % 3] if self.faulty else None
+        stop_h, by_calendar = rng.choice((2, 4, 8)), self.seed % 2
+        noise_db, load_db, slowest = rng.uniform((0.1, 0, 0.8), (1, 0.4, 0.97))
+        days = 20 / self.db_per_day if self.db_per_day else 6
+        every_s, dawn_h = 600 * np.ceil(days * DAY_S / 600 / 170), rng.uniform(0, 24)
+        db, speed, shift = -8 if self.db_per_day else rng.uniform(2, 6), 1.0, 0
+        for i in range(-60, 500 if self.db_per_day else 170):
+            hour = dawn_h + i * every_s / HOUR_S
+            running = hour % 24 >= stop_h or i < -50
+            if shift != (shift := hour // 6):
+                speed = rng.choice((1, slowest))
+            if i >= 0:
+                db += (running or by_calendar) * self.db_per_day * every_s / DAY_S
+            size_db = db + rng.normal(0, noise_db)
+            samples = machine.run(SNAPSHOT_S, fault if i >= 0 else None, size_db, speed)
+            samples *= running * 10 ** (rng.normal(0, load_db) / 20)
+            samples += rng.normal(0, 3e-4, len(samples))
+            yield Block(samples[None], machines.RATE_HZ, (i + 60) * every_s, last=True)

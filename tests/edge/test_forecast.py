@@ -8,14 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
+from judder.edge.alarms.episode import Episode
 from judder.edge.alarms.forecast import Forecast, Growth
+from judder.edge.alarms.votes import Tally
+from judder.edge.analysis.diagnosis import priority
 from judder.edge.analysis.findings import Finding, merged
+from judder.edge.analysis.policy import POLICY
 from judder.edge.config.load import load_config
 from judder.edge.messages import now_ms
 from judder.edge.store import spectra, trends
 from judder.edge.store.journal import new_event_id
 from tests.mosquitto import free_port
 from tests.page import api, page_alone
+from tests.readings import reading as steady_reading
 from tests.wear import DAY_S, HOUR_S, PUMP, Wear, watch
 
 HOURS = np.arange(0, 96, 0.5)
@@ -32,7 +37,7 @@ def grown(headroom_db, noise_db=0.3, seed=0):
 def test_steady_growth_gives_its_rate_and_its_time_whatever_knocks():
     headroom_db = 20 - 3 * HOURS / 24
     headroom_db[[40, 150, 185]] -= 25
-    found = grown(headroom_db).forecast()
+    found = grown(headroom_db).forecast(needed=4)
     assert found.growth_db_per_day == pytest.approx(3, rel=0.1)
     assert found.urgent_in_low_h < 64.5 < found.urgent_in_high_h < 2 * found.urgent_in_low_h
 
@@ -63,23 +68,67 @@ def test_the_interval_holds_about_four_truths_in_five_with_stops():
         rng = np.random.default_rng(seed)
         running = np.resize([1, 0], 40).repeat(rng.integers((16, 2) * 20, (48, 16) * 20))
         headroom_db = 20 - np.cumsum(running) * 4 / 48
-        urgent, growth, before = np.argmax(headroom_db < 0), Growth(), 0
+        headroom_db += rng.normal(0, 0.5, len(running))
+        votes = np.convolve(running & (headroom_db < 0), np.ones(7))
+        urgent, growth, before = np.argmax(votes >= 4), Growth(), 0
         for now in np.flatnonzero(running[: urgent * 2 // 3]):
-            growth.add((now - before) * HOUR_S / 2, headroom_db[now] + rng.normal(0, 0.5))
+            growth.add((now - before) * HOUR_S / 2, headroom_db[now])
             before = now
-        found = growth.forecast()
+        found = growth.forecast(needed=4)
         held.append(found.urgent_in_low_h <= (urgent - before) / 2 <= found.urgent_in_high_h)
     assert 0.7 <= np.mean(held) <= 0.92
 
 
+def test_a_fault_that_grows_only_by_day_waits_out_the_night():
+    growth, noise = Growth(), np.random.default_rng(0)
+    for frame in range(5 * 32 - 4):  # 16 hours a day, and now it is 2 before a stop of 8
+        elapsed_h = 0.5 + 8 * (frame > 0 and frame % 32 == 0)
+        growth.add(HOUR_S * elapsed_h, (170 - frame) / 8 + noise.normal(0, 0.1))
+    found = growth.forecast()
+    assert found.growth_db_per_day == pytest.approx(4, rel=0.1)
+    assert found.urgent_in_h == pytest.approx(7.5 + 8, rel=0.15)
+
+
+def test_a_fault_is_urgent_first_at_its_hardest_speed():
+    growth, rpm = Growth(), np.resize(np.repeat([1800, 1200], 8), len(HOURS))
+    for db, speed in zip(12 - HOURS / 24 - 40 * np.log10(rpm / 1800), rpm, strict=True):
+        growth.add(HOUR_S / 2, db, speed)
+    assert growth.forecast(needed=4).urgent_in_h == pytest.approx(8 * 24, rel=0.1)
+
+
+def test_the_last_frames_count_down_the_votes():
+    for cast in range(4):
+        growth = grown(12 - HOURS / 7)
+        assert growth.forecast([True] * cast, 4).urgent_in_h == (4 - cast) / 2
+
+
+def test_a_surge_brings_the_forecast_forward():
+    def heard(overall_db):
+        left_db = priority.headroom_db(overall_db, POLICY.far_over_db)
+        return Finding("de", "de", "outer_race", overall_db=overall_db, headroom_db=left_db)
+
+    episode, hours = Episode(heard(3)), []
+    for minute in range(-10_000, 0):
+        episode.growth.add(60, heard(3).headroom_db - minute / 1440)
+    for minute, db in enumerate([3] * 5 + [8.5] * 3 + [9.5] * 4):
+        episode.tallies.setdefault("de", Tally()).bad(heard(db), True, 60 * minute, 4)
+        episode.hear(heard(db), steady_reading(), 60 * minute, 4, lambda: "a", POLICY)
+        hours.append(episode.alarm and episode.alarm.forecast.urgent_in_h)
+    assert hours[4] > 300 and 0 < hours[7] < 24
+    assert hours[-4:] == pytest.approx([3 / 60, 2 / 60, 1 / 60, -1])
+
+
+FRAME = st.tuples(st.floats(0, 1e7), st.floats(-60, 60), st.none() | st.floats(60, 20_000))
+
+
 @settings(max_examples=40)
-@given(st.lists(st.tuples(st.floats(0, 1e7), st.floats(-60, 60)), min_size=10, max_size=150))
-def test_any_history_stays_small_and_gives_an_ordered_forecast_after_a_restart(frames):
+@given(st.lists(FRAME, min_size=10, max_size=150), st.sampled_from([0, 3, 100]))
+def test_any_history_stays_small_and_gives_an_ordered_forecast_after_a_restart(frames, db_a_frame):
     growth, stored = Growth(), TypeAdapter(Growth)
-    for frame in frames:
-        growth.add(*frame)
+    for i, (elapsed_s, db, rpm) in enumerate(frames):
+        growth.add(elapsed_s, db + db_a_frame * (len(frames) - i), rpm)
     found = stored.validate_json(dumped := stored.dump_json(growth)).forecast()
-    assert len(dumped) < 6000 and found == growth.forecast()
+    assert len(dumped) < 7000 and found == growth.forecast()
     assert -1 <= found.urgent_in_low_h <= found.urgent_in_h <= found.urgent_in_high_h < np.inf
 
 

@@ -109,17 +109,22 @@ class Episode:
         return next(filter(None, (t.carried(needed, motion) for t in self.tallies.values())), [])
 
     def _priority(self, before: Priority, needed: int, policy: Policy) -> Priority:
-        fast = self.growth.forecast().growth_db_per_day >= policy.fast_db_per_day
-
         def rank(finding: Finding) -> int:
-            hurried = fast and finding.overall_db >= policy.well_over_db
-            hurried |= self.surge.is_urgent(finding, policy)
-            return (Priority.URGENT if hurried else finding.priority).rank
+            return self._ranked(finding, policy).rank
 
         for higher in list(Priority)[: before.rank : -1]:
             if self._carried(needed, lambda f: rank(f) >= higher.rank):  # noqa: B023
                 return higher
         return before
+
+    def _ranked(self, finding: Finding, policy: Policy) -> Priority:
+        """A frame's priority, given how fast the fault grows."""
+        hurried = self._is_fast(policy) and finding.overall_db >= policy.well_over_db
+        hurried |= self.surge.is_urgent(finding, policy)
+        return Priority.URGENT if hurried else finding.priority
+
+    def _is_fast(self, policy: Policy) -> bool:
+        return self.growth.db_per_day >= policy.fast_db_per_day
 
     def _takes_over(self, finding: Finding, needed: int) -> bool:
         """Whether a new name has persisted since the present one was last heard.
@@ -139,16 +144,16 @@ class Episode:
         return True
 
     def _forecast(self, needed: int, policy: Policy) -> Forecast:
-        finding, sooner_db = self.finding, 0.0
-        if self.growth.forecast().growth_db_per_day >= policy.fast_db_per_day:
+        finding, sooner_db, surging = self.finding, 0.0, self.surge.is_under_way(policy)
+        if surging or self._is_fast(policy):
             hurried_db = headroom_db(finding.overall_db, policy.well_over_db)
             if finding.headroom_db is not None and hurried_db is not None:
                 sooner_db = max(finding.headroom_db - hurried_db, 0.0)
         ayes = (
-            sum(vote.finding.priority == Priority.URGENT for vote in tally.votes)
+            [self._ranked(vote.finding, policy) == Priority.URGENT for vote in tally.votes]
             for tally in self.tallies.values()
         )
-        return self.growth.forecast(max(needed - max(ayes, default=0), 1), sooner_db)
+        return self.growth.forecast(max(ayes, key=sum, default=[]), needed, sooner_db, surging)
 
     def _citing(
         self, alarm: Alarm, priority: Priority, reading: Reading, needed: int, policy: Policy

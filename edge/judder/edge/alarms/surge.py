@@ -29,6 +29,12 @@ class Surge:
             before_db = level_db if self.trough_db is None else self.trough_db + faded_db
             self.trough_db, self.clock_s = min(before_db, level_db), clock_s
 
+    def is_under_way(self, policy: Policy) -> bool:
+        """It is sudden enough, so the fault will be urgent once it is large enough."""
+        if self.trough_db is None:
+            return False
+        return statistics.median(self.latest_db) - self.trough_db >= policy.surge_db
+
     def is_urgent(self, finding: Finding, policy: Policy) -> bool:
         if self.trough_db is None or finding.overall_db - self.trough_db < policy.surge_db:
             return False

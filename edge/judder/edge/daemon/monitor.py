@@ -1,7 +1,6 @@
 """One machine: its pipeline, its alarms, and what is kept and said about it."""
 
 import logging
-import math
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -31,7 +30,6 @@ from judder.edge.teaching.waveforms import AlarmRecorder
 
 VOTES_S = 10.0  # the most votes, and the most of an alarm's evidence, that a kill can cost
 _NEWS_DB = 2.0  # of an alarm's size: worth a state before the next refresh
-_NEWS_RATIO = 1.25  # and likewise of its time until urgent
 
 log = logging.getLogger(__name__)
 
@@ -212,9 +210,10 @@ class Monitor:
             (a.alarm_id, a.priority, a.diagnosis, a.finding and a.finding.size_db // _NEWS_DB)
             for a in self.tracker.machine_alarms
         ]
-        hours = [alarm.forecast.urgent_in_h for alarm in self.tracker.machine_alarms]
-        left = [math.log(h) // math.log(_NEWS_RATIO) for h in hours if h > REFRESH_S / 3600]
-        signature = (self._display.signature(), shown, left, self.disk_low)
+        # A forecast ages with the signal, which in a replay outruns the refreshes.
+        counting = any(alarm.forecast.urgent_in_h >= 0 for alarm in self.tracker.machine_alarms)
+        age = self._latest_s // REFRESH_S if counting else None
+        signature = (self._display.signature(), shown, age, self.disk_low)
         if due or signature != self._published:
             self._published = signature
             self._publish(self._current_state())
