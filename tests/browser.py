@@ -50,3 +50,12 @@ def open_tab(browser, **options):
         tab.on("dialog", lambda dialog: dialog.accept())
         yield tab
     assert not faults
+
+
+def press(tab, button, answer):
+    tab.get_by_role("button", name=button, exact=True).first.click()
+    expect(tab.locator("#said")).to_contain_text(answer)
+
+
+def chart(tab, key, expression):
+    return tab.locator(f'.plot[data-key="{key}"]').first.evaluate(f"({{chart}}) => {expression}")

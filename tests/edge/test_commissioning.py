@@ -28,16 +28,19 @@ class Terminals:
 
     def local(self, text):
         for usual, ours in self._ports.items():
-            text = text.replace(str(usual), str(ours))
+            text = re.sub(rf"\b{usual}\b", str(ours), text)
         return text.replace("/home/you/practice", str(self._folder))
 
-    def start(self, beginning, more=""):
+    def start(self, beginning):
         """The guide's next command."""
         command = self.local(self._commands.pop(0))
         assert command.startswith(beginning)
-        output = self._folder / f"{beginning}.log"
+        return self.spawn(beginning, command)
+
+    def spawn(self, name, command):
+        output = self._folder / f"{name}.log"
         process = subprocess.Popen(
-            ["sh", "-c", f"exec {command} {more}"],
+            ["sh", "-c", f"exec {command}"],
             cwd=self._folder,
             env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
             stdin=subprocess.PIPE,
@@ -65,7 +68,7 @@ def edit_as_the_guide_says(starter):
 def test_a_newcomer_commissions_the_practice_pump(tmp_path, broker, browser):
     with ExitStack() as stack:
         terminals = Terminals(tmp_path, stack, {1883: broker.port, 8472: free_port()})
-        pump, pump_says = terminals.start("judder simulate", "--speed 4")
+        pump, pump_says = terminals.start("judder simulate")
         wait_for(lambda: "A healthy pump" in pump_says(), "the practice pump")
 
         terminals.run("judder init")
@@ -74,6 +77,12 @@ def test_a_newcomer_commissions_the_practice_pump(tmp_path, broker, browser):
         printed = terminals.local(re.search(r"```yaml\n(.*?)```", GUIDE, re.S)[1])
         assert YAML(typ="safe").load(config) == YAML(typ="safe").load(printed)
         assert terminals.run("judder check").endswith("judder.yaml is good.\n")
+
+        # Only now may it hurry: to `judder check` that is a sensor with the wrong rate.
+        pump.terminate()
+        pump.wait(TIMEOUT_S)
+        pump, pump_says = terminals.spawn("judder simulate", "judder simulate pump.tty --speed 4")
+        wait_for(lambda: "A healthy pump" in pump_says(), "the practice pump")
 
         _, heard = terminals.start("mosquitto_sub")
 

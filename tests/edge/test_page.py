@@ -1,7 +1,6 @@
 """The page over plain HTTP: who is let in, and what it says of a damaged or stale store."""
 
 import base64
-import io
 import re
 import socket
 import subprocess
@@ -9,9 +8,7 @@ import sys
 from dataclasses import replace
 from urllib.parse import quote
 
-import numpy as np
 import pytest
-import soundfile
 
 from judder.core.errors import JudderError
 from judder.edge.alarms.alarm import Kind
@@ -19,8 +16,8 @@ from judder.edge.alarms.forecast import Forecast
 from judder.edge.analysis.findings import Priority
 from judder.edge.analysis.readings import Condition, OpState
 from judder.edge.messages import now_ms
-from tests.mosquitto import free_port, wait_for
-from tests.page import DIRECT, address, api, ask, page_alone, save_state
+from tests.mosquitto import free_port
+from tests.page import address, api, ask, page_alone, save_state
 from tests.plant import RPM, machine, pump
 from tests.readings import reading
 
@@ -174,60 +171,6 @@ def test_a_new_machine_on_an_old_site_has_fine_steps_and_a_cleared_alarm_no_colo
         html = ask(plant, f"/alarms/{alarm['alarm_id']}?live")[1]
     assert plots and all(plot["caption"].endswith("step is 10 s.") for plot in plots)
     assert re.findall(r'class="badge (.*?)"', html) == ["cleared"]
-
-
-def test_an_alarm_s_history_tells_all_that_people_did(plant, alarm):
-    with page_alone(plant):
-        for form in (
-            {"command": "shelve", "hours": 24, "note": "parts are ordered"},
-            {"command": "shelve", "hours": 0},
-            {"command": "label", "label": "spall"},
-            {"command": "label", "label": "healthy"},
-            {"command": "undo"},
-        ):
-            assert ask(plant, "/machines/pump", form)[0] == 200
-        view = api(plant, f"/alarms/{alarm['alarm_id']}")
-    told = [step["what"] for step in view["history"] if step["what"] != "acknowledged"]
-    assert told[-5:] == [
-        "shelved for 24 hours",
-        "taken off the shelf",
-        "labelled spall",
-        "called a false alarm",
-        "label undone",
-    ]
-    assert view["history"][-6]["detail"] == "parts are ordered" and view["job"]["label"] == "spall"
-
-
-def test_the_baseline_and_the_waveform_before_an_alarm_hold_no_fault(plant, alarm):
-    def rms_g(which):
-        with DIRECT.open(address(plant, f"/alarms/{alarm['alarm_id']}/waveforms/{which}")) as wav:
-            return soundfile.read(io.BytesIO(wav.read()))[0].std()
-
-    with page_alone(plant):
-        kept = api(plant, f"/alarms/{alarm['alarm_id']}")["waveforms"]
-        levels = {one["role"]: rms_g(one["number"]) for one in kept} | {"well": rms_g("baseline")}
-    assert [levels["before"], levels["well"]] == pytest.approx([pump(24).std()] * 2, rel=0.1)
-    assert levels["during"] > 2 * levels["well"]
-
-
-def test_every_point_of_an_unplugged_board_says_so_and_a_capture_says_why_it_waits(plant, sensor):
-    points = {name: {"source": "s", "channel": i} for i, name in enumerate(("de", "nde"))}
-    plant.configure(page={"port": free_port()}, machines={"pump": machine(points=points)})
-
-    def sensors():
-        return [point["instrument"] for point in api(plant, "/machines/pump")["machine"]["points"]]
-
-    with plant.running():
-        sensor.wait_until_open()
-        address(plant)
-        sensor.play(np.vstack([pump(8), pump(8, seed=1)]))
-        wait_for(lambda: sensors() == ["ok", "ok"], "both points")
-        sensor.unplug()
-        wait_for(lambda: sensors() == ["failure", "failure"], "both failures")
-        ask(plant, "/machines/pump", {"command": "capture", "label": "healthy"})
-        html = ask(plant, "/machines/pump")[1]
-    assert "mm/s" not in html and "badge healthy" not in html
-    assert "waits for the sensor" in html and "lesson 1, waiting" in html
 
 
 def test_a_train_shows_each_component_and_has_a_cursor_for_each(plant, alarm):

@@ -11,7 +11,7 @@ from judder.core.machine.bearings import CATALOGUE
 from judder.edge.analysis.findings import Priority
 from judder.edge.analysis.readings import Condition
 from judder.edge.messages import now_ms
-from tests.browser import open_tab
+from tests.browser import chart, open_tab, press
 from tests.mosquitto import free_port, wait_for
 from tests.page import address, page_alone, save_state
 from tests.plant import RPM, pump
@@ -19,11 +19,6 @@ from tests.readings import reading
 
 GREEN = "rgb(27, 125, 72)"
 MARKUP = """<img src=x onerror="document.title='run'">&amp; {{ 7*7 }} '"""
-
-
-def press(tab, button, answer):
-    tab.get_by_role("button", name=button, exact=True).first.click()
-    expect(tab.locator("#said")).to_contain_text(answer)
 
 
 def test_every_action_works_on_a_phone_and_what_people_type_stays_text(plant, alarm, browser):
@@ -152,10 +147,6 @@ def test_a_button_that_a_refresh_has_just_moved_is_deaf_for_a_moment(plant, alar
         press(tab, "Acknowledge", "worse")
 
 
-def chart(tab, key, expression):
-    return tab.locator(f'.plot[data-key="{key}"]').first.evaluate(f"({{chart}}) => {expression}")
-
-
 def test_plots_are_live_and_keep_their_zoom(plant, sensor, browser):
     plant.configure(page={"port": free_port()})
     highest = "Math.max(...chart.leading.y)"
@@ -180,10 +171,12 @@ def test_a_trend_marks_a_relearn_and_no_knock_sets_its_scale(plant, alarm, brows
         for minutes in [*range(300, 200, -1), *range(100, 0, -1)]:  # with a stop between
             levels = Levels(0.1, 0.3, 3, 3, 60.0 if minutes == 250 else 1.0)
             store.history.add("pump", reading(levels=levels), now_ms() - 60_000 * minutes)
+        store.history.add("old", reading(), now_ms() - 300 * 86_400_000)
         store.history.flush()
     plant.judder("relearn", "--note", "new bearing")
     with page_alone(plant), open_tab(browser, viewport={"width": 360, "height": 740}) as tab:
-        tab.goto(address(plant, "/machines/pump?span=6+hours"))
+        tab.clock.install()
+        tab.goto(address(plant, "/machines/pump?span=year"))
         plot = tab.locator('[data-key="vel_rms_mm_s"]')
         expect(plot.get_by_label("repairs and relearns")).to_be_checked()
         assert chart(tab, "vel_rms_mm_s", "chart.u.scales.y.max") < 5
@@ -193,6 +186,12 @@ def test_a_trend_marks_a_relearn_and_no_knock_sets_its_scale(plant, alarm, brows
         expect(plot.locator("output")).to_contain_text("1 mm/s")
         drawing, output = (plot.locator(one).bounding_box() for one in (".drawing", "output"))
         assert output["y"] >= drawing["y"] + drawing["height"] - 1
+
+        with plant.store() as store:
+            store.history.add("pump", reading(levels=Levels(0.1, 0.3, 3, 3, 2.0)), now_ms())
+            store.history.flush()
+        tab.clock.fast_forward(10_000)
+        wait_for(lambda: 2 in chart(tab, "vel_rms_mm_s", "chart.plot.traces.at(-1).y"), "the news")
 
 
 def test_an_analyst_reads_the_defect_line_off_a_saved_report(plant, alarm, browser):

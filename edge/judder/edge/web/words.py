@@ -24,7 +24,7 @@ def duration(hours: float, like_h: float | None = None) -> str:
     """No more exact than a forecast is; in the unit that suits `like_h`."""
     like_h = hours if like_h is None else like_h
     size_h, unit = (
-        (24, "day") if like_h >= 48 else (1, "hour") if like_h >= 2 else (1 / 60, "minute")
+        (24, "day") if like_h >= 72 else (1, "hour") if like_h >= 2 else (1 / 60, "minute")
     )
     count = round(hours / size_h)
     return f"{count:,} {unit}{'s' * (count != 1)}"

@@ -57,6 +57,10 @@ class FleetView(BaseModel):
     work: list[Job]
     sites: list[SiteSummary]
 
+    @property
+    def quiet(self) -> list[str]:
+        return [site.site for site in self.sites if site.contact != "online"]
+
 
 @dataclass
 class _Heard:
@@ -234,14 +238,15 @@ class Fleet:
                 since = known.model_dump(include={"raised_ms", "shelved_until_ms"}) if known else {}
                 jobs[job.alarm_id] = job.model_copy(update=since)
             if online and has_sensor_fault(state) and state.machine not in deaf:
+                point, _, reason = state.instrument_reason.partition(": ")
                 jobs[f"sensor of {state.machine}"] = Job(
                     site=state.site,
                     machine=state.machine,
                     alarm_id="",
                     standing=Standing.SENSOR_FAULT,
-                    component="",
+                    component=point if reason else "",
                     diagnosis="unknown",
-                    evidence=state.instrument_reason,
+                    evidence=reason or point,
                 )
         return list(jobs.values())
 

@@ -63,7 +63,7 @@ def read_machine(store: Store, name: str, config: MachineConfig) -> MachineDetai
     )
     over = [r for r in store.alarms.recent(name) if not r.active and r.acknowledged]
     train = config.train()
-    faults = [job for job in work if not (job.cleared_ms or job.of_sensor)]
+    faults = [job for job in work if job.is_open_fault]
     return MachineDetail(
         machine=machine,
         train=[

@@ -38,6 +38,7 @@ class Point:
         ]
 
     def study(self, live: Live, baseline: Side | None) -> Study:
+        """Of the faults that it hears, it leads with the worst that it hears best."""
         reading = live.reading
         return Study(
             Case(
@@ -45,7 +46,7 @@ class Point:
                 self.name,
                 self.config.train(),
                 reading.rpm,
-                next(iter(reading.findings), None),
+                min(reading.findings, key=lambda found: found.point != self.name, default=None),
                 baseline,
                 instrument=reading.instrument.status != Status.OK,
                 scaled=reading.scaled,

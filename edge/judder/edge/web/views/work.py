@@ -128,6 +128,10 @@ class Job(BaseModel):
         return self.standing == Standing.SENSOR_FAULT
 
     @property
+    def is_open_fault(self) -> bool:
+        return not (self.cleared_ms or self.of_sensor)
+
+    @property
     def shelved(self) -> bool:
         return self.shelved_until_ms > now_ms()
 

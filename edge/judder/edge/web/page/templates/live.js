@@ -39,7 +39,7 @@ function setFresh(fresh) {
   const banner = document.getElementById("lost");
   document.documentElement.classList.toggle("fresh", fresh);
   banner.hidden = fresh;
-  if (fresh) return;
+  if (fresh) return void (document.getElementById("heard").textContent = `As of ${zoned(Date.now())}.`);
   document.title = "No contact · judder";
   banner.textContent = `No contact with judder since ${zoned(heardAt)}. The machines may not be watched.`;
   for (const badge of document.querySelectorAll(".badge:is(.healthy, .learning, .stopped, .settling)")) {
