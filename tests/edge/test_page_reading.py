@@ -64,6 +64,7 @@ def test_a_machine_learns_stops_works_loose_and_loses_its_board(plant, sensor, b
         assert contrast_on_white(colour(legend)) >= 4.5
 
         tab.get_by_role("link", name="pump", exact=True).click()
+        expect(tab.locator("#spectra .plot").first).to_have_attribute("data-key", "velocity")
         expect(tab.locator("#points [data-name=Sensor]")).to_have_text(["ok", "ok"])
         sensor.unplug()
         expect(tab.locator("#points [data-name=Sensor]")).to_have_text(["failure", "failure"])

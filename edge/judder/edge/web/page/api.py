@@ -11,7 +11,7 @@ from judder.core.errors import JudderError
 from judder.edge.actions import perform
 from judder.edge.store.spectra import KINDS, Kind
 from judder.edge.web.page.lookup import Lookup
-from judder.edge.web.plots.figures import compare, spectra, waveform, with_units
+from judder.edge.web.plots.figures import compare, most_telling, spectra, waveform, with_units
 from judder.edge.web.report.alarm import course
 from judder.edge.web.responses import data, period_of
 from judder.edge.web.views.alarm import read_alarm
@@ -54,10 +54,12 @@ class Api:
         return JSONResponse({"text": done})
 
     def _spectra(self, request: Request) -> Response:
-        study = self._lookup.study(self._lookup.point(request))
+        study = self._lookup.study(point := self._lookup.point(request))
         if study is None or not study.now.has_spectra:
             return data([])
-        return data(with_units(study, spectra(compare(study, "latest"))))
+        plots = spectra(compare(study, "latest"))
+        first = most_telling(point.open_fault, plots)  # a single frame's would flicker
+        return data(with_units(study, sorted(plots, key=lambda plot: plot.key != first)))
 
     def _waveform(self, request: Request) -> Response:
         study = self._lookup.study(self._lookup.point(request))

@@ -63,7 +63,7 @@ class Course:
 def alarms_in(store: Store, period: Period, machine: str | None = None) -> list[Job]:
     """Oldest first."""
     jobs = (Job.of_record(store.site, r) for r in reversed(store.alarms.recent(machine, -1)))
-    return [job for job in jobs if period.holds(job)]
+    return sorted(filter(period.holds, jobs), key=lambda job: job.raised_ms)
 
 
 def trends_by_machine(store: Store, period: Period) -> dict[str, dict[str, Trend]]:

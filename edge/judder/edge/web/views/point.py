@@ -7,6 +7,7 @@ import numpy as np
 
 from judder.core.dsp.signal import Signal
 from judder.edge.alarms.alarm import Kind
+from judder.edge.analysis.findings import Finding, worst_first
 from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Status
 from judder.edge.store import Store
@@ -36,6 +37,12 @@ class Point:
             for record in self.store.alarms.recent(self.machine)
             if record.alarm.kind == Kind.MACHINE and record.alarm.point == self.name
         ]
+
+    @property
+    def open_fault(self) -> Finding | None:
+        """That of the worst alarm that is open at it."""
+        found = (r.alarm.finding for r in self._alarms if r.active and r.alarm.finding)
+        return next(iter(worst_first(found)), None)
 
     def study(self, live: Live, baseline: Side | None) -> Study:
         """Of the faults that it hears, it leads with the worst that it hears best."""
