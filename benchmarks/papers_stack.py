@@ -29,8 +29,10 @@ def plain_trunk() -> nn.Module:
 
 
 def plainly(network: nn.Module) -> nn.Module:
-    """With torch's own convolutions, in its default memory layout."""
+    """With torch's own convolutions and normalisation, in its default memory layout."""
     for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.__class__ = nn.BatchNorm2d
         if isinstance(layer, nn.Conv2d):
             layer.__class__ = nn.Conv2d
             layer.weight.data = layer.weight.data.clone(memory_format=torch.contiguous_format)

@@ -14,14 +14,14 @@ from torch import Tensor, nn
 
 from benchmarks.harness import Figure, apart
 from benchmarks.papers_stack import noise_windows, plain_cnn, plain_trunk, plainly
-from judder.trainer.classifier import Classifier
+from judder.trainer.classifier import INNER_RATE, INNER_STEPS, Classifier, loss_at
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.siamese import SiameseEncoder
 from judder.trainer.episodes import Split
 from judder.trainer.loop import Loss, Run, Stage, has_bfloat16
 from judder.trainer.losses import nt_xent
 from judder.trainer.methods import scan_net, ts_ssml
-from judder.trainer.methods.meta import InnerLoop, Rule, meta_loss, meta_train
+from judder.trainer.methods.meta import InnerLoop, Rule, meta_train
 from judder.trainer.methods.scan_net import Heads
 from judder.trainer.options import Options
 from judder.trainer.trained import waveform_front_end
@@ -63,7 +63,19 @@ def _plain_ts_ssml() -> float:
 def _plain_cgml() -> float:
     model = plainly(Classifier("resnet1d", 1024, ("a", "b")))
     support, query = ((torch.randn(n, 1, 1024), torch.arange(n) % 2) for n in (2, 16))
-    return _plain(model, lambda: meta_loss(model, support, query, "maml", InnerLoop()))
+
+    def loss() -> Tensor:
+        weights: dict[str, Tensor] = dict(model.named_parameters())
+        for _ in range(INNER_STEPS):
+            error = loss_at(model, weights, support)
+            gradients = torch.autograd.grad(error, [*weights.values()], create_graph=True)
+            weights = {
+                name: weight.add(gradient, alpha=-INNER_RATE)
+                for (name, weight), gradient in zip(weights.items(), gradients, strict=True)
+            }
+        return loss_at(model, weights, query)
+
+    return _plain(model, loss)
 
 
 def _plain_scan_net() -> float:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -75,16 +76,31 @@ def descend(
 
     Without `second_order` the gradients count as constants, which is FOMAML.
     """
-    weights: dict[str, Tensor] = dict(model.named_parameters())
+    # Matrices go through the graph in the layers' own precision, which halves a large network's
+    # memory traffic. The steps are too small for bfloat16, so they are summed apart from it.
+    own = dict(model.named_parameters())
+    rounded = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else None
+    sums = {name: weight.detach().clone() for name, weight in own.items()}
+    weights = {name: w.to(rounded) if w.is_cpu and w.ndim > 1 else w for name, w in own.items()}
     for _ in range(steps):
-        gradients = torch.autograd.grad(
-            loss_at(model, weights, support), list(weights.values()), create_graph=second_order
+        moves = torch.autograd.grad(
+            -rate * loss_at(model, weights, support), [*weights.values()], create_graph=second_order
         )
-        weights = {
-            name: weight.add(gradient, alpha=-rate)
-            for (name, weight), gradient in zip(weights.items(), gradients, strict=True)
-        }
+        for name, move in zip(own, moves, strict=True):
+            weights[name] = _Moved.apply(weights[name], move, sums[name])  # type: ignore[no-untyped-call]
     return weights
+
+
+class _Moved(torch.autograd.Function):
+    """`weight + move`, whose value is rounded from a running `total` in full precision."""
+
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, move: Tensor, total: Tensor) -> Tensor:
+        return total.add_(move).to(weight.dtype, copy=True)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        return gradient, gradient, None
 
 
 def fine_tune(

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from judder.trainer.encoders.batch_norm import BatchNorm
+
 # With many channels and few positions in a batch, oneDNN spends most of a step rearranging the
 # weights for its kernel. A matrix product is up to four times as fast there.
 _WIDE, _FEW_POSITIONS = 128, 2048
@@ -45,9 +47,7 @@ class Convolution(nn.Conv2d):
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int, stride: int, flat: bool) -> nn.Sequential:
-    return nn.Sequential(
-        Convolution(inputs, outputs, kernel, stride, flat), nn.BatchNorm2d(outputs)
-    )
+    return nn.Sequential(Convolution(inputs, outputs, kernel, stride, flat), BatchNorm(outputs))
 
 
 class PooledRelu(nn.Module):
