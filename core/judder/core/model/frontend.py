@@ -53,12 +53,16 @@ class FrontEnd(BaseModel):
         centred = windows - windows.mean(axis=-1, keepdims=True)
         unit = (centred / (centred.std(axis=-1, keepdims=True) + _TINY)).astype(np.float32)
         if self.mswt is not None:
-            images = mswt(unit.reshape(-1, self.window), self.mswt)
+            images = self.images(unit.reshape(-1, self.window), self.mswt)
             return _scaled(images, self.pixels).reshape(*windows.shape[:2], *images.shape[1:])
         if self.kind == "spectrum":
             log_power = np.log(equal_band_power(unit) + _TINY)
             return np.asarray(log_power - log_power.mean(axis=-1, keepdims=True), np.float32)
         return np.asarray(unit)
+
+    def images(self, windows: Floats, params: MswtParams) -> Floats:
+        """(B, window) to (B, 3, rows, columns) magnitudes. An ablation puts others here."""
+        return mswt(windows, params)
 
 
 def _scaled(images: Floats, pixels: Pixels) -> Floats:

@@ -7,8 +7,10 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.model.file import Model
+from judder.core.model.frontend import FrontEnd
 
-INPUTS = {"MSWT": "features", "signature": "evidence"}
+MSWT = "MSWT"
+INPUTS = (MSWT, "signature")
 NAMER = "namer"
 
 
@@ -21,8 +23,23 @@ def without(model: Model, what: str) -> Model:
         ablated.namer.chances = lambda embeddings: np.zeros((len(embeddings), labels))  # type: ignore[method-assign]
         return ablated
 
+    if what == MSWT:
+        return with_front_end(model, _Blank)
+
     def run(inputs: Mapping[str, Floats]) -> tuple[Floats, Floats]:
-        return model.run({**inputs, INPUTS[what]: 0 * inputs[INPUTS[what]]})
+        return model.run({**inputs, "evidence": 0 * inputs["evidence"]})
 
     ablated.run = run  # type: ignore[method-assign]
     return ablated
+
+
+def with_front_end(model: Model, kind: type[FrontEnd]) -> Model:
+    """The model with other images in place of the MSWT's."""
+    changed = copy.copy(model)
+    changed.front_end = kind(**dict(model.front_end))
+    return changed
+
+
+class _Blank(FrontEnd):
+    def features(self, windows: Floats) -> Floats:
+        return 0 * super().features(windows)

@@ -23,6 +23,7 @@ class Protocol(StrEnum):
     RIDGES = "ridges"
     SNAPSHOTS = "snapshots"
     STARTS = "starts"
+    LABELS_IN_NOISE = "labels-in-noise"
     ABLATION = "ablation"
     SWEEP = "sweep"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judder.core.errors import JudderError
 from judder.core.model.file import Model
-from judder.trainer.field import protocols, speeds, trains
+from judder.trainer.field import noise, protocols, speeds, trains
 from judder.trainer.field.ablation import INPUTS, NAMER, without
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.contenders import Contender, Judder, Plain
@@ -52,7 +52,10 @@ def rows(
         Protocol.SWEEP: (bool(rigs), "--data"),
         Protocol.TRAINS: (single, "a model of one sensor"),
         Protocol.DUTY: (single, "a model of one sensor"),
-        Protocol.ABLATION: (bool(rigs) and model.front_end.evidence, "--data and a built-in model"),
+        **dict.fromkeys(
+            (Protocol.LABELS_IN_NOISE, Protocol.ABLATION),
+            (bool(rigs) and model.front_end.evidence, "--data and a built-in model"),
+        ),
     }
     for protocol in chosen or [p for p in Protocol if needs[p][0]]:
         if not needs[protocol][0]:
@@ -77,6 +80,8 @@ def rows(
             yield from _trains(model, train_seeds)
         elif protocol == Protocol.DUTY:
             yield from _duty(model, duty_hours, train_seeds[0])
+        elif protocol == Protocol.LABELS_IN_NOISE:
+            yield from ((protocol, *row) for row in noise.labels_in_noise(model, rigs))
         else:
             yield from _ablation(model, rigs)
 

@@ -14,6 +14,7 @@ from judder.core.features.observation import FRAME_S, POOLED_FRAMES, Frame
 from judder.core.features.signature import signature
 from judder.core.machine.faults import HEALTHY
 from judder.core.model.file import MAIN_VIEW, Model
+from judder.core.model.masking import Masked, outline, through_noise
 from judder.core.model.prototypes import Neighbour, Prototypes, enrol, matched
 from judder.core.speed.tones import slide
 from judder.edge.analysis.duty import Measurement
@@ -136,7 +137,10 @@ class Matcher(ABC):
 
 
 class SignatureMatcher(Matcher):
-    """The built-in model: one prototype for each example, whose radius allows for speed."""
+    """The built-in model: one prototype for each example, whose radius allows for speed.
+
+    In noise that the examples lack, the MSWT's outline decides instead.
+    """
 
     @property
     def has_labels(self) -> bool:
@@ -157,15 +161,28 @@ class SignatureMatcher(Matcher):
         kept = replace(each, labels=labels, centres=each.centres[keep], radii=radii[keep])
         embedding = self._embedding
         near = kept.widened(_WIDEST).contested(embedding, _CLEAR_LEAD).neighbours(embedding)
+        masked = self._through_noise(list(itertools.compress(self._shots, keep)))
+        if masked and masked.buried:
+            near = []
+        if masked and masked.match and not matched(near):
+            near = [masked.match, *(one for one in near if one.label != masked.match.label)]
         return Match(matched(near), neighbours=tuple(near[:SHOWN]))
 
+    def _through_noise(self, shots: Sequence[Shot]) -> Masked | None:
+        if not shots:
+            return None
+        own = slice(self._model.card.views[MAIN_VIEW].stop, None)
+        examples = np.stack([self._embed_shot(shot)[0][:, own].mean(axis=0) for shot in shots])
+        query, labels = np.median(self._recent, axis=0)[own], [shot.label for shot in shots]
+        return through_noise(query, examples, labels, self._model.front_end, self._top_hz)
+
     def _run(self, windows: Floats, frame: Frame) -> Embedded:
-        return self._model.run(
-            {
-                "features": self._model.front_end.features(windows).swapaxes(0, 1),
-                "evidence": signature(frame, self._top_hz)[None],
-            }
+        """The frame's outline follows its embedding."""
+        images = self._model.front_end.features(windows).swapaxes(0, 1)
+        embedding, score = self._model.run(
+            {"features": images, "evidence": signature(frame, self._top_hz)[None]}
         )
+        return np.hstack([embedding, outline(windows, images[0])[None]]), score
 
     def _gap(self, shot: Shot, now: Measurement) -> float:
         rpm = now.rpm or (now.observed.speed and now.observed.speed.rpm)
