@@ -18,9 +18,10 @@ from judder.core.dsp.signal import Floats, Signal
 from judder.core.machine.faults import HEALTHY
 from judder.core.model.fingerprint import Fingerprint
 
-_LEAD = 0.85  # what is no nearer than this to one label than to another is more likely a third
+_LEAD = 0.8  # what is no nearer than this to one label than to another is more likely a third
 _ALIKE = 0.55  # as near as one fault at two loads: such labels differ in tones, if in anything
 _SAME_RHYTHM = 0.4  # one fault at two speeds scores 0.45 and up; the other race, mostly less
+_FAULT_RADIUS = 0.95  # holds 99 in 100 recordings of one fault at other loads and speeds
 _HEALTHY_RADIUS = 0.85  # it changes less with speed than a fault, and is the worse wrong answer
 _RADIUS_PER_GAP = 1.1  # a new recording may lie a little farther out than those seen
 
@@ -99,7 +100,7 @@ def with_radii(references: Sequence[Reference]) -> list[Reference]:
         apart = np.sort([_distances(dict(enumerate(r.sensors)), own) for r in own])
         gap = np.median(apart[:, 1]) if len(own) > 1 else 0
         radii[label] = max(
-            _HEALTHY_RADIUS if label == HEALTHY else 1.0, _RADIUS_PER_GAP * float(gap)
+            _HEALTHY_RADIUS if label == HEALTHY else _FAULT_RADIUS, _RADIUS_PER_GAP * float(gap)
         )
     return [r.model_copy(update={"radius": radii[r.label]}) for r in references]
 
