@@ -58,15 +58,23 @@ def test_labels_stay_text_in_the_report(train, listing, tmp_path):
     assert page.count("data:image/png") == 3
 
 
-def test_fit_reads_what_a_site_was_taught(train, listing, tmp_path):
+def test_fit_and_adapt_read_what_a_site_was_taught_and_adapt_finds_its_model(
+    train, listing, tmp_path
+):
     support = [{"label": x, "files": [str(listing.parent / f"{x}-1797.wav")]} for x in LABELS]
     (tmp_path / "site.yaml").write_text(
         "site: s\n"
         f"sources: {{rec: {{type: file, paths: {support[0]['files']}}}}}\n"
         f"machines: {{pump: {{points: {{de: {{source: rec, channel: 0}}}}, support: {support}}}}}\n"
     )
-    assert train("fit", "spectrum", "--site", "site.yaml", "--out", "m.onnx")[0] == 0
+    site = ("--site", "site.yaml")
+    assert train("fit", "transfer", *site, "--out", "m.onnx", "--budget-s", 1)[0] == 0
     assert Model.load(tmp_path / "m.onnx").card.labels == LABELS
+    assert "pump uses the built-in model" in train("adapt", *site, "--out", "a.onnx")[2]
+    config = tmp_path / "site.yaml"
+    config.write_text(config.read_text().replace("pump: {", "pump: {model: m.onnx, "))
+    assert train("adapt", *site, "--out", "a.onnx")[0] == 0
+    assert "adapted data" in Model.load(tmp_path / "a.onnx").card.training
 
 
 @pytest.mark.parametrize(
@@ -79,6 +87,7 @@ def test_fit_reads_what_a_site_was_taught(train, listing, tmp_path):
         ("fit cgml --data LIST --out m.onnx --image-px 64", "no use for --image-px"),
         ("fit cgml --data LIST --out m.onnx --budget-s nan", "--budget-s"),
         ("adapt --model LIST --data LIST --out m.onnx", "not an ONNX file"),
+        ("adapt --data LIST --out m.onnx", "--model"),
         ("index cwru .", "no CWRU"),
         ("evaluate papers --data LIST --only nothing", "no experiment matches"),
     ],

@@ -12,8 +12,11 @@ from judder.core.model.prototypes import enrol
 from judder.trainer.augment import augment
 from judder.trainer.classifier import Classifier, descend, loss_at
 from judder.trainer.encoders.attention import Attention, ProbSparseAttention
+from judder.trainer.encoders.base import Encoder
+from judder.trainer.encoders.batch_norm import BatchNorm
 from judder.trainer.encoders.convolution import Convolution
 from judder.trainer.encoders.siamese import SiameseEncoder
+from judder.trainer.encoders.with_head import WithHead
 from judder.trainer.initialisation import Initialisation
 from judder.trainer.losses import mmd, nt_xent, prototype_loss, symmetric_kl
 from judder.trainer.methods.cgml import gamma_n_for
@@ -82,6 +85,45 @@ def test_mamls_gradient_matches_finite_differences_and_fomamls_does_not(task):
             weight.data[index] -= sign * step
     assert torch.allclose(meta_gradient(task, "maml"), numeric, atol=1e-7)
     assert not torch.allclose(meta_gradient(task, "fomaml"), numeric, atol=1e-2)
+
+
+def test_batch_normalisation_is_torchs_and_has_the_right_second_derivative():
+    torch.manual_seed(0)
+    ours, theirs = BatchNorm(3).double(), nn.BatchNorm2d(3).double()
+    maps, gain, bias = (torch.randn(s).double().requires_grad_() for s in ((2, 3, 2, 4), 3, 3))
+    assert torch.allclose(ours(maps), theirs(maps))
+    assert torch.allclose(ours.running_var, theirs.running_var)
+
+    def normed(maps, weight, bias):
+        return torch.func.functional_call(ours, {"weight": weight, "bias": bias}, maps)
+
+    assert torch.autograd.gradcheck(normed, (maps, gain, bias))
+    assert torch.autograd.gradgradcheck(normed, (maps, gain, bias))
+
+
+def test_inner_steps_too_small_for_bfloat16_still_add_up():
+    torch.manual_seed(0)
+    model, support = nn.Linear(64, 2), (torch.randn(6, 64), torch.arange(6) % 2)
+    exact = descend(model, support, 100, 1e-4)["weight"] - model.weight
+    with torch.autocast("cpu"):
+        rounded = descend(model, support, 100, 1e-4)["weight"] - model.weight
+    assert (rounded - exact).norm() < 0.15 * exact.norm()
+
+
+def test_the_output_head_finds_labels_under_a_wider_scatter():
+    torch.manual_seed(0)
+    spread, step = torch.tensor([5.0, 0.1, 0.1]), torch.tensor([0.0, 1.0, 0.0])
+    first, second = (spread * torch.randn(500, 3) + side * step for side in (0, 1))
+    network = Encoder()
+    network.size = 3
+    head = WithHead(network, [first, second]).head
+
+    def named(embed):
+        examples = embed(torch.stack([first[0], second[0]]))
+        return (torch.cdist(embed(torch.cat([first, second])), examples).argmin(1) == truth).sum()
+
+    truth = torch.arange(1000) // 500
+    assert named(lambda z: z) + 150 < named(head)
 
 
 def test_fomaml_and_reptile_follow_their_definitions(task):

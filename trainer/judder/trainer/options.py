@@ -33,6 +33,8 @@ class Options:
     """Whether Scan-Net meets half of its training windows in white noise; the paper's does not."""
     log_images: bool | None = None
     """Whether Scan-Net's images show the log of the magnitude in place of the energy."""
+    head: bool | None = None
+    """Whether TS-SSML's second stage fits an output head, which its equations lack."""
     fusion: Fusion = "attention"
     cbam: bool = True
     mutual: bool = True

@@ -15,6 +15,23 @@ def read_list(path: Path, rate_hz: float | None, labelled: bool = False) -> list
     return [replace(e, rate_hz=e.rate_hz or rate_hz) for e in read_manifest(path, labelled)]
 
 
+def own_model(site: Path | None, machine: str | None) -> Path:
+    """The model file that a site's config gives a machine."""
+    if site is None:
+        raise JudderError("name the model with --model, or give a --site whose config names one")
+    from judder.edge.cli.site import pick_machine
+    from judder.edge.config.load import load_config
+
+    config = load_config(site)
+    name = pick_machine(config, machine)
+    if (path := config.model_of(name)) is None:
+        raise JudderError(
+            f"{name} uses the built-in model, which learns its examples with no adapting; "
+            "name a cgml model with --model"
+        )
+    return path
+
+
 @contextmanager
 def listed(
     data: Path | None, site: Path | None, machine: str | None, rate_hz: float | None

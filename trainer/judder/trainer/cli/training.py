@@ -12,7 +12,6 @@ from judder.trainer.cli.arguments import (
     Data,
     GammaN,
     Machine,
-    ModelIn,
     ModelOut,
     Rate,
     Seed,
@@ -52,6 +51,9 @@ def fit(
         int | None, typer.Option(min=1, max=100, help="Examples of each label in an episode.")
     ] = None,
     pairs: Annotated[Pairs | None, typer.Option(help="TS-SSML: what two views share.")] = None,
+    head: Annotated[
+        bool | None, typer.Option("--head", help="TS-SSML: also fit an output head.")
+    ] = None,
     backbone: Annotated[Backbone | None, typer.Option(help="CGML++ and its baselines.")] = None,
     gamma_n: GammaN = None,
     first_order: Annotated[
@@ -86,7 +88,17 @@ def fit(
         return
     spec = method_named(method)
     options = Options(
-        shots, pairs, backbone, gamma_n, first_order, jobs, image_px, recolour, noise, log_images
+        shots,
+        pairs,
+        backbone,
+        gamma_n,
+        first_order,
+        jobs,
+        image_px,
+        recolour,
+        noise,
+        log_images,
+        head,
     )
     if unused := [n for n in options.given() if n not in spec.options]:
         raise JudderError(f"{method} has no use for --{unused[0].replace('_', '-')}; leave it out")
@@ -105,8 +117,11 @@ def fit(
 
 
 def adapt(
-    model: ModelIn,
     out: ModelOut,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL.onnx", help="By default, the machine's own in --site."),
+    ] = None,
     data: Data = None,
     site: Site = None,
     machine: Machine = None,
@@ -121,10 +136,10 @@ def adapt(
     from judder.trainer import adapting
     from judder.trainer.fingerprinting import with_references
     from judder.trainer.loop import Run
-    from judder.trainer.sources import listed
+    from judder.trainer.sources import listed, own_model
     from judder.trainer.windows import read_windows
 
-    start, initial = adapting.load_initialisation(model)
+    start, initial = adapting.load_initialisation(model or own_model(site, machine))
     with listed(data, site, machine, rate) as entries:
         front_end = start.front_end
         windows = read_windows(entries, front_end.window, 1, front_end.rate_hz, channels or ())

@@ -52,14 +52,15 @@ class Method:
 
 
 _WIDEBAND_HZ = 51_200.0  # a spectrum gains from every resonance that the sensor hears
+_TWO_STAGE = ("pairs", "shots", "recolour", "head")
 _meta = partial(Method, options=("backbone", "shots"))
 
 METHODS = {
     "spectral": Method(
         "spectral.train", takes_pairs=True, max_rate_hz=_WIDEBAND_HZ, trains_in_noise=True
     ),
-    "ts-ssml": Method("ts_ssml.train", ("pairs", "shots", "recolour")),
-    "ts-ssml-mswt": Method("ts_ssml.train_compact", ("pairs", "shots", "recolour"), window=2048),
+    "ts-ssml": Method("ts_ssml.train", _TWO_STAGE),
+    "ts-ssml-mswt": Method("ts_ssml.train_compact", _TWO_STAGE, window=2048),
     "cgml": Method(
         "cgml.train", ("backbone", "shots", "gamma_n", "first_order", "jobs", "recolour")
     ),

@@ -13,6 +13,7 @@ from judder.trainer.encoders.base import Encoder
 from judder.trainer.encoders.cnn import WaveformCnn
 from judder.trainer.encoders.compact import CompactMswtEncoder
 from judder.trainer.encoders.scorer import AttentionScorer
+from judder.trainer.encoders.with_head import WithHead
 from judder.trainer.episodes import Split
 from judder.trainer.loop import Run, Stage, cosine
 from judder.trainer.losses import nt_xent, prototype_loss
@@ -26,6 +27,7 @@ _SHORT_BATCH = 32  # on a short budget, more steps are worth more than more nega
 _SHORT_BUDGET_S = 1800.0
 _EPISODES = 1500  # the paper's 150 epochs; it does not say how many episodes make one
 _SCORER_WINDOWS = 64  # of each label: ample for 16,000 weights that settle in seconds
+_HEAD_WINDOWS = 2560  # ten for each direction of the embedding
 _PRETRAINING_SHARE = 0.92
 _COMPACT_IMAGE = (48, 32)  # rows and columns: faults differ more in frequency than in timing
 
@@ -51,8 +53,7 @@ def _two_stages(
     if len(data.names) < 2:
         run.choose("attention", "equal weights, since stage 2 needs two labels")
         return Trained(encoder, front_end)
-    scorer = fit_scorer(encoder, front_end, data, run, options.shots or SHOTS)
-    return Trained(encoder, front_end, scorer)
+    return second_stage(Trained(encoder, front_end), data, options, run)
 
 
 def pretrain(
@@ -83,10 +84,21 @@ def _same_recording(data: Windows, rows: Indices, rng: np.random.Generator) -> I
     return np.array([rng.choice(np.flatnonzero(data.recording == r)) for r in data.recording[rows]])
 
 
-def fit_scorer(
-    encoder: Encoder, front_end: FrontEnd, data: Windows, run: Run, shots: int = SHOTS
+def second_stage(trained: Trained, data: Windows, options: Options, run: Run) -> Trained:
+    """The attention scorer, after an output head if one is wanted, on a frozen encoder."""
+    encoder, front_end = trained.encoder, trained.front_end
+    if options.head:
+        known = data.labelled().thinned(_HEAD_WINDOWS // len(data.names))
+        embeddings = encoder.embed(front_end, known.samples)
+        encoder = WithHead(encoder, [embeddings[rows] for rows in known.by_label.values()])
+    scorer = _fit_scorer(encoder, front_end, data, run, options.shots or SHOTS)
+    return Trained(encoder, front_end, scorer)
+
+
+def _fit_scorer(
+    encoder: Encoder, front_end: FrontEnd, data: Windows, run: Run, shots: int
 ) -> AttentionScorer:
-    """Stage 2: episodes on the frozen encoder's embeddings, which are computed once."""
+    """By episodes on embeddings that are computed once."""
     split = Split.by_time(data.labelled().thinned(_SCORER_WINDOWS))
     supports, queries = (
         encoder.embed(front_end, side.samples).to(run.device)

@@ -23,7 +23,7 @@ from judder.trainer.trained import Trained, waveform_front_end
 from judder.trainer.windows import Windows
 
 _WINDOW, _SHOTS = 2048, 10
-_TEST_WINDOWS = 24  # of each label
+_TEST_WINDOWS, _HEADLINE_WINDOWS = 24, 64  # of each label; the latter is about all that there are
 _SNRS_DB = (-4, 0, 4, 8)
 _SOURCE_LOAD = "3hp"
 
@@ -52,7 +52,9 @@ class _Sets:
     """The shots, and the test windows."""
 
 
-def _sets(experiment: Experiment, sensors: int, across_loads: bool, seed: int) -> _Sets:
+def _sets(
+    experiment: Experiment, sensors: int, across_loads: bool, seed: int, asked: int = _TEST_WINDOWS
+) -> _Sets:
     """The paper's 70, 15 and 15 %, by time. It names no defect size: this is the smallest."""
     data = experiment.cwru(_WINDOW, 2).where(
         lambda e: e.label == HEALTHY or e.label.endswith("007")
@@ -62,7 +64,7 @@ def _sets(experiment: Experiment, sensors: int, across_loads: bool, seed: int) -
     target = data.where(lambda entry: entry.condition != _SOURCE_LOAD) if across_loads else data
     pool = source.between(0, 0.7)
     shots = pool[pool.draw(_SHOTS, np.random.default_rng(seed)).ravel()]
-    test = target.between(0.85, 1).thinned(_TEST_WINDOWS)
+    test = target.between(0.85, 1).thinned(asked)
     return _Sets(source.between(0.7, 0.85), Split(shots, test))
 
 
@@ -83,7 +85,8 @@ def ten_shot(
     variant: str, across_loads: bool, seed: int, cpu_s: float, experiment: Experiment
 ) -> None:
     name, sensors, recipe = VARIANTS[variant]
-    sets, run = _sets(experiment, sensors, across_loads, seed), experiment.run(seed, cpu_s)
+    asked = _HEADLINE_WINDOWS if variant == "224" else _TEST_WINDOWS
+    sets, run = _sets(experiment, sensors, across_loads, seed, asked), experiment.run(seed, cpu_s)
     trained, shots, test = _train(recipe, sets, run), sets.split.support, sets.split.query
     model = experiment.export(trained, shots)
     part = model.card.views[MAIN_VIEW].part

@@ -1,6 +1,6 @@
 """TS-SSML's tasks. T1: all labels, at another condition. T2: four labels never trained on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from judder.core.machine.faults import HEALTHY
 from judder.core.recordings.manifest import Entry
@@ -11,7 +11,7 @@ from judder.trainer.loop import Run, Stage
 from judder.trainer.methods.meta import InnerLoop, Rule, meta_train
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.methods.supervised import fit_classifier
-from judder.trainer.methods.ts_ssml import fit_scorer
+from judder.trainer.methods.ts_ssml import second_stage
 from judder.trainer.norms import measure_norms
 from judder.trainer.options import SHOTS, Options
 from judder.trainer.study import fewshot
@@ -85,6 +85,9 @@ def two_stage(variant: str, rig: str, seed: int, cpu_s: float, experiment: Exper
         embedded = _both_weightings(experiment, trial, trained, task)
         if task is both[0]:
             _sweeps(experiment, trial, embedded, task)
+    for task in both if variant == "paper" else ():
+        trial = experiment.trial(task.protocol, f"{name} with an output head", run)
+        _both_weightings(experiment, trial, trained, task, head=True)
 
 
 def untrained(rig: str, seed: int, experiment: Experiment) -> None:
@@ -153,14 +156,12 @@ def metric(
 
 
 def _both_weightings(
-    experiment: Experiment, trial: Trial, trained: Trained, task: Task
+    experiment: Experiment, trial: Trial, trained: Trained, task: Task, head: bool = False
 ) -> Embedded:
     run: Run = experiment.run(trial.seed, FULL_SCHEDULE)
-    scorer = fit_scorer(trained.encoder, trained.front_end, task.labelled, run)
+    finished = second_stage(trained, task.labelled, Options(head=head), run)
     stage = experiment.trial(trial.protocol, trial.model, run).training
-    embedded = Embedded.of(
-        experiment.export(replace(trained, scorer=scorer), task.labelled), task.split
-    )
+    embedded = Embedded.of(experiment.export(finished, task.labelled), task.split)
     weighted = trial.but(training="; ".join(filter(None, (trial.training, stage))))
     experiment.add(
         embedded.score(weighted, fewshot.attention_weights, SHOTS),
