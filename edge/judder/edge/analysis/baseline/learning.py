@@ -16,7 +16,7 @@ from judder.edge.analysis.duty import Measurement, speed_gap
 from judder.edge.analysis.policy import Policy
 
 MAX_STATES = 64  # more than the 2.5 % steps in a tenfold range of speed, at one load
-_SAMPLES_KEPT = 8
+_SAMPLES_KEPT, _KNOT_SAMPLES_KEPT = 8, 2  # after the first frame; a drive has dozens of knots
 _LEAST_SHARE = 1 / MAX_STATES  # of `learn_s`, so that at least one state always has it
 _KNOT_SHARE, _KNOT_FRAMES = 1 / 8, 12  # what a drive's speed needs, of `learn_s` and at least
 _LONGEST_PAUSE_S = 3600.0  # so a day of learning takes at least 24 snapshots
@@ -99,7 +99,9 @@ class Learner:
             self.learned = [b for b in self.learned if b.phase != Phase.SETTLING]
         if baseline is None or baseline.frozen:
             return Progress()
-        kept = int(self.share(baseline) * _SAMPLES_KEPT) if baseline.frames else -1
+        late_knot = baseline.unannounced and not self.commissioning
+        samples = _KNOT_SAMPLES_KEPT if late_knot else _SAMPLES_KEPT
+        kept = int(self.share(baseline) * samples) if baseline.frames else -1
         pause_s = min(max(step.since_s, step.fresh_s), _LONGEST_PAUSE_S)
         by_calendar = step.snapshot and self._learn_s >= _DAY_S
         baseline.learn(now, step.bands_db)
@@ -121,7 +123,7 @@ class Learner:
         if share == 1 and baseline.phase == Phase.LEARNING:
             notices += self._freeze(self.learned if self.commissioning else [baseline])
         return Progress(
-            int(share * _SAMPLES_KEPT) > kept,
+            int(share * samples) > kept,
             settled and (first or not baseline.unannounced),
             tuple(notices),
         )
