@@ -119,12 +119,14 @@ def test_check_gives_each_frequency_and_says_which_are_alike_or_out_of_reach(tmp
     rows, out = table(tmp_path, CONVEYOR)
     assert rows["mid mesh"].split() == ["mid", "mesh", "23", "563.5"]
     assert "1x of pump" in rows["motor 1x"]
-    assert "too slow" in rows["fan belt"]
+    assert "too slow" not in rows["fan belt"], "frames are lengthened for it"
     assert "the geometry of motor/de is not known" in out and "SKF's" in out
     rows, out = table(tmp_path, CONVEYOR.replace("1470", "2985").replace("12800", "1600"))
     assert "cannot be told from 2x of motor" in rows["motor 2x"]
     assert "beyond the sensor" in rows["mid mesh"]
     assert "a 4-pole motor on 50 Hz turns just under 1500 rpm" in out
+    rows, _ = table(tmp_path, CONVEYOR.replace("belt_mm: 1800", "belt_mm: 9000"))
+    assert "too slow" in rows["fan belt"]
 
 
 @pytest.mark.parametrize("kind", ["pump", "fan", "gearbox"])

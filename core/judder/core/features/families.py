@@ -54,12 +54,13 @@ class Heights:
     """The highest order that an envelope carries."""
 
     @classmethod
-    def of(cls, spectra: OrderSpectra) -> Self:
+    def of(cls, spectra: OrderSpectra, gain: float = 1.0) -> Self:
+        """`gain` is for the power of the lines."""
         ratio = np.nan_to_num(spectra.envelopes, nan=1.0)
         clean = ratio[:, : max(int(cell(_NOISE_BELOW_HZ / spectra.shaft_hz)), 8) : 2]
         rank = int(_NOISE_QUANTILE * clean.shape[1])
         noise = np.maximum(np.partition(clean, rank)[:, rank], 1)
-        db = decibels(1 + np.maximum(ratio - noise[:, None], 0))
+        db = decibels(1 + np.float32(gain) * np.maximum(ratio - noise[:, None], 0))
         db[:, _LAST] = 0
         top = min(TOP_HZ / spectra.shaft_hz, ORDERS[_LAST])
         return cls(db, decibels(noise), spectra.resolution, top)

@@ -186,6 +186,11 @@ class Train:
                 yield tuple(_of_bearing(component, shaft, bearing.orders))
 
     @property
+    def slowest(self) -> float:
+        """The order of the slowest shaft or belt."""
+        return min(min(shaft.order, shaft.belt_order or 1) for shaft in self.shafts)
+
+    @property
     def motor(self) -> Shaft:
         """The shaft that the supply drives."""
         return next((s for s in self.shafts if s.kind == "motor" or s.poles), self.shafts[0])

@@ -11,6 +11,8 @@ from judder.core.features.observation import FRAME_S
 from judder.edge.sources.base import Block
 
 _LEAST_TURNS = 12  # in fewer, a bearing's lines blur into the shaft's harmonics
+_DRIVEN_TURNS = 5  # of a train's slowest part: its harmonics and sidebands then stand apart
+_FINEST_ORDER = 1 / 30  # the axis of orders parts no slower shaft's, however long the frame
 LONGEST_FRAME_S = 24.0  # 30 rpm
 _LEAST_LEFTOVER = 0.05  # of a frame: less is not worth a verdict of its own
 _LEAST_BEFORE_GAP_S = 1.0
@@ -28,9 +30,15 @@ class Cut:
     """It begins a snapshot, a file or the stream, and does not just follow lost samples."""
 
 
-def frame_length_s(rpm: float | None, present_s: float | None = None) -> float:
-    """A slow shaft gets longer frames. The present length is kept while it is near enough."""
-    wanted_s = min(max(FRAME_S, 60 * _LEAST_TURNS / rpm), LONGEST_FRAME_S) if rpm else FRAME_S
+def frame_length_s(
+    rpm: float | None, present_s: float | None = None, slowest: float = 1.0
+) -> float:
+    """A slow shaft gets longer frames. The present length is kept while it is near enough.
+
+    `rpm` is the first shaft's speed, and `slowest` the order of the slowest shaft or belt.
+    """
+    turns = max(_LEAST_TURNS, _DRIVEN_TURNS / max(slowest, _FINEST_ORDER))
+    wanted_s = min(max(FRAME_S, 60 * turns / rpm), LONGEST_FRAME_S) if rpm else FRAME_S
     kept = present_s and wanted_s > FRAME_S and 0.75 <= present_s / wanted_s <= 1.6
     return present_s if present_s and kept else wanted_s
 

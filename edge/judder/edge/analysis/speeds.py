@@ -39,7 +39,9 @@ class Speeds:
             search=rpm if isinstance(rpm, SpeedRange) else None,
         )
         self.tacho = rpm if isinstance(rpm, Tacho) else None
-        self.frame_s = frame_length_s(rpm.min if isinstance(rpm, SpeedRange) else self.stated.rpm)
+        self._slowest = machine.train().slowest
+        least_rpm = rpm.min if isinstance(rpm, SpeedRange) else self.stated.rpm
+        self.frame_s = frame_length_s(least_rpm, slowest=self._slowest)
         self._from_topic, self._policy = isinstance(rpm, Topic), policy
         self.finder = SpeedFinder.of(machine.train())
 
@@ -70,7 +72,7 @@ class Speeds:
         if self.tacho or self._from_topic:
             # Two frames must agree, since a start or a stop passes through every slow speed.
             rpms = duty.rpm, memory.rpms.get(source, duty.rpm)
-            framer.frame_s = min(frame_length_s(rpm, framer.frame_s) for rpm in rpms)
+            framer.frame_s = min(frame_length_s(rpm, framer.frame_s, self._slowest) for rpm in rpms)
             memory.rpms[source] = duty.rpm
         if duty.track and not own_tacho:  # its frames are not ours, so it serves as a controller
             still = duty.track.swing < self._policy.speed_step

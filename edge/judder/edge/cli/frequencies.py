@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from judder.core.dsp.envelope import TOP_HZ
 from judder.core.dsp.spectra import USABLE_TOP
-from judder.core.features.observation import FRAME_S
+from judder.core.features.families import LEAST_BINS
 from judder.core.machine.bearings import CATALOGUE_SOURCE
 from judder.core.machine.faults import ELEMENTS
 from judder.core.machine.train import Forcing
+from judder.edge.analysis.framing import frame_length_s
 from judder.edge.config.machine import MachineConfig, SpeedRange
 
 COLUMNS = ("component", "line", "order", "Hz", "note")
-_APART_HZ = 2 / FRAME_S  # two bins
-_LOWEST_HZ = 4 / FRAME_S
+_APART_BINS = 2
 _SHAFT_HARMONICS = 10
 _OTHER_HARMONICS = 2
 _MOST_LOOK_ALIKES = 3
@@ -37,11 +37,12 @@ def frequency_table(
     known_hz = [rates_hz[p.source] for p in machine.points.values() if p.source in rates_hz]
     top_hz = USABLE_TOP * max(known_hz, default=float("inf"))
     forcings = train.forcings()
+    bin_hz = 1 / frame_length_s(shaft_hz and 60 * shaft_hz, slowest=train.slowest)
     rows = []
     for forcing in forcings:
         hz = forcing.hz(shaft_hz or 0.0)
         order = forcing.order or (hz / shaft_hz if shaft_hz else 0.0)
-        notes = _notes(forcing, forcings, shaft_hz, top_hz) if shaft_hz else ()
+        notes = _notes(forcing, forcings, shaft_hz, top_hz, bin_hz) if shaft_hz else ()
         figures = (f"{figure:.4g}" if figure else "-" for figure in (order, hz))
         rows.append((forcing.component or "shaft", forcing.name, *figures, "; ".join(notes)))
     speed = f"at {rpm:g} rpm" if shaft_hz else "in multiples of the first shaft's speed"
@@ -50,7 +51,7 @@ def frequency_table(
 
 
 def _notes(
-    forcing: Forcing, forcings: tuple[Forcing, ...], shaft_hz: float, top_hz: float
+    forcing: Forcing, forcings: tuple[Forcing, ...], shaft_hz: float, top_hz: float, bin_hz: float
 ) -> Iterator[str]:
     hz = forcing.hz(shaft_hz)
     # A bearing is known by two lines of an envelope at least, and a gear by its mesh's sidebands.
@@ -58,13 +59,15 @@ def _notes(
         yield "too fast to read in an envelope"
     elif hz + max(forcing.sidebands, default=0) * shaft_hz > top_hz:
         yield f"beyond the sensor, which reaches {top_hz:,.0f} Hz"
-    elif hz < _LOWEST_HZ:
-        yield f"under {_LOWEST_HZ:g} Hz, too slow to read"
-    elif alike := list(_look_alikes(forcing, forcings, shaft_hz)):
+    elif hz < LEAST_BINS * bin_hz:
+        yield f"under {LEAST_BINS * bin_hz:.2g} Hz, too slow to read"
+    elif alike := list(_look_alikes(forcing, forcings, shaft_hz, bin_hz)):
         yield f"cannot be told from {', '.join(alike[:_MOST_LOOK_ALIKES])}"
 
 
-def _look_alikes(forcing: Forcing, forcings: tuple[Forcing, ...], shaft_hz: float) -> Iterator[str]:
+def _look_alikes(
+    forcing: Forcing, forcings: tuple[Forcing, ...], shaft_hz: float, bin_hz: float
+) -> Iterator[str]:
     """Other parts' lines that lie on this one, or may slip onto it."""
     hz = forcing.hz(shaft_hz)
     for other in forcings:
@@ -79,7 +82,7 @@ def _look_alikes(forcing: Forcing, forcings: tuple[Forcing, ...], shaft_hz: floa
         most = _SHAFT_HARMONICS if other.kind == "shaft" else _OTHER_HARMONICS
         slack = 0.0 if forcing.kind == other.kind == "shaft" else max(forcing.slack, other.slack)
         miss_hz = abs(hz - harmonic * other.hz(shaft_hz))
-        if 1 <= harmonic <= most and miss_hz < max(_APART_HZ, slack * hz):
+        if 1 <= harmonic <= most and miss_hz < max(_APART_BINS * bin_hz, slack * hz):
             times = "" if harmonic == 1 else f"{harmonic} x "
             line = f"{harmonic}x" if other.kind == "shaft" else f"{times}{other.name}"
             yield f"{line} of {other.component or 'the shaft'}"
