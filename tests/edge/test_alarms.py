@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judder.edge.alarms.tracker import AlarmTracker
+from judder.edge.analysis.findings import Line
 from judder.edge.config.machine import AlarmConfig
 from judder.edge.instrument import Health, Status
 from tests.readings import reading
@@ -27,6 +28,14 @@ VERDICTS = {
             "finding": {"sizes_db": {"2xBSF": 3.0 * n}},
         }
         for n in range(8)
+    },
+    **{
+        shaft[0]: {
+            "condition": "warning",
+            "diagnosis": "bearing",
+            "finding": {"component": shaft, "located": True, "line": Line("", 160, 6.5, 12, 11)},
+        }
+        for shaft in ("motor", "fan")
     },
     "x": {"condition": "unavailable", "instrument": Health(Status.FAILURE, "flat line")},
     "c": {"condition": "unavailable", "instrument": Health(Status.OUT_OF_SPEC, "clipping")},
@@ -97,6 +106,15 @@ def test_a_name_beats_unknown_and_is_never_given_up_for_it():
         "raised warning unknown",
         "updated warning outer_race",
     ]
+
+
+def test_an_alarm_moves_to_another_component_only_once_that_persists_and_then_says_so():
+    events = play("mmmf" + "mfmffm" + "ffff")
+    assert [(e.event, e.alarm.component) for e in events] == [
+        ("raised", "motor"),
+        ("updated", "fan"),
+    ]
+    assert (events[1].t_s, events[1].reason) == (28, "it was put at motor")
 
 
 def test_names_do_not_flap():

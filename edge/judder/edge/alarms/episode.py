@@ -59,7 +59,9 @@ class Episode:
         # A label is matched only once the running is steady, so it may have the fewest votes.
         labels = {aye.label for aye in ayes}
         name = max(reversed(names), key=lambda name: (name in labels, name != UNKNOWN, names[name]))
-        self.finding = next(aye for aye in reversed(ayes) if aye.diagnosis == name)
+        named = [aye for aye in reversed(ayes) if aye.diagnosis == name]
+        places = Counter(aye.component for aye in named if aye.located)
+        self.finding = max(named, key=lambda aye: places[aye.component])
         ranks = sorted((aye.priority for aye in ayes), key=lambda priority: priority.rank)
         blank = Alarm(new_id(), Kind.MACHINE, Condition.WARNING, "", "", "", frozenset())
         alarm = self._citing(blank, ranks[len(ranks) // 2], reading, needed, policy)
@@ -96,7 +98,10 @@ class Episode:
         elif grown:
             reason = f"it has grown by {policy.again_db:g} dB or more"
         elif renamed:
-            reason = f"it was called {alarm.diagnosis}"
+            moved = alarm.diagnosis == self.alarm.diagnosis
+            reason = (
+                f"it was put at {alarm.component}" if moved else f"it was called {alarm.diagnosis}"
+            )
         else:
             return None
         latest = _usual_sizes(grown or self._carried(needed, lambda _: True))
@@ -127,14 +132,16 @@ class Episode:
         return self.growth.db_per_day >= policy.fast_db_per_day
 
     def _takes_over(self, finding: Finding, needed: int) -> bool:
-        """Whether a new name has persisted since the present one was last heard.
+        """Whether a new name or place has persisted since the present one was last heard.
 
         Each change of name doubles what the next one needs, so names cannot flap.
         """
         name, own = finding.diagnosis, self.finding
         if name != UNKNOWN and name in (own.diagnosis, own.fault):
-            self.rivals.clear()
-            return False
+            if not _is_elsewhere(finding, own):
+                self.rivals.clear()
+                return False
+            name = f"{name} of {finding.component}"
         needed <<= min(self.renames, _MAX_DOUBLINGS)
         self.rivals = [*self.rivals, name][-_NAME_SHARE * needed :]
         if name == UNKNOWN or self.rivals.count(name) < needed:
@@ -184,9 +191,14 @@ def has_grown(sizes_db: Mapping[str, float], before: Mapping[str, float], policy
     return any(db > 0 and db - before.get(k, 0.0) >= policy.again_db for k, db in sizes_db.items())
 
 
+def _is_elsewhere(finding: Finding, earlier: Finding) -> bool:
+    return finding.located and earlier.located and finding.component != earlier.component
+
+
 def _named_as(finding: Finding, earlier: Finding) -> Finding:
     """A fault keeps its name and its place while its lines are unclear."""
-    if finding.diagnosis == earlier.diagnosis and (finding.located or not earlier.located):
+    placed = (finding.located or not earlier.located) and not _is_elsewhere(finding, earlier)
+    if finding.diagnosis == earlier.diagnosis and placed:
         return replace(
             finding, component=earlier.component if finding.line is None else finding.component
         )

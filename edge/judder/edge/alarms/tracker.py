@@ -106,7 +106,10 @@ class AlarmTracker:
         heard: dict[int, Finding] = {}  # by episode
         findings = [f for r in readings for f in r.findings if f.point == r.point]
         for finding in sorted(findings, key=lambda f: f.fault == UNKNOWN):
-            heard[self._episode_of(finding, taken=heard.keys())] = finding
+            # One fault that has lost its name for a frame may look different at two points.
+            vague = [episodes[i].finding for i, other in heard.items() if other.fault == UNKNOWN]
+            if not any(earlier.is_same_fault(finding) for earlier in vague):
+                heard[self._episode_of(finding, taken=heard.keys())] = finding
         events = [self._vote(e, heard.get(i), by_point) for i, e in enumerate(episodes)]
         over = [e for e in episodes if e.is_over(self.config.clear_after)]
         reason = f"back to normal for {self.config.clear_after} frames in a row"
