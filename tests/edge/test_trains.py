@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,9 @@ from judder.core.model.file import Model
 from judder.core.recordings import write_wav
 from judder.core.simulator import possible_faults
 from judder.core.simulator.machine import velocity_to_g
+from judder.edge.analysis.findings import Band, Excess, Finding, Priority, merged
 from judder.edge.analysis.recording import Diagnoser, example
+from judder.edge.analysis.wording import evidence
 from judder.edge.cli.practice import PracticeTrain
 from judder.edge.config.machine import MachineConfig
 from judder.edge.config.starters import Starter
@@ -110,12 +113,83 @@ def test_a_mesh_that_follows_the_load_is_no_wear():
     assert {diagnosis for diagnosis, _ in findings()} <= {"unknown"}
 
 
-def test_a_bearing_on_a_slow_shaft_is_named():
+def slow_gearbox(mid, out, bearing):
     machine = changed("gearbox")
-    machine["shafts"]["mid"]["teeth"], machine["shafts"]["out"]["teeth"] = [17, 83], [19, 71]
-    machine["shafts"]["out"]["bearings"] = {"outboard": {"orders": [7.2, 9.8, 3.1, 0.42]}}
-    _, findings = bench(machine)
-    assert findings(("outer_race", "out", 2)) == [("outer_race", "out/outboard")]
+    shafts, points = machine["shafts"], machine["points"]
+    shafts["mid"]["teeth"], shafts["out"]["teeth"] = mid, out
+    shafts["out"]["bearings"] = {"outboard": bearing}
+    return machine | {"points": {"m": points["motor_h"], "o": points["out_h"] | {"channel": 1}}}
+
+
+@pytest.mark.parametrize("teeth", [([21, 67], [19, 61]), ([17, 97], [16, 85])], ids=["10", "30"])
+def test_the_faults_of_a_slow_output_shaft_are_named(teeth):
+    machine = slow_gearbox(*teeth, {"orders": [6.31, 8.69, 3.07, 0.421]})
+    train = OtherTrain(machine, 1)
+    findings = judge(machine, train.record(7))
+    for label in ("outer_race", "inner_race", "ball", "unbalance", "misalignment", "looseness"):
+        component = "out/outboard" if label in ELEMENT else "out"
+        assert findings(train.record(7, (label, "out", 2))) == [(label, component)]
+
+
+def test_a_slow_race_at_the_rate_of_the_motors_cage_goes_where_it_is_loudest():
+    _, findings = bench(slow_gearbox([21, 67], [19, 61], "22212 E"))
+    assert findings(("outer_race", "out", 2)) == [("bearing", "out/outboard")]
+
+
+def with_sines(samples, mm_s):
+    t = np.arange(samples.shape[1]) / RATE_HZ
+    sines = (2**0.5 * velocity_to_g(v, hz) * np.sin(2 * np.pi * hz * t) for hz, v in mm_s.items())
+    return (samples + sum(sines)).astype("f4")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ({3: 1}, {3: 10, 2: 0.6, 4: 0.6, 6: 2}, "vane_pass"),  # sidebands on 2x and 4x
+        ({1: 1, 2: 2}, {1: 14, 2: 10}, "unbalance"),  # a 2x that was high, and only follows
+        ({1: 1, 2: 0.3}, {1: 7, 2: 5}, "misalignment"),
+    ],
+)
+def test_lines_that_only_follow_a_fault_do_not_name_another(before, after, expected):
+    shafts = {"pump": {"kind": "pump", "vanes": 3}}
+    noise = np.random.default_rng(0).normal(0, 0.02, (2, 1, SECONDS * RATE_HZ))
+    well, worn = (
+        with_sines(samples, {25 * k: v for k, v in ({1: 1, 17: 0.2} | lines).items()})
+        for samples, lines in zip(noise, (before, after), strict=True)
+    )
+    findings = judge({"rpm": 1500, "shafts": shafts, "points": {"p": {"source": "s"}}}, well)
+    assert findings(worn) == [(expected, "pump")]
+
+
+def test_a_ball_that_strikes_one_race_harder_is_still_that_ball():
+    machine = MACHINES["pump"]
+    train, findings = bench(machine)
+    train.shafts = copy.deepcopy(machine["shafts"])
+    train.shafts["motor"]["bearings"]["de"]["orders"][2] /= 2  # one blow a spin, and not two
+    assert findings(("ball", "motor", 2)) == [("ball", "motor/de")]
+
+
+def test_a_drives_tones_that_beat_are_no_bearing():
+    rng, t = np.random.default_rng(0), np.arange(SECONDS * RATE_HZ) / RATE_HZ
+
+    def motor(sweep_hz):
+        carrier = np.sin(2 * np.pi * 4000 * t + sweep_hz * np.sin(2 * np.pi * t))
+        pulsing = (1 + np.cos(2 * np.pi * 4.08 * 25 * t)) ** 3 / 8
+        noise = rng.normal(0, 0.02, (1, len(t)))
+        return with_sines(noise + 0.3 * carrier * pulsing, {25: 1, 50: 0.4, 75: 0.3})
+
+    findings = judge({"rpm": 1500, "points": {"p": {"source": "s"}}}, motor(0))
+    assert findings(motor(3)) == []
+
+
+def test_evidence_from_another_point_says_so():
+    ball = Finding("pump/de", "de", "ball", also_at=frozenset({"nde"}), located=True)
+    zone_d = Excess("vel_rms_mm_s", 9.0, 7.1, Priority.URGENT, "D", "nde")
+    overheard = replace(ball, priority=Priority.URGENT, band=Band(800, 20, "nde"), excess=zone_d)
+    [finding] = merged([overheard, replace(ball, band=Band(3000, 9, "de"))])
+    assert evidence(finding).startswith(
+        "the 3,000 Hz band is 9.0 dB over its baseline; at nde, velocity of 9.0 mm/s"
+    )
 
 
 def test_a_small_rotors_unbalance_is_named_however_faint():

@@ -10,13 +10,14 @@ from judder.core.dsp.signal import Floats
 from judder.core.features.families import HARMONICS, LEAST_BINS, RATES, Heights, rate_span
 from judder.core.features.orders import Contrast, OrderSpectra
 from judder.core.machine.faults import ELEMENTS
-from judder.core.machine.train import Forcing, Train
+from judder.core.machine.train import ROLLER_SLIP, Forcing, Train
 
 SPEED_ERROR = {True: 0.002, False: 0.035}
 """Of a speed that the signal bears out, and of one that is only as stated."""
 _HUM_HZ = (50, 60, 100, 120, 300, 360)  # the mains, a motor's field, and a drive's rectifier
 _MOST_PARTS = 6
 _LEAD_DB = 3.0
+_APART_BINS, _RATE_ERROR = 0.5, 0.001  # two families further apart share no fourth harmonic
 _SKIRTS_FROM_DB = 8.0
 _BLOCK = 20  # rates, or 1.4 %: a baseline's line counts this far either way, since slip varies
 _BASELINE_SHARE = 0.7  # a family that was always there is less telling, but not worthless
@@ -104,8 +105,14 @@ class Cursor:
 
     def _without_family(self, order: float) -> Self:
         """If its first line is there; else a line on one of its harmonics is something else's."""
-        there = self.now.at(np.array([order])).max() > 2 * _PRESENT_DB
-        return self.without(self.now.harmonics(order)) if there else self
+        if self.now.at(np.array([order])).max() <= 2 * _PRESENT_DB:
+            return self
+        # A defect may share that line, and part from it only in its harmonics.
+        own, beside = (self.near(order, slack) for slack in (0.0, ROLLER_SLIP))
+        apart = abs(beside.order - order) > _APART_BINS * self.now.resolution + _RATE_ERROR * order
+        if apart and beside.score > own.score + _LEAD_DB:
+            return self
+        return self.without(self.now.harmonics(order))
 
     def without(self, orders: Floats, wider: float = 1.0) -> Self:
         return replace(self, now=self.now.without(orders, wider))
@@ -181,8 +188,12 @@ class Cursor:
 
 
 def _as_heard(before: OrderSpectra, now: OrderSpectra) -> Heights:
-    """A baseline's heights; a group that it did not hear is taken to be as its highest."""
-    heights = Heights.of(before)
+    """A baseline's heights; a group that it did not hear is taken to be as its highest.
+
+    A steady line stands higher in a longer frame, in proportion.
+    """
+    longer = max(before.resolution * before.shaft_hz / (now.resolution * now.shaft_hz), 1.0)
+    heights = Heights.of(before, longer)
     heights.db[np.isnan(before.envelopes[:, 0]) & ~np.isnan(now.envelopes[:, 0])] = heights.db.max(
         axis=0
     )

@@ -24,6 +24,10 @@ WIDTHS = np.diff(_EDGES)
 
 GROUP_TOPS_HZ = np.array([1500, 3000, 4500, 6000, 12000, 24000])
 """Envelope bands are averaged in groups, by their upper edge."""
+RINGING_HZ = 500.0
+"""Few housings ring below it, and a pump's flow is heard from there up."""
+RUNG_DB = 1.5
+"""A little more than a band of the floor drifts from day to day."""
 _CEILING_SIGMAS = 2.0
 # In power: a little under what any name takes, and over what noise reaches in pooled frames.
 _GROWN_TONE, _OVER_CEILING, _ENVELOPE_NOISE = 5.0, 1.5, 4.0
@@ -144,6 +148,29 @@ class Contrast:
         if self.floor_rises_db is None:
             return 0.0
         return float(np.fmax.reduce(self.floor_rises_db[_within(low_hz, high_hz)], initial=0.0))
+
+    def usual_rise_db(self, low_hz: float, high_hz: float) -> float:
+        """Of the floor's median band in a range. Any new noise fills the deepest valleys first."""
+        if self.floor_rises_db is None:
+            return 0.0
+        rises_db = self.floor_rises_db[_within(low_hz, high_hz)]
+        heard_db = rises_db[~np.isnan(rises_db)]
+        return float(np.median(heard_db)) if len(heard_db) else 0.0
+
+    def tones_rule(self, low_hz: float, high_hz: float) -> bool:
+        """Whether tones hold more of a range's power than noise does."""
+        low, high = cell(np.array([low_hz, high_hz]) / self.now.shaft_hz)
+        whole = np.nansum(self.now.power[low:high])
+        return bool(whole > 2 * 10 ** (self.floor_level_db(low_hz, high_hz) / 10))
+
+    @cached_property
+    def ringing_db(self) -> float:
+        """The power that the floor has gained from RINGING_HZ up, in the bands that have risen."""
+        if self.floor_rises_db is None:
+            return self.floor_level_db(RINGING_HZ, np.inf)
+        added = 10 ** (self.floor_db / 10) * (1 - 10 ** (-self.floor_rises_db / 10))
+        risen = _within(RINGING_HZ, np.inf) & (self.floor_rises_db > RUNG_DB)
+        return float(decibels(added[risen].sum()))
 
     def floor_level_db(self, low_hz: float, high_hz: float) -> float:
         return float(decibels(np.nansum(10 ** (self.floor_db[_within(low_hz, high_hz)] / 10))))

@@ -60,6 +60,8 @@ class Line:
     """The band whose envelope shows it; None for a line of the velocity spectrum."""
     mm_s: float | None = None
     """Of a line of the velocity spectrum, if the scale is known."""
+    top_hz: float = 0.0
+    """The highest of its family that has grown in that spectrum."""
 
     @property
     def growth_db(self) -> float:
@@ -72,6 +74,8 @@ class Band:
 
     hz: float
     rise_db: float
+    point: str = ""
+    """Where it was measured."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,8 @@ class Excess:
     priority: Priority
     zone: str = ""
     """For velocity."""
+    point: str = ""
+    """Where it was measured."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +146,11 @@ class Finding:
             return self.line.envelope_hz is None and self.line.hz < LOW_HZ
         return self.band is None or self.band.hz < LOW_HZ
 
+    @property
+    def wide(self) -> bool:
+        """It is low, but its harmonics reach to where the structure rings."""
+        return self.low and self.line is not None and self.line.top_hz >= LOW_HZ
+
     def is_same_fault(self, other: "Finding") -> bool:
         """Whether one repair would end both, as far as can be told."""
         if OVERHEATING in (self.fault, other.fault):
@@ -149,7 +160,7 @@ class Finding:
             # A fault reaches the other points too, but no louder.
             echo = vague.priority.rank <= sure.priority.rank and vague.size_db <= sure.size_db
             echo |= vague.point in sure.also_at
-            alike = vague.low in (sure.low, sure.band and sure.band.hz < LOW_HZ)
+            alike = sure.wide or vague.low in (sure.low, sure.band and sure.band.hz < LOW_HZ)
             return self.point == other.point or (echo and alike) or vague._rings_like(sure)
         if PARTS.get(self.fault, self.fault) != PARTS.get(other.fault, other.fault):
             return False
@@ -183,6 +194,17 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda f: (-f.priority.rank, f.diagnosis == UNKNOWN, -f.size_db))
 
 
+def _with_best_evidence(old: Finding, new: Finding) -> Finding:
+    """The band of its own point if that has risen, and the worst level of any point."""
+    bands = [one for one in (old.band, new.band if new.fault == old.fault else None) if one]
+    excesses = [one for one in (old.excess, new.excess) if one]
+    return replace(
+        old,
+        band=max(bands, key=lambda band: band.point == old.point, default=None),
+        excess=max(excesses, key=lambda e: (e.priority.rank, e.point == old.point), default=None),
+    )
+
+
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """One for each fault, worst first, with what every point has heard of it."""
     faults: list[Finding] = []
@@ -191,7 +213,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
             if old.is_same_fault(new):
                 headrooms = [db for db in (old.headroom_db, new.headroom_db) if db is not None]
                 faults[i] = replace(
-                    old,
+                    _with_best_evidence(old, new),
                     headroom_db=min(headrooms, default=None),
                     overall_db=max(old.overall_db, new.overall_db),
                     priority=max(old.priority, new.priority, key=lambda p: p.rank),

@@ -39,15 +39,20 @@ def evidence(finding: Finding) -> str:
     if band := finding.band:
         elsewhere = " in the nearest learned state" if finding.basis == Basis.NEAREST else ""
         parts.append(
-            f"the {band.hz:,.0f} Hz band is {band.rise_db:.1f} dB over its baseline{elsewhere}"
+            f"{_at(band.point, finding)}the {band.hz:,.0f} Hz band is {band.rise_db:.1f} dB over "
+            f"its baseline{elsewhere}"
         )
     if finding.overall_db >= _NOTABLE_DB:
         parts.append(f"the RMS is {finding.overall_db:.0f} dB up")
     if finding.excess:
-        parts.append(excess(finding.excess))
+        parts.append(_at(finding.excess.point, finding) + excess(finding.excess))
     if finding.also_at:
         parts.append(f"also heard at {', '.join(sorted(finding.also_at))}")
     return "; ".join(parts)
+
+
+def _at(point: str, finding: Finding) -> str:
+    return "" if point in ("", finding.point) else f"at {point}, "
 
 
 def action(finding: Finding) -> str:

@@ -78,7 +78,8 @@ def find(signs: Signs, limits: Limits, policy: Policy) -> list[Finding]:
         found[0] = replace(found[0], label=label, from_model=from_model)
     # Of two faults, the rotor's answers for what is low and the bearing's for what is high.
     sides = {one.low for one in found}
-    if len(sides) != 1 or found[0].point == signs.point:
+    here = any(signs.point in (named.point, *named.beside) for named in naming.faults)
+    if len(sides) != 1 or here or not naming.faults or any(one.wide for one in found):
         return [_weighed(one, signs, limits, len(sides) == 1, policy) for one in found]
     # A fault that is only overheard here answers for its own side, and for no greater trouble.
     weighed = [_weighed(one, signs, limits, False, policy) for one in found]
@@ -110,7 +111,7 @@ def _weighed(
     if finding.line:
         sizes[finding.line.name] = finding.line.growth_db - policy.line_growth_db
     if levels and (excess := worst_excess(levels, limits)) and (low if excess.zone else high):
-        finding = replace(finding, excess=excess)
+        finding = replace(finding, excess=replace(excess, point=point))
         first_limit = limits.zones_mm_s[1] if excess.zone else excess.limit
         sizes[excess.level] = 20 * math.log10(excess.value / first_limit)
     elif levels and finding.line and finding.line.mm_s and finding.line.rise_db is None:
@@ -123,9 +124,8 @@ def _weighed(
         if line := finding.line:  # a slow shaft's or a belt's may lie below every band
             below = line.envelope_hz is None and line.hz < BAND_CENTRES_HZ[0]
             changed |= (change.risen or below) and line.growth_db >= policy.plain_db
-        finding = replace(
-            finding, band=band if band and band.rise_db >= policy.level_step_db else None
-        )
+        band = replace(band, point=point) if band and band.rise_db >= policy.level_step_db else None
+        finding = replace(finding, band=band)
         if high:
             broadband = change.floor_db >= policy.least_rise_db
             finding = replace(finding, overall_db=change.overall_db, broadband=broadband)

@@ -6,10 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from judder.core.features.cursor import SPEED_ERROR
+from judder.core.features.families import LEAST_BINS
 from judder.core.machine.faults import BEARING, ELEMENTS
 from judder.core.machine.train import Forcing
-from judder.edge.analysis.diagnosis.naming.impacts import BEARING_ORDERS, Cursors, Impact
-from judder.edge.analysis.diagnosis.naming.scene import Named, Scene
+from judder.edge.analysis.diagnosis.naming.impacts import (
+    BEARING_ORDERS,
+    CAGE_ORDERS,
+    Cursors,
+    Impact,
+)
+from judder.edge.analysis.diagnosis.naming.scene import FAINTER_DB, Named, Scene
 
 # What speaks for or against a place, in dB of loudness at its shaft.
 _DESCRIBED_DB = 5.0  # the rate is that of a described element; less at the edge of its slip
@@ -52,9 +58,9 @@ def name_bearing(scene: Scene, impact: Impact, cursors: Cursors) -> Named:
         # A ball that skids smears its own line, but its blows come and go with the cage.
         cage = cursors[best.heard].near(impact.forcing.sidebands[0], 2 * impact.forcing.slack)
         line = max(line, Impact(best.heard, cage).line("FTF", turn), key=lambda one: one.height_db)
-    return Named(
-        place.fault, place.component, place.shaft, point, line, frozenset(loudness_db) - {point}
-    )
+    others = frozenset(loudness_db) - {point}
+    beside = frozenset(p for p in others if scene.lag_db([p], loudness_db) < FAINTER_DB)
+    return Named(place.fault, place.component, place.shaft, point, line, others, beside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +70,8 @@ class _Sidebands:
 
     def favour_db(self, spacing: float) -> float:
         family = self.impact.family
+        if spacing < LEAST_BINS * self.impact.heard.contrast.now.resolution:
+            return 0.0  # so near, a line's own skirts would pass for them
         beside = np.add.outer(family.order * np.array([1, 2]), [-spacing, spacing]).ravel()
         heights_db = self.cursors[self.impact.heard].now.at(beside)[family.group]
         return _SIDEBANDS_DB * bool(np.sort(heights_db)[1] > _CLEAR_SIDEBANDS * family.height_db)
@@ -74,7 +82,9 @@ def _described(
 ) -> Iterator[_Place]:
     speed_error = SPEED_ERROR[impact.heard.contrast.certain]
     for forcing in scene.of_kind(*ELEMENTS):
-        miss = abs(impact.family.order / forcing.order - 1) / (forcing.slack + speed_error)
+        # A ball that strikes one race harder than the other shows best at half its rate.
+        rates = impact.family.order * np.array([1, 2] if forcing.kind == "ball" else [1])
+        miss = float(np.abs(rates / forcing.order - 1).min()) / (forcing.slack + speed_error)
         if miss <= 1 or forcing == impact.forcing:
             turn = scene.train.shaft(forcing.shaft).order
             favour_db = max(sidebands.favour_db(spacing) for spacing in (turn, *forcing.sidebands))
@@ -84,7 +94,9 @@ def _described(
                 - favour_db
                 + _BARE_DB * bool(forcing.sidebands and not favour_db)
             )
-            yield _Place(against_db, forcing.kind, forcing.name, forcing.component, forcing.shaft)
+            halved = impact.family.order < 0.75 * forcing.order
+            name = "BSF" if halved else forcing.name
+            yield _Place(against_db, forcing.kind, name, forcing.component, forcing.shaft)
 
 
 def _remoteness_db(scene: Scene, forcing: Forcing, loudness_db: dict[str, float]) -> float:
@@ -102,9 +114,7 @@ def _undescribed(
         bearings = [(c, b) for c, on, b in scene.train.bearings(point) if on is shaft]
         unknown = [component for component, bearing in bearings if bearing.orders is None]
         order = impact.family.order / shaft.order
-        plausible = (
-            0.3 < order < 0.5 if impact.of_cage else BEARING_ORDERS[0] <= order <= BEARING_ORDERS[1]
-        )
+        plausible = any(low <= order <= high for low, high in (CAGE_ORDERS, BEARING_ORDERS))
         against_db = (
             scene.remoteness_db(shaft.name, loudness_db)
             + (0.0 if unknown else _ALL_KNOWN_DB if bearings else _UNDECLARED_DB)

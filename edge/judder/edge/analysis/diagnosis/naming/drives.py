@@ -18,6 +18,8 @@ _NEAR = 2  # of those: the first on each side, which tell one gear from its mate
 _OVER_MESH_DB = 3.0  # a load lifts the mesh and its sidebands alike; wear lifts the sidebands more
 _BEYOND_LOAD_DB = 12.0
 _LEAST_SIDEBAND = 0.05  # of the mesh: any striking part lifts fainter ones out of the noise
+_POLE_PASS, _RUN_OUT = 0.5, 0.15  # of their line: the most for its sidebands
+_RESONANCE_SHARE = 0.1  # of its frequency, either way
 _LONE_LINE = 0.5
 _UNRUNG = 0.7  # a bearing seldom shows in the spectrum and not in an envelope
 _UNCOMPARED = 2.0  # times a shaft line's least velocity: healthy vanes and belts are often loud
@@ -44,9 +46,12 @@ def _harmonics(scene: Scene, forcing: Forcing, lines: Sequence[Grown]) -> Claim 
     loud = heard.scaled and cited.grown.peak.mm_s >= _UNCOMPARED * scene.policy.alone_mm_s
     reported = matters(scene, cited, found) and (heard.in_state or loud)
     if forcing.kind in ELEMENTS:
-        reported &= heard.in_state and {1, 2} <= harmonics and _leads(cited, lines)
-    if forcing.fixed_hz:
-        found += _pole_pass(order, shaft.order, lines, cited)
+        reported &= heard.in_state and heard.changed and {1, 2} <= harmonics
+        reported &= _leads(cited, lines)
+    if forcing.fixed_hz:  # a motor's slip gives its line sidebands; the lower is a shaft harmonic
+        found += _sidebands(order, order % (2 * shaft.order), 0.0, lines, cited, _POLE_PASS)
+    elif forcing.kind == "vane_pass":  # no impeller runs quite true
+        found += _sidebands(order, shaft.order, forcing.slack, lines, cited, _RUN_OUT)
     # Within a wide slip, one line can lie on the mark by chance.
     doubt = _LONE_LINE if len(harmonics) == 1 and forcing.kind in ("belt", *ELEMENTS) else 1.0
     doubt *= _UNRUNG if forcing.kind in ELEMENTS else 1.0
@@ -58,11 +63,12 @@ def _leads(cited: Hit, lines: Sequence[Grown]) -> bool:
     return cited.grown.peak.added >= max(line.peak.added for line in lines)
 
 
-def _pole_pass(order: float, turn: float, lines: Sequence[Grown], cited: Hit) -> list[Hit]:
-    """The sidebands that a motor's slip gives the supply's line. The lower is a shaft harmonic."""
-    spacing = order % (2 * turn)
-    beside = hits(lines, order + spacing * np.array([-2, -1, 1, 2]), 0.0)
-    return [hit for hit in beside if hit.grown.peak.mm_s < cited.grown.peak.mm_s / 2]
+def _sidebands(
+    order: float, spacing: float, slack: float, lines: Sequence[Grown], cited: Hit, most: float
+) -> list[Hit]:
+    """The lines beside one, up to the share `most` of its velocity."""
+    beside = hits(lines, order + spacing * _SIDEBANDS[: 2 * _NEAR], slack)
+    return [hit for hit in beside if hit.grown.peak.mm_s < most * cited.grown.peak.mm_s]
 
 
 def _gears(scene: Scene, mesh: Forcing, lines: Sequence[Grown]) -> Iterator[Claim]:
@@ -78,10 +84,22 @@ def _gears(scene: Scene, mesh: Forcing, lines: Sequence[Grown]) -> Iterator[Clai
             cited = max(near, key=lambda hit: hit.grown.peak.rise_db)
             line = cited.grown.line("mesh sideband", gear.order)
             worn = cited.grown.heard.in_state and _beyond_load(mesh, near, cited)
+            worn &= _stand_out(found, lines, cited, gear.order)
             yield Claim("gear_wear", gear.name, gear.name, found, cited, line, reported=worn)
         elif own := [hit for hit in found if hit.index < len(centres)]:
             line = own[0].grown.line(mesh.name, gear.order)
             yield Claim("gear_wear", gear.name, gear.name, own, own[0], line, reported=False)
+
+
+def _stand_out(found: Sequence[Hit], lines: Sequence[Grown], cited: Hit, turn: float) -> bool:
+    """Among the many lines of a resonance that something rings, a few fit any gear by chance."""
+    heard, order = cited.grown.heard, cited.grown.peak.order
+    reach = max(_SIDEBANDS.max() * turn, _RESONANCE_SHARE * order)
+    around = [one for one in lines if one.heard is heard and abs(one.peak.order - order) < reach]
+    own = {hit.grown for hit in found}
+    return sum(one.peak.added for one in around if one in own) >= sum(
+        one.peak.added for one in around if one not in own
+    )
 
 
 def _beyond_load(mesh: Forcing, sidebands: Sequence[Hit], cited: Hit) -> bool:

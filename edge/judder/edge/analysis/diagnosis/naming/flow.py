@@ -4,17 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from judder.core.dsp.spectra import FLOOR_EDGES_HZ, decibels
+from judder.core.dsp.spectra import FLOOR_EDGES_HZ
+from judder.core.features.orders import RINGING_HZ
+from judder.core.machine.faults import BEARING, ELEMENTS
+from judder.edge.analysis.diagnosis.naming.impacts import BEARING_ORDERS, CAGE_ORDERS
 from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
 
-_UPPER = FLOOR_EDGES_HZ[:-1] >= 500  # from about 1 kHz at usual speeds, and lower on a slow pump
+_UPPER = FLOOR_EDGES_HZ[:-1] >= RINGING_HZ
+_RINGING = (*ELEMENTS, BEARING, "gear_tooth", "looseness")  # these raise the floor too
 _OCTAVE = np.ones(3) / 3  # of the floor's bands
 _CLEARLY_DB = 3.0
 
 
-def cavitation(scene: Scene, strikers: Sequence[Named]) -> list[Named]:
-    """`strikers` are the faults found so far that ring the structure, and so raise its floor."""
-    added_db = {heard.point: _added_db(heard) for heard in scene.points if heard.in_state}
+def cavitation(scene: Scene, found: Sequence[Named]) -> list[Named]:
+    """`found` are the machine's other faults."""
+    strikers = [named for named in found if named.fault in _RINGING]
+    added_db = {heard.point: heard.contrast.ringing_db for heard in scene.points if heard.in_state}
     # A striker's ringing reaches the other shafts too, but no louder.
     least_db = max((added_db.get(s.point, np.inf) + _CLEARLY_DB for s in strikers), default=-np.inf)
     noisy = {
@@ -23,25 +28,28 @@ def cavitation(scene: Scene, strikers: Sequence[Named]) -> list[Named]:
         if heard.in_state
         and added_db[heard.point] > least_db
         and _noise_rise_db(heard) >= scene.policy.flow_noise_db
+        # Another shaft's noise fills the valleys of the pump's floor, but adds little to its sum.
+        and added_db[heard.point] > heard.contrast.floor_level_db(RINGING_HZ, np.inf) - _CLEARLY_DB
     }
+    if not strikers and any(_has_rhythm(scene, h) for h in scene.points if h.point in noisy):
+        return []
     struck = {striker.shaft for striker in strikers}
     pumps = [s.name for s in scene.train.shafts if s.kind == "pump" and s.name not in struck]
     if not (noisy and pumps):
         return []
     pump = min(pumps, key=lambda name: scene.remoteness_db(name, noisy))
     watched = any(scene.shaft_of(heard.point).name == pump for heard in scene.points)
-    if watched and scene.remoteness_db(pump, noisy) > _CLEARLY_DB:
+    if watched and scene.remoteness_db(pump, noisy if strikers else added_db) > _CLEARLY_DB:
         return []
     point = max(noisy, key=noisy.__getitem__)
     return [Named("cavitation", pump, pump, point, None, frozenset(noisy) - {point})]
 
 
-def _added_db(heard: Heard) -> float:
-    """The power that its upper floor has gained."""
-    contrast = heard.contrast
-    assert contrast.floor_rises_db is not None
-    added = 10 ** (contrast.floor_db / 10) * (1 - 10 ** (-contrast.floor_rises_db / 10))
-    return float(decibels(np.nansum(np.maximum(added[_UPPER], 0))))
+def _has_rhythm(scene: Scene, heard: Heard) -> bool:
+    """A family too faint to name a bearing by still shows that the noise is not the flow's."""
+    cursor, turn = heard.cursor.asynchronous(scene.train), scene.shaft_of(heard.point).order
+    family = cursor.without_hum().search(CAGE_ORDERS[0] * turn, BEARING_ORDERS[1] * turn)
+    return family.lines >= 2 and family.growth_db >= scene.policy.family_growth_db
 
 
 def _noise_rise_db(heard: Heard) -> float:

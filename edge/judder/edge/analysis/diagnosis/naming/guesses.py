@@ -10,12 +10,15 @@ import numpy as np
 
 from judder.core.features.cursor import Family
 from judder.core.features.evidence import evidence
+from judder.core.machine.train import ROLLER_SLIP
 from judder.core.model.namer import Namer
 from judder.core.model.prototypes import Neighbour, matched
 from judder.edge.analysis.diagnosis.naming.impacts import Cursors, Impact
 from judder.edge.analysis.diagnosis.naming.scene import Scene
 
 _WIDEST_BIN_HZ = 1.12  # the model was trained on no record under 0.9 s
+_LIKELIER = 0.5
+_MOST_TIMES = 3
 _LEAST_GROWTH_DB, _BEYOND_NOISE_DB = 1.0, 4.0
 
 
@@ -66,7 +69,16 @@ def sharpened(scene: Scene, defects: Sequence[Impact], guessed: Sequence[Guess])
         and best.chance >= scene.policy.sure_of_ball
         and all(d.of_cage and d.forcing and d.forcing.shaft == ball.shaft for d in defects)
     )
-    return [best.impact] if only_cage or not defects else list(defects)
+    if only_cage or not defects:
+        return [best.impact]
+    return [best.impact if _is_part_of(defect, best.impact) else defect for defect in defects]
+
+
+def _is_part_of(searched: Impact, element: Impact) -> bool:
+    """The search can land on a harmonic of a defect, or on a pattern among its rollers."""
+    ratio = max(searched.hz, element.hz) / min(searched.hz, element.hz)
+    whole = round(ratio) <= _MOST_TIMES and abs(ratio / round(ratio) - 1) < ROLLER_SLIP / 2
+    return searched.forcing is None and whole
 
 
 def _is_sure(scene: Scene, guess: Guess) -> bool:
@@ -81,6 +93,8 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
         needed = policy.sure_with_cage if with_cage else policy.sure_of_ball
     else:
         needed = policy.sure if heard.in_state else policy.sure_alone
+        if not heard.compared and impact.family.height_db >= policy.clear_family_db:
+            needed = _LIKELIER  # the lines all but name themselves
     # A ball that skids may show no line at all, but its blows then lift the floor.
     rings = heard.changed and heard.contrast.floor_rise_db() >= policy.level_step_db
     least_db = -np.inf if ball and rings else _LEAST_GROWTH_DB if rings else _BEYOND_NOISE_DB

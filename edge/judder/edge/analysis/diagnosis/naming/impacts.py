@@ -11,23 +11,26 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.features.cursor import SPEED_ERROR, Cursor, Family
-from judder.core.features.orders import group_hz
+from judder.core.features.orders import RINGING_HZ, RUNG_DB, group_hz
 from judder.core.machine.faults import BEARING, ELEMENTS
 from judder.core.machine.train import Forcing
-from judder.edge.analysis.diagnosis.naming.scene import Heard, Scene
+from judder.edge.analysis.diagnosis.naming.scene import FAINTER_DB, Heard, Scene
 from judder.edge.analysis.findings import Line
 
 Cursors = Mapping[Heard, Cursor]
 
 BEARING_ORDERS = (2.2, 20.0)
 """Of its own shaft: from the outer race of six balls to the inner race of some 35 rollers."""
-_ANY_CAGE, _CAGE_SLACK = 0.41, 0.14  # of its shaft: every cage turns within this
+CAGE_ORDERS = (0.3, 0.5)
+_ANY_CAGE, _CAGE_SLACK = 0.405, 0.19  # of its shaft: every cage turns within this
 _MOST_FAMILIES = 3
 _DESCRIBED_FAVOUR = 1.25  # of thousands of rates, one fits a little better than the true one
 _BY_PRODUCT = 0.65  # of a family's height: its lines beat with each other up to about this
 _AUDIBLE_DB = 3.0  # of growth, for a family that is known to be there
 _LOAD_DB = 4.0  # by which a load may lift one band more than another
 _OVER_CEILING_DB = 1.0
+_UNRUNG_DB = 13.0  # under the floor: what blows may add to it unnoticed
+_POLES, _MOTOR_SLIP = (2, 4, 6, 8), 0.045
 _SIDEBANDS = np.arange(-5, 6)
 _SYNCHRONOUS_BINS = 0.3  # from a multiple: nearer, even the fourth harmonic cannot be told from it
 _SPARSE_BINS = 16  # between a shaft's multiples: closer, too many rates lie on one by chance
@@ -52,27 +55,51 @@ class Impact:
     def growth_db(self) -> float:
         """A family that was high already can stand no higher: it then lifts its band instead."""
         family, contrast = self.family, self.heard.contrast
-        lifted_db = contrast.floor_rise_db(*group_hz(family.group)) - contrast.general_rise_db
+        lifted_db = contrast.usual_rise_db(*group_hz(family.group)) - contrast.general_rise_db
         held = self.heard.in_state and family.growth_db > -_AUDIBLE_DB
         return family.growth_db + held * max(lifted_db - _LOAD_DB, 0)
 
     @property
     def loudness_db(self) -> float:
-        """Its level in g. A family's height goes with the square of its share of the band, and
-        levels off once it drowns the noise; the band's own level then rises instead."""
-        band_db = self.heard.contrast.floor_level_db(*group_hz(self.family.group))
-        return self.family.score / 2 + band_db
+        """Its level in g. A family's height goes with the square of its share of the noise, and
+        levels off once it drowns the rest; the noise then rises instead. That is summed over all
+        bands, since two mounts may differ by much in any one."""
+        contrast = self.heard.contrast
+        least_db = contrast.floor_level_db(RINGING_HZ, np.inf) - _UNRUNG_DB
+        return self.family.score / 2 + max(contrast.ringing_db, least_db)
 
-    def is_synchronous(self, scene: Scene) -> bool:
-        """It lies on a multiple of a shaft's speed, or of half of it, as a loose part's rattle."""
+    def in_step_with(self, scene: Scene, parts: int = 1) -> list[str]:
+        """The shafts on a multiple of whose speed it lies, or of one of so many `parts` of it."""
         order, resolution = self.family.order, self.heard.contrast.now.resolution
         blur = max(_SYNCHRONOUS_BINS * resolution, SPEED_ERROR[True] / 2 * order)
-        spacings = [shaft.order / 2 for shaft in scene.train.shafts]
-        return any(
-            abs(order - spacing * round(order / spacing)) < blur
-            for spacing in spacings
-            if spacing > _SPARSE_BINS * resolution
-        )
+        return [
+            shaft
+            for shaft, turn in scene.turns.items()
+            if (spacing := turn / parts) > _SPARSE_BINS * resolution
+            and abs(order - spacing * round(order / spacing)) < blur
+        ]
+
+    @property
+    def has_rung(self) -> bool:
+        """The noise of its own bands has risen, if only a little."""
+        return self.heard.contrast.floor_rise_db(*group_hz(self.family.group)) >= RUNG_DB
+
+    def may_be_beat(self, scene: Scene) -> bool:
+        """Whether it may be only tones beating together, as a drive's do with their sidebands.
+
+        Such a line's height turns on how the tones fall among the bins, and is no sign of growth.
+        """
+        order, contrast = self.family.order, self.heard.contrast
+        if not self.heard.compared or self.has_rung:
+            return False
+        motor = scene.train.motor.order
+        spacings = [
+            (f.order, f.slack + _MOTOR_SLIP / 2) for f in scene.of_kind("vane_pass", "mesh")
+        ]
+        # Twice the supply: a little over the number of poles, whatever a drive makes of it.
+        spacings += [(poles * motor * (1 + _MOTOR_SLIP / 2), _MOTOR_SLIP / 2) for poles in _POLES]
+        likely = self.forcing is None or any(abs(order / at - 1) < off for at, off in spacings)
+        return likely and contrast.tones_rule(*group_hz(self.family.group))
 
     def line(self, name: str, shaft_order: float) -> Line:
         family = self.family
@@ -103,6 +130,7 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
             if heard.may_strike(scene.policy)
             for impact in _candidates(scene, heard, cursor)
             if _is_clear(scene, impact) and impact.family.height_db > least_db[heard]
+            if impact.forcing or not _is_a_shafts(scene, impact, cursors)
         ]
         if not clear:
             break
@@ -121,13 +149,11 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
 def locked_defects(scene: Scene, raw: Cursors) -> list[Impact]:
     """A race whose rollers have fallen into step with the shaft, so that its lines and their
     sidebands are all shaft harmonics. Its own still stand over their neighbours."""
-    taken = [forcing.order for forcing in scene.of_kind("vane_pass", "mesh")]
     found = [
         Impact(heard, cursor.locked(forcing, scene.train.shaft(forcing.shaft).order), forcing)
         for heard, cursor in raw.items()
         for forcing in scene.train.forcings(heard.point)
         if forcing.kind in ("outer_race", "inner_race")
-        and all(abs(forcing.order / order - 1) > 2 * forcing.slack for order in taken)
     ]
     return sorted((one for one in found if _is_clear(scene, one)), key=_merit)[-1:]
 
@@ -167,8 +193,25 @@ def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:
     if not (heard.compared or unknown):  # only growth could show that a given geometry is wrong
         return
     family = cursor.fundamental(cursor.without_hum().search(low, high), low, turns)
-    if not (impact := Impact(heard, family)).is_synchronous(scene):
-        yield impact
+    # With a speed in doubt, a baseline's lines are smeared, and any that is now sharp seems grown.
+    if heard.contrast.certain or heard.risen or not heard.compared:
+        yield Impact(heard, family)
+
+
+def _is_a_shafts(scene: Scene, impact: Impact, cursors: Cursors) -> bool:
+    """It lies on a multiple of a shaft's speed, and is about as loud there as anywhere."""
+    loudness_db = {one.heard.point: one.loudness_db for one in impact.everywhere(cursors)}
+    watched = {scene.shaft_of(heard.point).name for heard in scene.points}
+    return any(
+        shaft not in watched or scene.remoteness_db(shaft, loudness_db) < FAINTER_DB
+        for shaft in impact.in_step_with(scene)
+    )
+
+
+def _lacks_geometry(scene: Scene, heard: Heard) -> bool:
+    """None of the bearings of the point's own shaft is known."""
+    shaft = scene.shaft_of(heard.point)
+    return not any(b.orders for _, on, b in scene.train.bearings(heard.point) if on is shaft)
 
 
 def _merit(impact: Impact) -> float:
@@ -187,7 +230,9 @@ def _is_clear(scene: Scene, impact: Impact) -> bool:
     height_db, growth_db = _needed_db(scene, impact)
     beyond_scatter = impact.growth_db > family.ceiling_db - family.typical_db + _OVER_CEILING_DB
     tall = family.lines >= 2 and family.height_db >= height_db
-    return tall and impact.growth_db >= growth_db and beyond_scatter
+    return (
+        tall and impact.growth_db >= growth_db and beyond_scatter and not impact.may_be_beat(scene)
+    )
 
 
 def _needed_db(scene: Scene, impact: Impact) -> tuple[float, float]:
@@ -198,13 +243,17 @@ def _needed_db(scene: Scene, impact: Impact) -> tuple[float, float]:
     height_db = policy.clear_teeth_db if tooth else policy.clear_family_db
     quiet = heard.in_state and heard.contrast.floor_rise_db() < policy.level_step_db
     new = family.height_db > family.ceiling_db + policy.level_step_db
-    if quiet and heard.risen and new and not searched:
+    risen = heard.risen and impact.has_rung
+    if quiet and risen and new and not searched:
         height_db = min(height_db, policy.lone_family_db)
+    # Rough surfaces show faint lines of the wrong element, which is no harm where none is named.
+    if forcing is None and risen and not quiet and heard.in_state and _lacks_geometry(scene, heard):
+        height_db -= policy.doubt_db
     # A healthy machine has many rhythms that nobody has described.
     doubts = 0 if heard.in_state else 3 if searched or tooth else 1
     doubts += 2 * (searched and not heard.compared)
-    doubts += 2 * (not tooth and impact.is_synchronous(scene))
-    growth_doubts = doubts + searched + (heard.in_state and not heard.risen)
+    doubts += 2 * (not tooth and bool(impact.in_step_with(scene, parts=2)))
+    growth_doubts = doubts + searched + (heard.in_state and not risen)
     growth_db = policy.family_growth_db + policy.doubt_db * growth_doubts
     return height_db + policy.doubt_db * doubts, growth_db
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from judder.core.features.cursor import Cursor
 from judder.core.features.orders import group_hz
 from judder.core.features.peaks import grown_peaks
 from judder.core.machine.faults import BEARING, ELEMENTS, PARTS
@@ -35,11 +34,12 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     defects, bearings, teeth, guessed = _struck(scene, namer)
     tonal = _tonal(scene, defects)
     loose = any(named.fault == "looseness" for named in tonal)
-    rattles = [loose and defect.is_synchronous(scene) for defect in defects]
+    rattles = [loose and defect.in_step_with(scene, parts=2) for defect in defects]
     bearings = [named for named, rattle in zip(bearings, rattles, strict=True) if not rattle]
-    if bearings:  # what is left of their lines in the spectrum is no second bearing
-        tonal = [named for named in tonal if named.fault not in ELEMENTS]
-    gears = _gears(scene, teeth, [*bearings, *tonal])
+    rung = [named for named in tonal if named.fault not in ELEMENTS]
+    gears = _gears(scene, teeth, [*bearings, *(rung if bearings else tonal)])
+    if bearings or gears:  # what is left of their lines in the spectrum is no second bearing
+        tonal = rung
     # A broken tooth gives the mesh sidebands too, and its own shaft a row of harmonics.
     struck = {("looseness", named.shaft) for named in gears}
     tonal = [
@@ -47,9 +47,9 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
         for named in tonal
         if not (gears and named.fault == "gear_wear") and (named.fault, named.shaft) not in struck
     ]
-    strikers = [*bearings, *gears, *(n for n in tonal if n.fault in ("looseness", *ELEMENTS))]
+    found = [*bearings, *gears, *tonal]
     faults: dict[tuple[str, str], Named] = {}
-    for named in (*bearings, *gears, *tonal, *cavitation(scene, strikers)):
+    for named in (*found, *cavitation(scene, found)):
         faults.setdefault((named.component, PARTS.get(named.fault, named.fault)), named)
     return list(faults.values()), guessed
 
@@ -60,7 +60,7 @@ def _struck(
     """From the envelopes: bearing defects, their names, broken teeth and the model's guesses."""
     if not any(heard.may_strike(scene.policy) for heard in scene.points):
         return [], [], [], []
-    raw = {heard: Cursor.of(heard.contrast) for heard in scene.points}
+    raw = {heard: heard.cursor for heard in scene.points}
     teeth = [impact for heard in raw for impact in broken_teeth(scene, heard, raw[heard])]
     cursors = {heard: cursor.asynchronous(scene.train) for heard, cursor in raw.items()}
     for tooth in teeth:
@@ -93,9 +93,8 @@ def _tonal(scene: Scene, defects: Sequence[Impact]) -> list[Named]:
         if claim.reported:
             point = claim.cited.grown.heard.point
             others = frozenset(line.heard.point for line in taken) - {point}
-            named.append(
-                Named(claim.fault, claim.component, claim.shaft, point, claim.line, others)
-            )
+            cited = replace(claim.line, top_hz=max(line.hz for line in taken))
+            named.append(Named(claim.fault, claim.component, claim.shaft, point, cited, others))
     return named
 
 

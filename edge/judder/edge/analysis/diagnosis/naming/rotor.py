@@ -29,6 +29,8 @@ _UNCOMPARED_RANGE_DB = 12.0  # with no baseline, since every machine has a row o
 _RULING, _LEADING = 0.85, 0.5
 _LONE_SHARE = 0.6
 _COUPLING_SHARE = 0.3  # of what 1x has gained, for 2x and 3x together, or for the axial 1x
+_BESIDE_THIRD = 0.1  # of 3x, for 1x and 2x together: alone, it may be three vanes or three jaws
+_OUTGROWN_DB = 6.0  # harmonics that were high already, and have grown by so much less, only follow
 _HALF_SHARE = 0.003  # of 1x: half orders above it take a part that lifts off its seat
 _AXIAL_LEAD_DB = 3.0
 _PROMINENT_SHARE = 0.03  # of the largest line's gain
@@ -111,15 +113,18 @@ def _fault(radial: _Lines, axial: _Lines) -> str | None:
     # With nothing to compare, one loud harmonic may be a vane pass that nobody has described.
     if long_row and (compared or added[1:].max() < _LONE_SHARE * added.sum()):
         halves = np.count_nonzero(added[_HARMONICS % 1 > 0] > _HALF_SHARE * added.max())
-        driven = first >= _LEADING and rise_db[0] >= np.median(rise_db[row])
+        # By what each has added: many faint harmonics do not outvote a few that have leapt.
+        others = np.flatnonzero(added[1:]) + 1
+        others_db = np.average(rise_db[others], weights=added[others])
+        driven = first >= _LEADING and rise_db[0] >= others_db
         if halves >= _LONG_ROW or not (driven or first >= _RULING):
             return "looseness"
         return "misalignment" if _axial_first(radial, axial) else "unbalance"
-    if _HARMONICS[added.argmax()] not in (1, 2, 3) or added[:2].sum() < _COUPLING_SHARE * added[2]:
+    if _HARMONICS[added.argmax()] not in (1, 2, 3) or added[:2].sum() < _BESIDE_THIRD * added[2]:
         return None
-    if _axial_first(radial, axial) or added[1:3].sum() > _COUPLING_SHARE * added[0]:
-        return "misalignment"
-    return "unbalance"
+    follow = first >= _LEADING and rise_db[0] > rise_db[1:3].max() + _OUTGROWN_DB
+    coupling = added[1:3].sum() > _COUPLING_SHARE * added[0] and not follow
+    return "misalignment" if coupling or _axial_first(radial, axial) else "unbalance"
 
 
 def _axial_first(radial: _Lines, axial: _Lines) -> bool:
@@ -149,6 +154,7 @@ def _hydraulic(scene: Scene, shaft: Shaft, cited: Hit, own: Sequence[Hit]) -> bo
     }
     if len(row) > _LONG_ROW or (train.described and all(s.kind != "pump" for s in train.shafts)):
         return False
-    flow_db = max(heard.contrast.floor_rise_db(high_hz=_FLOW_BELOW_HZ) for heard in scene.points)
+    at_pump = [heard for heard in scene.points if scene.shaft_of(heard.point).kind == "pump"]
+    flow_db = max(h.contrast.floor_rise_db(high_hz=_FLOW_BELOW_HZ) for h in at_pump or scene.points)
     beyond_db = _FLOW_COUPLING * (flow_db - policy.level_step_db / 2)
     return cited.grown.peak.rise_db < policy.line_growth_db + beyond_db

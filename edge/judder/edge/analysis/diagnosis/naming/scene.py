@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from judder.core.features.cursor import Cursor
 from judder.core.features.orders import Contrast
 from judder.core.machine.train import Forcing, Shaft, Train
 from judder.edge.analysis.findings import Line
 from judder.edge.analysis.policy import Policy
 
 _DB_PER_STEP = 3.0  # taken to be lost at each coupling, mesh or belt, where no sensor can say
+FAINTER_DB = 5.0
+"""More than two sensors on one housing differ by."""
 _LEAST_CELLS = 2  # a family has two lines at least
 _UNHEARD_DB = 12.0  # below the loudest, for a point that does not hear a fault at all
 
@@ -32,6 +36,10 @@ class Heard:
     def compared(self) -> bool:
         return self.contrast.typical is not None
 
+    @cached_property
+    def cursor(self) -> Cursor:
+        return Cursor.of(self.contrast)
+
     def may_strike(self, policy: Policy) -> bool:
         """A quick test that spares a healthy machine the search of its envelopes."""
         contrast = self.contrast
@@ -51,6 +59,8 @@ class Named:
     """Where it is heard best."""
     line: Line | None
     also_at: frozenset[str] = frozenset()
+    beside: frozenset[str] = frozenset()
+    """Those of them that hear it about as well, as the axes of one sensor do."""
 
     @property
     def compared(self) -> bool:
@@ -63,6 +73,17 @@ class Scene:
     train: Train
     points: Sequence[Heard]
     policy: Policy
+
+    @cached_property
+    def turns(self) -> dict[str, float]:
+        """Each shaft's true order: behind a belt, that of the comb in its nearest envelope."""
+        turns = {shaft.name: shaft.order for shaft in self.train.shafts}
+        for shaft in (shaft for shaft in self.train.shafts if shaft.slack):
+            heard = min(
+                self.points, key=lambda h: self.train.steps(shaft.name, self.shaft_of(h.point).name)
+            )
+            turns[shaft.name] = heard.cursor.blows(shaft.order, shaft.slack).order
+        return turns
 
     def of_kind(self, *kinds: str) -> list[Forcing]:
         return [forcing for forcing in self.train.forcings() if forcing.kind in kinds]
