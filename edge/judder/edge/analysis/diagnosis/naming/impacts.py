@@ -243,7 +243,8 @@ def _needed_db(scene: Scene, impact: Impact) -> tuple[float, float]:
     height_db = policy.clear_teeth_db if tooth else policy.clear_family_db
     quiet = heard.in_state and heard.contrast.floor_rise_db() < policy.level_step_db
     new = family.height_db > family.ceiling_db + policy.level_step_db
-    risen = heard.risen and impact.has_rung
+    # A great rise that has spared the family's own bands is another fault's, and bears out nothing.
+    risen = heard.risen and (impact.has_rung or not heard.changed)
     if quiet and risen and new and not searched:
         height_db = min(height_db, policy.lone_family_db)
     # Rough surfaces show faint lines of the wrong element, which is no harm where none is named.
