@@ -14,7 +14,14 @@ from judder.trainer.methods.meta import InnerLoop, Rule, meta_train, sub_domains
 from judder.trainer.methods.registry import METHODS
 from judder.trainer.options import Backbone, Options
 from judder.trainer.shift import measure_shift
-from judder.trainer.study.experiment import CWRU_RATE_HZ, Experiment, at, band_limited, read
+from judder.trainer.study.experiment import (
+    CWRU_RATE_HZ,
+    FULL_SCHEDULE,
+    Experiment,
+    at,
+    band_limited,
+    read,
+)
 from judder.trainer.study.fewshot import Embedded, device_enrolment
 from judder.trainer.study.results import Score
 from judder.trainer.trained import waveform_front_end
@@ -25,7 +32,7 @@ _WINDOW = 1024
 _HIGH_RATE_HZ = 48_000.0
 _QUERIES = 29  # of each label: half the paper's, whose windows do not overlap as ours do
 _RUNS = 10  # in each target sub-domain; the paper has 15
-_SLOW_RUNS = 3  # for the large backbones: every run is adapted and exported
+_SLOW_RUNS = 3  # for the large backbones on a budget: every run is adapted and exported
 _GAMMA_N_SWEPT = (0.0, 0.45, 1.0, 2.0, 2.75, 4.0)
 _SHIFT_WINDOWS = 48
 _NAMES = {"maml": "MAML", "fomaml": "FOMAML", "reptile": "Reptile"}
@@ -90,8 +97,8 @@ def _second_half(windows: Windows, source: Windows) -> Windows:
     return replace(late, span=2 * late.span - 1)
 
 
-def _runs(backbone: Backbone) -> int:
-    return _RUNS if backbone == "lightcnn" else _SLOW_RUNS
+def _runs(backbone: Backbone, cpu_s: float) -> int:
+    return _RUNS if backbone == "lightcnn" or cpu_s == FULL_SCHEDULE else _SLOW_RUNS
 
 
 def coarse_grained(
@@ -111,7 +118,7 @@ def coarse_grained(
             f"{shifted.a_distance:.2f}, spectral distance {shifted.spectral:.2f}; "
             f"gamma N from the MMD {chosen:.2f}"
         )
-        episodes = target.episodes(_runs(backbone), seed)
+        episodes = target.episodes(_runs(backbone, cpu_s), seed)
         trial = experiment.trial(target.protocol, backbone, run)
         gammas = {"CGML++": target.gamma_n, "Transfer": 0.0}
         if chosen != target.gamma_n:
@@ -139,7 +146,7 @@ def meta_learned(
     model = Classifier(backbone, _WINDOW, source.names)
     meta_train(model, sub_domains(source), rule, InnerLoop(), Stage(rule, 1000), run)
     trial = experiment.trial(target.protocol, f"{_NAMES[rule]}, {backbone}", run)
-    episodes = target.episodes(_runs(backbone), seed)
+    episodes = target.episodes(_runs(backbone, cpu_s), seed)
     experiment.adapt_each(trial, model, waveform_front_end(source), episodes, InnerLoop())
 
 
