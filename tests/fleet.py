@@ -61,7 +61,7 @@ class Sender:
 
     def __init__(self, broker, site):
         self.site = site
-        endpoint = Endpoint(MqttConfig(port=broker.port))
+        endpoint = Endpoint(MqttConfig(port=broker.port, keepalive_s=3600))  # it sends no pings
         self.connection = connect(endpoint, f"sender-{site}", _packet(self.status("lost")))
         self.send(self.status("online"))
 
