@@ -88,6 +88,18 @@ def test_a_tracked_frame_keeps_its_levels_in_hz():
     )
 
 
+def test_the_beat_of_a_drives_switching_tones_is_no_higher_for_being_tracked():
+    def beat(rpm, track):
+        carrier = 2000 * np.arange(len(rpm)) / RATE_HZ
+        tones = sum(np.sin(2 * np.pi * (carrier + k * turns_of(rpm))) for k in (-2, 2))
+        frame = Frame((drive(rpm) + 0.1 * tones).astype("f4"), RATE_HZ, track)
+        at = round(4 * rpm.mean() / 60 / frame.envelopes.bin_hz)
+        return frame.envelopes.overall[at - 1 : at + 2].max()
+
+    rpm = wandering(2, 0.05, 10)
+    assert beat(rpm, true_track(rpm)) < 2 * beat(wandering(2, 0, 10), None)
+
+
 def test_frames_of_different_speeds_pool_a_defect_into_one_line():
     def height(rpm):
         speeds, parts = rpm.reshape(5, -1), drive(rpm, fault_g=0.03).reshape(5, -1)

@@ -26,6 +26,9 @@ TOP_HZ = 1000.0
 _TONE_CLIP = 3.0  # times the local median magnitude, which noise all but never reaches
 _CLEAN_SHARE = 0.65  # of a band's width: the highest modulation that it carries cleanly
 _FLOOR_BINS = 96  # wider than the hump that a skidding ball leaves
+_WHINE_FROM_HZ = 1000.0  # a drive switches faster; lower tones stay narrow enough to be clipped
+_WHINE_BINS, _WHINE_FLOOR = 16, 24  # bins in a block, and blocks in its floor
+_WHINE = 4.0  # a block's power over that floor, which noise never reaches
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,25 @@ class Envelopes:
             np.multiply(over, MEDIAN_OF_NOISE, out=ratio[width.rows, : width.read])
         spikiness = np.log((1 + moments[1] / (moments[0] ** 2 + TINY)) * np.pi / 4)
         return cls(bands, ratio, spikiness, bin_hz, np.full(len(bands), 1 / len(bands), np.float32))
+
+
+def without_whine(spectrum: np.ndarray, bin_hz: float) -> np.ndarray | None:
+    """`amplitudes` with their high tones lowered to the floor; None if they have none.
+
+    A drive's switching tones do not follow the shaft. Resampled to its angle they grow too broad to
+    be clipped, and their beat would stand in the envelopes as a defect's line does.
+    """
+    first = int(_WHINE_FROM_HZ / bin_hz)
+    span = slice(first, first + (len(spectrum) - first) // _WHINE_BINS * _WHINE_BINS)
+    blocks = spectrum[span].reshape(-1, _WHINE_BINS)
+    if len(blocks) < _WHINE_FLOOR:
+        return None
+    ratio = over_floor(np.vecdot(blocks, blocks).real, _WHINE_FLOOR)
+    if ratio.max() < _WHINE:
+        return None
+    lowered = spectrum.copy()
+    lowered[span] *= np.repeat(np.where(ratio < _WHINE, 1, ratio) ** -0.5, _WHINE_BINS)
+    return lowered
 
 
 @dataclass(frozen=True)

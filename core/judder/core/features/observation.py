@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from judder.core.dsp.angular import Resampler, stretch
-from judder.core.dsp.envelope import Envelopes
+from judder.core.dsp.envelope import Envelopes, without_whine
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import Spectrum, amplitudes, under_hann
 from judder.core.features.lines import shaft_lines
@@ -46,9 +46,10 @@ class Frame:
 
     @cached_property
     def _straight(self) -> Floats:
-        if self.track is None:
-            return self.samples
-        return Resampler(self.amplitudes, len(self.samples)).at_equal_angles(self.track.turns)
+        return self._resampled(self.track, self.amplitudes) if self.track else self.samples
+
+    def _resampled(self, track: Track, spectrum: np.ndarray) -> Floats:
+        return Resampler(spectrum, self.length).at_equal_angles(track.turns)
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -62,6 +63,9 @@ class Frame:
 
     @cached_property
     def envelopes(self) -> Envelopes:
+        bin_hz = self.rate_hz / self.length
+        if self.track and (quiet := without_whine(self.amplitudes, bin_hz)) is not None:
+            return Envelopes.of(self._resampled(self.track, quiet), self.rate_hz)
         return Envelopes.of(self._straight, self.rate_hz)
 
     @cached_property
