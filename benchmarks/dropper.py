@@ -48,6 +48,10 @@ class Dropper:
         return self.stopped and self.count % len(self._life) == WELL_FILES
 
     @property
+    def judged(self) -> int:
+        return sum(map(len, self._runs))
+
+    @property
     def caught_up(self) -> bool:
         return self.finished and any(self.count - 1 in run for run in self._runs)
 

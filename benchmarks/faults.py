@@ -168,7 +168,9 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         heard = len(witness.received)
         wait_for(lambda: rig.pass_time(0.1) or witness.received[heard:], "alarms after the faults")
         rig.dropper.stopped = True
-        wait_for(lambda: rig.pass_time(0.1) or rig.dropper.caught_up, "the last file")
+        while not rig.dropper.caught_up:  # on a busy computer, many files may be waiting
+            judged = rig.dropper.judged
+            wait_for(lambda n=judged: rig.pass_time(0.1) or rig.dropper.judged > n, "the next file")
         with plant.store() as store:
             wait_for(lambda: not store.outbox.cursor("mqtt").count(), "the outbox to drain")
             so_far = dict(store.outbox.newest(-1))
