@@ -11,6 +11,7 @@ from judder.core.speed.ridges import follow_ridges
 from judder.core.speed.tacho import tacho_track
 from judder.core.speed.track import MIDDLES, Track
 from tests.drives import BPFO, RATE_HZ, drive, pulses, turns_of, wandering
+from tests.machines import Textbook
 
 WANDERS = st.sampled_from([(0.05, 10), (0.12, 20), (0.3, 50)])
 PHASES = st.floats(0, 2 * np.pi)
@@ -44,6 +45,12 @@ def test_a_steady_machine_has_no_track_that_moves():
     for rpm in range(800, 2000, 20):
         track = follow_ridges(amplitudes(drive(np.full(2 * RATE_HZ, rpm), seed=rpm)))
         assert track is None or track.swing < 0.012
+
+
+def test_nor_have_steady_lines_that_lie_between_two_bins():
+    for seed in range(20):
+        machine = Textbook(seed)  # at 24.5 Hz
+        assert follow_ridges(amplitudes(machine.run(1))) is None
 
 
 @pytest.mark.parametrize("n", [100, 1000, 12_800])

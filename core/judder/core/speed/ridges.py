@@ -23,6 +23,7 @@ _LOWEST_BIN = 10
 _FLOOR_BINS = 96  # wider than a swept line
 _LINE = 6.0  # over the floor: the least peak that is taken for a line
 _CHANCE_PEAK = 12.0  # what a search for a track can make of noise
+_SCALLOP = 1.31  # of a Hann window: 1.4 dB at half a bin
 _LEAST_GAIN = 0.25  # in the lines' log heights; noise alone gains less
 
 _CELL = 0.002  # of frequency, between the cells of a picture
@@ -82,10 +83,19 @@ def _gain(before: Floats, after: Floats, track: Track) -> float:
     A line must outgrow all that the track could have moved there, or a loud tone's blur would pass.
     """
     at = _peaks(after)
+    before, after = _unscalloped(before), _unscalloped(after)
     reach = 1 + (at * np.abs(track.relative - 1).max()).astype(int)
     spans = np.clip(np.column_stack([at - reach, at + reach + 1]), 0, len(before) - 1)
     was = np.maximum.reduceat(before, spans.ravel())[::2]
     return float(np.maximum(np.log(after[at] / (was + _CHANCE_PEAK)), 0).sum())
+
+
+def _unscalloped(power: Floats) -> Floats:
+    """Each peak at its true height. Else a line gains by moving from between two bins onto one."""
+    size = np.sqrt(power)
+    below, above = np.roll(size, 1), np.roll(size, -1)
+    off = np.minimum(2 * np.abs(above - below) / (below + 2 * size + above + TINY), 0.5)
+    return np.where(size >= np.maximum(below, above), power * np.exp(_SCALLOP * off**2), power)
 
 
 def _prominence(samples: Floats, bins: int) -> Floats:

@@ -87,8 +87,9 @@ class Policy:
     unmistakable_db: float = 18.0
     """A family that raises an alarm though nobody has seen it grow. A few sound machines in a
     hundred show fainter ones from their first day."""
-    battered_kurtosis: float = 6.0
-    """Twice that of noise. Blows that rule the signal so are unmistakable too, at any height."""
+    battered_kurtosis: float = 9.0
+    """Three times that of noise, and more than grit gives. Blows that rule the signal so are
+    unmistakable too, at any height."""
     doubt_db: float = 2.0
     """More of both for each reason to doubt it, such as no baseline or no geometry."""
     line_growth_db: float = 6.0

@@ -67,8 +67,9 @@ def can_wait(finding: Finding, found: Measured, policy: Policy) -> bool:
     line, suspect = finding.line, found.change and found.change.baseline.suspect
     if line is None or finding.basis != Basis.NONE or finding.label or finding.excess or suspect:
         return False
-    plain = (
-        line.height_db >= policy.unmistakable_db or found.levels.kurtosis > policy.battered_kurtosis
+    battered = found.levels.kurtosis > policy.battered_kurtosis
+    plain = line.height_db >= policy.unmistakable_db or (
+        battered and not is_knocked(found.frame.samples)
     )
     return not (line.envelope_hz and plain)
 

@@ -113,7 +113,8 @@ def compare(
     else:
         expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
         limit = _limits_elsewhere(baseline, clear, now, gap, policy)
-    if now.tracked and SHAFT in limit:  # a line may pass a fixed tone, which its band always held
+    if SHAFT in limit and (now.tracked or not now.sure_of_speed):
+        # A cursor that moves, or has to be wide, may take in a tone that its band always held.
         limit[SHAFT] = np.fmax(limit[SHAFT], _band_velocities_db(usual, now) + policy.least_rise_db)
     limit = _with_slight_additions(limit, expected, policy)
     limit |= {group: limit[group] + resonance_db for group in TONES if group in limit}

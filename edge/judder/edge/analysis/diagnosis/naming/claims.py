@@ -12,6 +12,7 @@ from judder.edge.analysis.diagnosis.naming.scene import Heard, Scene
 from judder.edge.analysis.findings import Line
 
 _BLUR_BINS = 0.7  # how far a line's centre may be read from where it is
+_EXACT = 0.4  # of that: a clear line is read so closely
 _MOST_WEIGHT_DB = 20.0  # one huge line is no better a case than two clear ones
 _NEGLIGIBLE_SHARE = 0.02  # of a point's mean-square velocity
 _STEADY_DB = 14.0  # over the floor: a lower line scatters with the noise under it
@@ -47,6 +48,8 @@ class Hit:
     """Among the orders that were looked for."""
     weight: float
     """More for a line that has grown more, and for one that fits more exactly."""
+    miss: float
+    """How far off it is, as a share of what is allowed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ def hits(lines: Sequence[Grown], orders: Floats, slack: float) -> list[Hit]:
     worth *= 1 - _SLACK_TOLL * np.sqrt(np.abs(shifts[:, None]) / max(slack, 1e-9))
     best = int(worth.sum(axis=1).argmax())
     return [
-        Hit(lines[i], int(miss[best, i].argmin()), float(worth[best, i]))
+        Hit(lines[i], int(miss[best, i].argmin()), float(worth[best, i]), float(nearest[best, i]))
         for i in np.flatnonzero(worth[best]).tolist()
     ]
 
@@ -105,7 +108,8 @@ def loudness_db(found: Iterable[Hit]) -> dict[str, float]:
 def matters(scene: Scene, cited: Hit, own: Sequence[Hit], first_order: bool = False) -> bool:
     """Whether lines are a fault in themselves, and not chance or part of a change in everything.
 
-    The 1x of a small rotor counts however slight it is, since nothing else makes that line.
+    The 1x of a small rotor counts however slight it is. Only a neighbour at a like speed makes
+    such a line too, and seldom exactly there.
     """
     policy, heard, peak = scene.policy, cited.grown.heard, cited.grown.peak
     mm_s, typical = 10 ** (loudness_db(own)[heard.point] / 20), heard.contrast.typical
@@ -119,7 +123,7 @@ def matters(scene: Scene, cited: Hit, own: Sequence[Hit], first_order: bool = Fa
     share = (mm_s / velocity_mm_s(typical)) ** 2
     if heard.changed and share >= policy.slight_velocity_share:
         return True
-    if first_order:
+    if first_order and (cited.miss < _EXACT or share >= policy.slight_share):
         return peak.rise_db >= policy.bound_db and (
             peak.height_db >= _STEADY_DB or mm_s >= policy.among_others_mm_s
         )

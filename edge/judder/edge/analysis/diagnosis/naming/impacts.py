@@ -30,7 +30,8 @@ _AUDIBLE_DB = 3.0  # of growth, for a family that is known to be there
 _LOAD_DB = 4.0  # by which a load may lift one band more than another
 _OVER_CEILING_DB = 1.0
 _UNRUNG_DB = 13.0  # under the floor: what blows may add to it unnoticed
-_POLES, _MOTOR_SLIP = (2, 4, 6, 8), 0.045
+# Twice and six times the supply: a little over these orders of a motor, at any speed.
+_SUPPLY_ORDERS, _MOTOR_SLIP = (2, 4, 6, 8, 12), 0.045
 _SIDEBANDS = np.arange(-5, 6)
 _SYNCHRONOUS_BINS = 0.3  # from a multiple: nearer, even the fourth harmonic cannot be told from it
 _SPARSE_BINS = 16  # between a shaft's multiples: closer, too many rates lie on one by chance
@@ -96,10 +97,11 @@ class Impact:
         spacings = [
             (f.order, f.slack + _MOTOR_SLIP / 2) for f in scene.of_kind("vane_pass", "mesh")
         ]
-        # Twice the supply: a little over the number of poles, whatever a drive makes of it.
-        spacings += [(poles * motor * (1 + _MOTOR_SLIP / 2), _MOTOR_SLIP / 2) for poles in _POLES]
-        likely = self.forcing is None or any(abs(order / at - 1) < off for at, off in spacings)
-        return likely and contrast.tones_rule(*group_hz(self.family.group))
+        spacings += [(n * motor * (1 + _MOTOR_SLIP / 2), _MOTOR_SLIP / 2) for n in _SUPPLY_ORDERS]
+        fits = any(abs(order / at - 1) < off for at, off in spacings)
+        toneful = contrast.tones_rule(*group_hz(self.family.group))
+        # Some drives spread their switching into noise. A described element gets the benefit.
+        return fits and toneful if self.forcing else fits or toneful
 
     def line(self, name: str, shaft_order: float) -> Line:
         family = self.family
