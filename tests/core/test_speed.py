@@ -54,3 +54,17 @@ def test_another_shafts_comb_bears_out_the_speed_of_a_geared_one():
     assert refine_speed(*spectra, RPM).rpm == pytest.approx(driven * RPM, rel=0.001)
     found = refine_speed(*spectra, RPM, gearing=Gearing(shafts=(1, driven)))
     assert found.rpm == pytest.approx(RPM, rel=0.001)
+
+
+@pytest.mark.parametrize("pulleys", [0.478, 0.525])
+def test_a_fans_even_harmonics_do_not_pass_for_its_motors(pulleys):
+    t = np.arange(2 * RATE_HZ) / RATE_HZ
+    fan = sum(np.sin(2 * np.pi * k * 0.992 * pulleys * RPM / 60 * t) for k in range(1, 13))
+    motor = sum(0.5 * np.sin(2 * np.pi * k * RPM / 60 * t) for k in (1, 2, 3))
+    frame = Frame(
+        (fan + motor + np.random.default_rng(0).normal(size=len(t))).astype("f4"), RATE_HZ
+    )
+    spectra = frame.spectrum, frame.envelopes
+    assert refine_speed(*spectra, RPM).rpm != pytest.approx(RPM, rel=0.01)
+    found = refine_speed(*spectra, RPM, gearing=Gearing(belted=((pulleys, 0.03),)))
+    assert found.rpm == pytest.approx(RPM, rel=0.003)

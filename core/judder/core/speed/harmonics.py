@@ -35,6 +35,7 @@ _LEAST_PEAK, _LEAST_ENVELOPE_PEAK = 3.0, 1.5  # over the floor; an envelope's ba
 _CLEAR = 0.8  # the strength of a peak that may propose a speed: 8 dB over the floor
 _FAR_TOLL = 1.2  # paid by a speed at the edge of the tolerance, so that the stated one wins a tie
 _GRACE = 0.007  # beyond the tolerance, so that a speed on its very edge is found
+_LOCKED = 0.005  # a speed so near a multiple of a belt-driven shaft's is only its harmonic
 _SURE = 3.0  # the score that noise and stray tones seldom reach
 _SLIPS = 1 + np.linspace(-0.015, 0.015, 13)  # of a bearing's lines, from their nominal orders
 _HINT_RANGE = 2.1  # either way: a wrong count of poles, yet short of any bearing's own comb
@@ -58,15 +59,18 @@ class Gearing:
 
     shafts: tuple[float, ...] = (1.0,)
     meshes: tuple[float, ...] = ()
+    belted: tuple[tuple[float, float], ...] = ()
+    """The shafts that slip, each with the share by which it may be off."""
 
     @classmethod
     def of(cls, train: Train) -> Self:
+        belted = ((f.order, f.slack) for f in train.forcings() if f.slack and f.kind == "shaft")
         exact = [forcing for forcing in train.forcings() if not forcing.slack]
         shafts, meshes = (
             tuple(dict.fromkeys(f.order for f in exact if f.kind == kind))
             for kind in ("shaft", "mesh")
         )
-        return cls(shafts, meshes)
+        return cls(shafts, meshes, tuple(dict.fromkeys(belted)))
 
 
 ONE_SHAFT = Gearing()
@@ -84,7 +88,7 @@ def refine_speed(
     reach_hz = stated_hz * (tolerance + _GRACE)
     comb = _Comb(spectrum, envelopes, stated_hz - reach_hz, stated_hz + reach_hz, gearing)
     score = comb.score() - _FAR_TOLL * np.abs(comb.candidates_hz / stated_hz - 1) / tolerance
-    best = score.argmax()
+    best = (score + _behind_belts(spectrum, envelopes, comb.candidates_hz, gearing)).argmax()
     certainty = max(float(score[best]) / _SURE, 0.0)
     return Speed(comb.fit(comb.candidates_hz[best]) if certainty >= 1 else stated_hz, certainty)
 
@@ -101,7 +105,7 @@ def search_speed(
     comb = _Comb(spectrum, envelopes, low_rpm / 61, high_rpm / 59, gearing)
     own = comb.score_unaliased()
     score = own + _races(envelopes, comb.candidates_hz, orders) if orders else own
-    best = score.argmax()
+    best = (score + _behind_belts(spectrum, envelopes, comb.candidates_hz, gearing)).argmax()
     if score[best] < _SURE:
         return None
     return Speed(comb.fit(comb.candidates_hz[best]), max(float(own[best]) / _SURE, 0.0))
@@ -124,6 +128,25 @@ def likelier_speed(
     found = Speed(comb.fit(comb.candidates_hz[best]), float(score[best]) / _SURE)
     elsewhere = abs(found.rpm / stated.rpm - 1) > NOMINAL_TOLERANCE
     return found if elsewhere and found.certainty >= _HINT_CERTAINTY else None
+
+
+def _behind_belts(
+    spectrum: Spectrum, envelopes: Envelopes, candidates_hz: Floats, gearing: Gearing
+) -> Floats:
+    """Credit for each driven shaft's comb, alike for every speed that explains it within its slip.
+
+    Without it, every second harmonic of a fan at about half the speed can pass for the motor's.
+    """
+    credit = np.zeros(len(candidates_hz))
+    for order, slack in gearing.belted:
+        own_hz = order * candidates_hz
+        low_hz, high_hz = own_hz.min() * (1 - slack), own_hz.max() * (1 + slack)
+        comb = _Comb(spectrum, envelopes, low_hz, high_hz, ONE_SHAFT)
+        within = np.abs(comb.candidates_hz / own_hz[:, None] - 1) <= slack
+        times = candidates_hz[:, None] / comb.candidates_hz
+        within &= np.abs(np.rint(times) / times - 1) > _LOCKED
+        credit += (within * comb.score()).max(axis=1, initial=0)
+    return credit
 
 
 def _races(envelopes: Envelopes, candidates_hz: Floats, orders: Orders) -> Floats:

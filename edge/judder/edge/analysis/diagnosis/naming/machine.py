@@ -16,6 +16,7 @@ from judder.edge.analysis.diagnosis.naming.drives import drive_claims
 from judder.edge.analysis.diagnosis.naming.flow import cavitation
 from judder.edge.analysis.diagnosis.naming.guesses import Guess, guesses, sharpened
 from judder.edge.analysis.diagnosis.naming.impacts import (
+    BEARING_ORDERS,
     Impact,
     broken_teeth,
     clear_defects,
@@ -33,9 +34,9 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     """The faults, and what the built-in model made of each bearing."""
     defects, bearings, teeth, guessed = _struck(scene, namer)
     tonal = _tonal(scene, defects)
-    loose = any(named.fault == "looseness" for named in tonal)
-    rattles = [loose and defect.in_step_with(scene, parts=2) for defect in defects]
-    bearings = [named for named, rattle in zip(bearings, rattles, strict=True) if not rattle]
+    if any(named.fault == "looseness" for named in tonal):
+        both = zip(bearings, defects, strict=True)
+        bearings = [named for named, defect in both if not _rattles(scene, defect, named)]
     rung = [named for named in tonal if named.fault not in ELEMENTS]
     gears = _gears(scene, teeth, [*bearings, *(rung if bearings else tonal)])
     if bearings or gears:  # what is left of their lines in the spectrum is no second bearing
@@ -71,6 +72,12 @@ def _struck(
     guessed = [] if teeth else list(guesses(scene, namer, raw, stirred))
     defects = sharpened(scene, defects, guessed)
     return defects, [name_bearing(scene, defect, cursors) for defect in defects], teeth, guessed
+
+
+def _rattles(scene: Scene, defect: Impact, named: Named) -> bool:
+    """Whether a family may be a loose part's. The top of its comb blurs out of step."""
+    too_fast = named.line is not None and named.line.order > BEARING_ORDERS[1]
+    return bool(defect.in_step_with(scene, parts=2)) or (named.fault == BEARING and too_fast)
 
 
 def _tonal(scene: Scene, defects: Sequence[Impact]) -> list[Named]:

@@ -19,7 +19,7 @@ from judder.edge.analysis.diagnosis.naming.claims import (
 )
 from judder.edge.analysis.diagnosis.naming.scene import Heard, Scene
 
-_HARMONICS = np.concatenate([np.arange(1.0, 25), np.arange(0.5, 6)])
+_HARMONICS = np.concatenate([np.arange(1.0, 25), np.arange(0.5, 10)])
 _ROW = (_HARMONICS >= 3) & (_HARMONICS <= 10) & (_HARMONICS % 1 == 0)
 _LONG_ROW = 4  # of the eight from 3x to 10x; a coupling's few are mostly even
 _ROW_RANGE_DB = 26.0  # under the largest line, beyond which a harmonic is only its distortion
