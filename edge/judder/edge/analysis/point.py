@@ -19,7 +19,13 @@ from judder.edge.analysis.gate import Gate, is_knocked
 from judder.edge.analysis.measured import LEAST_OBSERVED_S, Measured
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Context, OpState
-from judder.edge.analysis.standstill import Hall, has_started, is_inaudible, is_only_the_hall
+from judder.edge.analysis.standstill import (
+    Hall,
+    has_started,
+    is_inaudible,
+    is_only_the_hall,
+    is_running_up,
+)
 from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Health, Status
 
@@ -175,10 +181,11 @@ class Point:
             return replace(found, change=None)
         if not (change and found.motion.steady):
             return found
+        unjudged = replace(found, pool=None, measurement=None, change=None)
         if is_only_the_hall(found, recent.hall, baselines, self._machine, policy):
-            return replace(
-                found, op_state=OpState.STOPPED, pool=None, measurement=None, change=None
-            )
+            return replace(unjudged, op_state=OpState.STOPPED)
+        if is_running_up(found, recent.hall, policy):
+            return replace(unjudged, op_state=OpState.TRANSIENT)
         return self._believed(found, now, change, context)
 
     def _believed(

@@ -1,5 +1,6 @@
 """Whether a machine stands still, in a hall where others may run."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -27,8 +28,11 @@ class Hall:
     """Of the present stop; 0 once the machine runs."""
     followed_running: bool = False
     """The machine has been heard to stop, so what was learned before was running."""
+    since_s: float = math.inf
+    """Since it last stood still."""
 
     def note(self, found: Measured, learned: bool, policy: Policy) -> None:
+        self.since_s = 0.0 if found.op_state == OpState.STOPPED else self.since_s + found.since_s
         if found.steady:
             self.level_g = 0.0
         elif found.op_state == OpState.STOPPED:
@@ -108,6 +112,12 @@ def is_only_the_hall(
     low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
     turning = now.sure_of_speed if change.baseline.typical.sure_of_speed else not coasted
     return not (alike and turning and low_db > -policy.least_rise_db)
+
+
+def is_running_up(found: Measured, hall: Hall, policy: Policy) -> bool:
+    """Far too quiet for the speed that is followed, soon after a stop: that is a neighbour's."""
+    quiet = found.change is not None and found.change.fall_db > policy.fall_db
+    return quiet and found.duty.tracked is not None and hall.since_s < policy.run_up_s
 
 
 def has_started(found: Measured, alarmed: bool, policy: Policy) -> bool:
