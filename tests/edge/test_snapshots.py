@@ -145,7 +145,8 @@ def test_check_fails_snapshots_that_are_too_short_to_learn_from(plant, drop):
     assert "is good" in plant.judder("check")
 
 
-def test_check_fails_a_sensor_whose_rate_is_an_eighth_off(plant):
+@pytest.mark.parametrize("times", [0.87, 4])
+def test_check_fails_a_sensor_whose_rate_is_off(plant, times):
     os.mkfifo(fifo := plant.folder / "fifo")
     source = {"type": "raw", "path": "fifo", "sample": "<f4", "rate_hz": RATE_HZ, "unit": "g"}
     done = threading.Event()
@@ -153,8 +154,8 @@ def test_check_fails_a_sensor_whose_rate_is_an_eighth_off(plant):
     def feed():
         with fifo.open("r+b", buffering=0) as pipe:
             began_s = time.monotonic()
-            for i, part in enumerate(np.split(pump(10)[0].astype("<f4"), 500)):
-                if done.wait(max(0, began_s + i * 0.02 / 0.87 - time.monotonic())):
+            for i, part in enumerate(np.split(pump(20)[0].astype("<f4"), 1000)):
+                if done.wait(max(0, began_s + i * 0.02 / times - time.monotonic())):
                     return
                 pipe.write(part.tobytes())
 

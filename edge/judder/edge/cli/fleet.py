@@ -32,7 +32,8 @@ def fleet(
     from judder.edge.web.fleet.server import run_fleet
 
     path = config or (_USUAL_CONFIG if _USUAL_CONFIG.exists() else None)
-    given = (load_as(path, FleetConfig) if path else FleetConfig()).model_dump()
+    start = "docs/fleet.md has an example"
+    given = (load_as(path, FleetConfig, start) if path else FleetConfig()).model_dump()
     if broker:
         host, _, number = broker.partition(":")
         given["mqtt"] |= {"host": host, "port": number or None}

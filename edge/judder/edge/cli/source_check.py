@@ -69,7 +69,9 @@ def _listen(
         late = time.monotonic() > intake.expected_from_s + seconds + patience_s
         heard[intake] += intake.take()
         heard_s = sum(arrival.duration_s for arrival in heard[intake])
-        if over or late or heard_s >= seconds or (heard_s and intake.snapshots):
+        # A sensor that is far faster than stated gives that much before it can be timed.
+        enough = heard_s >= seconds and (not intake.live or _span_s(heard[intake]) >= seconds / 2)
+        if over or late or enough or (heard_s and intake.snapshots):
             intake.stop()
             return False
         return True
@@ -83,6 +85,10 @@ def _listen(
     for intake in heard:
         intake.join()
     return heard
+
+
+def _span_s(heard: list[Arrival]) -> float:
+    return heard[-1].at_s - heard[0].at_s
 
 
 def _check_signal(config: SiteConfig, intake: Intake, heard: list[Arrival], report: Report) -> None:
@@ -167,7 +173,7 @@ def _rate(intake: Intake, heard: list[Arrival], report: Report) -> str:
     rate_hz = heard[-1].block.rate_hz
     settled = heard[len(heard) // 4 :]  # the first blocks hold what had queued up
     clocked = isinstance(intake.config, ClockedConfig) and intake.live
-    if not clocked or settled[-1].at_s - settled[0].at_s < 0.5:
+    if not clocked or _span_s(settled) < 0.5:
         return f"{rate_hz:g}"
     ends_s = [arrival.block.start_s + arrival.duration_s for arrival in settled]
     times_s = [arrival.at_s - settled[0].at_s for arrival in settled]

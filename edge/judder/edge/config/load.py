@@ -24,12 +24,13 @@ Config = TypeVar("Config", bound=Section)
 
 def load_config(path: str | Path) -> SiteConfig:
     """The validated config. Its paths are relative to the file's folder."""
-    return load_as(Path(path), SiteConfig)
+    return load_as(Path(path), SiteConfig, "`judder init` writes an example")
 
 
-def load_as(path: Path, kind: type[Config]) -> Config:
+def load_as(path: Path, kind: type[Config], start: str) -> Config:
+    """`start` says how to come by such a file."""
     try:
-        tree = _parse(path)
+        tree = _parse(path, start)
         tree = respell(apply_templates(tree), kind)
         try:
             return kind.model_validate(tree, context={"folder": path.absolute().parent})
@@ -41,14 +42,12 @@ def load_as(path: Path, kind: type[Config]) -> Config:
         raise JudderError(f"{path}: nested too deeply, or an alias holds itself") from None
 
 
-def _parse(path: Path) -> dict[Any, Any]:
+def _parse(path: Path, start: str) -> dict[Any, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
     except OSError as error:
-        raise JudderError(
-            f"cannot be read ({error.strerror}); check the path, or write one with `judder init`"
-        ) from None
+        raise JudderError(f"cannot be read ({error.strerror}); check the path; {start}") from None
     if len(content) > MAX_CONFIG_BYTES:
         raise JudderError(
             f"is over {MAX_CONFIG_BYTES >> 20} MB, a config's limit; use `templates:`"
@@ -63,7 +62,7 @@ def _parse(path: Path) -> dict[Any, Any]:
     except (ValueError, TypeError, KeyError):
         raise JudderError("holds a value that YAML cannot read; put it in quotes") from None
     if not isinstance(tree, dict):
-        raise JudderError("holds no `key: value` settings; `judder init` writes an example")
+        raise JudderError(f"holds no `key: value` settings; {start}")
     count_values(tree, MAX_VALUES)
     return tree
 

@@ -26,7 +26,7 @@ from judder.edge.analysis.baseline.reference import (
     profile,
     top_hz,
 )
-from judder.edge.analysis.duty import Gap, Measurement
+from judder.edge.analysis.duty import LEAST_TONEFUL_S, Gap, Measurement
 from judder.edge.analysis.policy import Policy
 
 # What a baseline has not had time to see: warm-up, then the day's cycle of load and temperature.
@@ -116,7 +116,7 @@ def compare(
     if SHAFT in limit and (now.tracked or not now.sure_of_speed):
         # A cursor that moves, or has to be wide, may take in a tone that its band always held.
         limit[SHAFT] = np.fmax(limit[SHAFT], _band_velocities_db(usual, now) + policy.least_rise_db)
-    limit = _with_slight_additions(limit, expected, policy)
+    limit = _with_slight_additions(limit, expected, now, policy)
     limit |= {group: limit[group] + resonance_db for group in TONES if group in limit}
     rise: Profile = {group: levels[group] - expected[group] for group in usual}
     excess: Profile = {group: levels[group] - limit[group] for group in usual}
@@ -226,13 +226,17 @@ def _limits_elsewhere(
     return {g: db + policy.other_state_db * other_load(baseline, now) for g, db in limits.items()}
 
 
-def _with_slight_additions(limit: Profile, expected: Profile, policy: Policy) -> Profile:
+def _with_slight_additions(
+    limit: Profile, expected: Profile, now: Measurement, policy: Policy
+) -> Profile:
     """Room for what is slight beside the machine itself, however it stands out in a quiet band."""
     power = {group: np.nan_to_num(10 ** (db / 10)) for group, db in expected.items()}
     velocity = power[BANDS] @ _MM_S_PER_G**2 * policy.slight_velocity_share
+    # A short record shows no defect lines, so its floor is the only early sign, and gets less room.
+    floor_share = policy.slight_floor_share / (2 if now.observed.frame_s < LEAST_TONEFUL_S else 1)
     slight = {
         BANDS: np.minimum(policy.slight_share * power[BANDS].sum(), velocity / _MM_S_PER_G**2),
-        FLOOR: np.full(1, policy.slight_floor_share * power[BANDS].sum()),
+        FLOOR: np.full(1, floor_share * power[BANDS].sum()),
         SHAFT: velocity * ~FIRST_ORDER,
         VELOCITY: np.full(1, 10 ** (_LEAST_LINE_DB / 10)),
     }
