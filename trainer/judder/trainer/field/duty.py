@@ -1,6 +1,6 @@
 """Simulated duty: a healthy machine's working day, which must raise no alarm, and then its wear."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -136,6 +136,11 @@ def simulated_duty(number: int, hours: float, model: Model, seed: int = SEED) ->
     worn = [e for e in watcher.events if e.alarm.kind == Kind.MACHINE and e.event != Event.CLEARED]
     named = any(e.alarm.diagnosis == label for e in worn)
     return Shift(hours, judged_s / 3600, false_alarms, label, next(iter(worn), None), named)
+
+
+def seeds(false_alarms: Sequence[Sequence[AlarmEvent]], first: int) -> str:
+    """Those of the machines that had any, so that each can be run again alone."""
+    return ", ".join(str(n) for n, events in enumerate(false_alarms, first) if events) or "none"
 
 
 def _schedule(

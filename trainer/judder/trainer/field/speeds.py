@@ -8,6 +8,7 @@ from judder.edge.analysis.findings import Basis
 from judder.trainer.field import drives, snapshots
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.drive_duty import drive_shift
+from judder.trainer.field.duty import seeds
 from judder.trainer.field.life import run_to_failure
 from judder.trainer.field.plan import Plan
 from judder.trainer.field.protocols import Rigs
@@ -38,20 +39,21 @@ def needs(
 
 
 def rows(
-    protocol: Protocol, model: Model, folder: Path, plan: Plan, rigs: Rigs, hours: float
+    protocol: Protocol, model: Model, folder: Path, plan: Plan, rigs: Rigs, hours: float, first: int
 ) -> Iterator[tuple[str, str, str]]:
-    """The figure, judder's value, and the rival's."""
+    """The figure, judder's value, and the rival's. `first` is the duty's first seed."""
     if protocol == Protocol.DRIVES:
         yield from ((name, value, "") for name, value in drives.figures(model, rigs, _DRIVES))
     elif protocol == Protocol.DRIVE_DUTY:
         count = max(round(hours), 1)
-        shifts = [drive_shift(number, hours / count, model) for number in range(count)]
+        shifts = [drive_shift(first + n, hours / count, model) for n in range(count)]
         judged = sum(judged_hours for judged_hours, _ in shifts)
         yield "hours, and of them judged", f"{hours:g}, {judged:.1f}", ""
         alarms = [event.alarm.finding for _, events in shifts for event in events]
         inborn = sum(bool(finding and finding.basis == Basis.NONE) for finding in alarms)
         yield "false alarms", str(len(alarms)), ""
         yield "of them, with no baseline to go by", str(inborn), ""
+        yield "seeds that had one", seeds([events for _, events in shifts], first), ""
     elif protocol == Protocol.RIDGES:
         ours, mswt = ridge_pictures(rigs)
         for name, figure in ours.items():
@@ -60,7 +62,7 @@ def rows(
         yield from snapshots.lives(plan.lives, folder, model)
         yield from snapshots.labels(rigs, model) if model.front_end.evidence else ()
         if plan.life:
-            first, _ = run_to_failure(plan.life, folder, model, _CUT_S)["first event of any kind"]
-            yield f"run to failure, cut to {_CUT_S} s: first event", first, ""
+            record, _ = run_to_failure(plan.life, folder, model, _CUT_S)["first event of any kind"]
+            yield f"run to failure, cut to {_CUT_S} s: first event", record, ""
     elif plan.starts:
         yield from snapshots.starts(sorted(folder.glob(plan.starts)), model)

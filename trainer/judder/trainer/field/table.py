@@ -10,7 +10,7 @@ from judder.trainer.field import noise, protocols, speeds, trains
 from judder.trainer.field.ablation import INPUTS, NAMER, without
 from judder.trainer.field.command import Protocol
 from judder.trainer.field.contenders import Contender, Judder, Plain
-from judder.trainer.field.duty import simulated_duty
+from judder.trainer.field.duty import seeds, simulated_duty
 from judder.trainer.field.life import band_rise_alarms, run_to_failure
 from judder.trainer.field.plan import Plan, read_plan, read_rigs, read_trial
 from judder.trainer.field.protocols import Figures, Rigs
@@ -72,9 +72,8 @@ def rows(
         elif protocol == Protocol.SWEEP and data:
             yield from _sweep(rigs, plan, data.parent)
         elif protocol in speeds.PROTOCOLS:
-            found = speeds.rows(
-                protocol, model, data.parent if data else Path(), plan, rigs, duty_hours
-            )
+            folder = data.parent if data else Path()
+            found = speeds.rows(protocol, model, folder, plan, rigs, duty_hours, train_seeds[0])
             yield from ((protocol, *row) for row in found)
         elif protocol == Protocol.TRAINS:
             yield from _trains(model, train_seeds)
@@ -97,9 +96,9 @@ def _trials(model: Model, plan: Plan, folder: Path) -> Iterator[Row]:
         yield from ((name, k, _share(ours[k]), _share(plain[k])) for k in ours)
 
 
-def _trains(model: Model, seeds: Sequence[int]) -> Iterator[Row]:
+def _trains(model: Model, chosen: Sequence[int]) -> Iterator[Row]:
     for name, masked in (("trains", False), ("trains, masked defects", True)):
-        found = [outcome for seed in seeds for outcome in trains.outcomes(seed, model, masked)]
+        found = [outcome for seed in chosen for outcome in trains.outcomes(seed, model, masked)]
         yield from ((name, k, _share(figure), "") for k, figure in trains.figures(found).items())
 
 
@@ -131,6 +130,7 @@ def _duty(model: Model, hours: float, first: int) -> Iterator[Row]:
     for figure, value in {
         "hours, and of them steady": f"{hours:g}, {sum(s.judged_hours for s in shifts):.1f}",
         "false alarms": str(sum(len(s.false_alarms) for s in shifts)),
+        "seeds that had one": seeds([s.false_alarms for s in shifts], first),
         "slow wear alarmed": _share((sum(s.wear_alarm is not None for s in shifts), count)),
         "slow wear named": _share((sum(s.wear_named for s in shifts), count)),
     }.items():
