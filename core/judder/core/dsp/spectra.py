@@ -103,7 +103,7 @@ def amplitudes(values: Floats, n: int | None = None) -> np.ndarray:
 
 def waveform(spectrum: np.ndarray, n: int) -> Floats:
     """(n,) samples from their `amplitudes`. This too must be scaled to stay in single precision."""
-    return np.fft.irfft(spectrum * n, n)
+    return np.asarray(np.fft.irfft(spectrum * n, n))
 
 
 def under_hann(spectrum: np.ndarray) -> np.ndarray:

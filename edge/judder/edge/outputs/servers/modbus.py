@@ -60,7 +60,7 @@ class _Listener(ModbusTcpServer):
         by_silence = sorted(self.clients(), key=lambda client: -client.heard_s)
         for client in by_silence[MAX_CLIENTS - 1 :]:
             client.transport.abort()
-        return _Client(self, None, None, None)  # type: ignore[no-untyped-call]
+        return _Client(self, None, None, None)
 
 
 class ModbusServer:
@@ -90,7 +90,7 @@ class ModbusServer:
         return [client.transport for client in self._listener.clients()]
 
     async def stop(self) -> None:
-        await self._listener.shutdown()  # type: ignore[no-untyped-call]
+        await self._listener.shutdown()
 
     def _load_events(self) -> None:
         newest = self._store.outbox.newest(EVENTS.count)
