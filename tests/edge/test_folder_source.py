@@ -146,6 +146,12 @@ def test_a_bad_file_is_told_of_once_and_taken_when_it_is_whole(drop):
     assert drop.marks() == [1]
 
 
+def test_the_refusal_of_an_empty_file_names_it(drop):
+    (drop.folder / "a.csv").touch()
+    with pytest.raises(BadSnapshotError, match=r"a\.csv: the file is empty"):
+        drop.start().marks()
+
+
 def test_a_file_without_a_points_channel_is_bad(drop):
     drop.write("a.wav", 1)
     with pytest.raises(BadSnapshotError, match="has no channel 2"):

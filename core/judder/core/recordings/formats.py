@@ -29,7 +29,10 @@ def read_contents(path: Path) -> Contents:
 
 def is_rows_of_text(path: Path) -> bool:
     """Such a file does not state its length, so any beginning of it reads as a whole one."""
-    return _reader(path) in ("delimited", "lvm")
+    try:
+        return _reader(path) in ("delimited", "lvm")
+    except JudderError:  # `open_recording` says why, and names the file
+        return False
 
 
 def _reader(path: Path) -> str:
