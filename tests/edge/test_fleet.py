@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from judder.edge.broker.connection import Packet
+from judder.edge.broker.packets import Packet
 from judder.edge.messages import AlarmMessage, OpenAlarmMessage, now_ms
 from tests.browser import open_tab
 from tests.fleet import Sender, failing, fleet_page, state
@@ -97,6 +97,19 @@ def test_an_alarm_that_its_machine_no_longer_names_is_over(tmp_path, broker):
         wait_for(lambda: open_ids() == ["fan-1", "second"], "both alarms")
         site.send(failing("north", "fan", open_alarms=1))
         wait_for(lambda: open_ids() == ["fan-1"], "the end of the second")
+
+
+def test_only_an_empty_message_that_is_retained_forgets_anything(tmp_path, broker):
+    """Some brokers pass on the empty messages that `judder check` offers."""
+    mill = Sender(broker, "mill")
+    mill.send(failing("mill", "fan"))
+    with fleet_page(tmp_path, broker) as page:
+        counts_become(page, {"mill": {"plan": 1}})
+        mill.send(Packet("judder/mill/fan/state", ""), Packet("judder/mill/status", ""))
+        mill.send(state("mill", "pump"))
+        counts_become(page, {"mill": {"plan": 1, "healthy": 1}})
+        mill.send(Packet("judder/mill/fan/state", "", retain=True))
+        counts_become(page, {"mill": {"healthy": 1}})
 
 
 def test_it_follows_a_real_daemon_and_keeps_the_rules_of_access(plant, alarm, broker):

@@ -38,6 +38,9 @@ def _listen(endpoint: Endpoint, fleet: Fleet, stop: threading.Event) -> None:
 
     def receive(message: Received) -> None:
         nonlocal due_s
+        # `judder check` offers empty messages, which clear nothing. MQTT 3.1.1 hides the flag.
+        if connection.v5 and not (message.payload or message.retained):
+            return
         levels = message.topic.removeprefix(f"{prefix}/").split("/")
         if fleet.hear(levels, message.payload) and levels[0] not in known:
             known.add(levels[0])
