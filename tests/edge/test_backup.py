@@ -69,6 +69,20 @@ def test_models_and_recordings_come_along_and_secrets_only_if_asked(
         assert f"copy {elsewhere.folder / 'token'}" in said and "write the secrets" in said
 
 
+def test_a_file_named_by_its_full_path_is_found_from_another_folder(plant, alarm, tmp_path_factory):
+    elsewhere, model = Plant(tmp_path_factory.mktemp("new")), plant.folder / "own.onnx"
+    model.write_bytes(b"a model")
+    model.chmod(0o400)
+    plant.configure(model=str(model))
+    plant.judder("backup", backup := plant.folder / "b.zip")
+    model.unlink()
+
+    said = elsewhere.judder("restore", backup)
+    restored = elsewhere.folder / "own.onnx"
+    assert f"move {restored} to {model}" in said
+    assert restored.read_bytes() == b"a model" and restored.stat().st_mode & 0o777 == 0o400
+
+
 def test_nothing_is_overwritten_and_nothing_lands_outside_the_state_folder(plant, alarm):
     backup, state = plant.folder / "b.zip", plant.folder / "state"
     plant.judder("backup", backup)

@@ -33,7 +33,7 @@ def backup(
     named, beside, written = plain + secret * secrets, config.absolute().parent, config.read_bytes()
     files = {_place(path, beside): path for path in named if path.is_file()}
     saved = written if secrets else without_secrets(written)
-    kept = back_up(site.state_dir, saved, files, out)
+    kept = back_up(site.state_dir, saved, beside, files, out)
     size_mb = out.stat().st_size / 1e6
     typer.echo(f"Wrote {out}: {size_mb:.1f} MB, with the config and {kept} saved waveforms.")
     if files:
@@ -54,7 +54,7 @@ def restore(
     from judder.edge.config.load import load_config
     from judder.edge.store import backup as backups
 
-    saved = backups.saved_config(file)
+    saved, was_beside = backups.saved_config(file)
     if not config.exists():
         try:
             config.touch(0o640)
@@ -65,15 +65,17 @@ def restore(
     site = load_config(config)
     plain, secret = named_files(site)
     beside, missing = config.absolute().parent, [p for p in plain + secret if not p.exists()]
-    places = {path: _place(path, beside) for path in missing}
-    for path in backups.restore(file, site.state_dir, {at: beside / at for at in places.values()}):
+    # A path that the config gives in full has not moved with it.
+    places = {path: (_place(path, beside), _place(path, was_beside)) for path in missing}
+    wanted = {place: beside / place for pair in places.values() for place in pair}
+    for path in backups.restore(file, site.state_dir, wanted):
         typer.echo(f"Wrote {path}.")
     typer.echo(f"Restored {site.state_dir}. Run `judder check`, and then `judder run`.")
-    for path, place in places.items():
-        if not (beside / place).exists():
+    for path, pair in places.items():
+        if not (found := [beside / place for place in pair if (beside / place).exists()]):
             typer.echo(f"First copy {path}, which the backup does not hold.")
         elif not path.exists():
-            typer.echo(f"First move {beside / place} to {path}, where the config looks for it.")
+            typer.echo(f"First move {found[0]} to {path}, where the config looks for it.")
     if LEFT_OUT.encode() in config.read_bytes():
         typer.echo(f"First write the secrets into {config}, where it says {LEFT_OUT}.")
 

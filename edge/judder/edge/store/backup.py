@@ -21,10 +21,12 @@ _MEMBER = re.compile(rf"{re.escape(DATABASE_FILE)}|captures/\w+\.wav")
 _MOST_CONFIG_BYTES = 1 << 20
 
 
-def back_up(folder: Path, config: bytes, files: Mapping[Path, Path], out: Path) -> int:
+def back_up(
+    folder: Path, config: bytes, beside: Path, files: Mapping[Path, Path], out: Path
+) -> int:
     """Returns the count of waveforms. Only its owner may read it.
 
-    `files` are by the relative path that each is to be restored at.
+    `beside` is the config's folder, and `files` are by the relative path to restore each at.
     """
     if not (folder / DATABASE_FILE).is_file():
         raise JudderError(f"{folder} holds no state yet; run judder first, or check state_dir")
@@ -36,6 +38,7 @@ def back_up(folder: Path, config: bytes, files: Mapping[Path, Path], out: Path) 
             partial.touch(0o600)
             kept = 0
             with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+                archive.comment = os.fsencode(beside)
                 archive.writestr(CONFIG_FILE, config, zipfile.ZIP_DEFLATED)
                 for place, file in files.items():
                     archive.write(file, _FILES + place.as_posix())
@@ -52,9 +55,10 @@ def back_up(folder: Path, config: bytes, files: Mapping[Path, Path], out: Path) 
     return kept
 
 
-def saved_config(backup: Path) -> bytes:
+def saved_config(backup: Path) -> tuple[bytes, Path]:
+    """With the folder that it was in."""
     with _opened(backup) as archive, archive.open(CONFIG_FILE) as file:
-        return file.read(_MOST_CONFIG_BYTES)
+        return file.read(_MOST_CONFIG_BYTES), Path(os.fsdecode(archive.comment))
 
 
 def restore(backup: Path, folder: Path, files: Mapping[Path, Path]) -> list[Path]:
@@ -95,8 +99,11 @@ def _install(file: Path, path: Path, member: zipfile.ZipInfo) -> None:
     """With the permissions that it had. `path` may be on another disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    partial.touch(member.external_attr >> 16 & 0o666)
-    shutil.copyfile(file, partial)
+    partial.unlink(missing_ok=True)
+    # Made and opened in one step, since the permissions may not allow writing.
+    made = os.open(partial, os.O_WRONLY | os.O_CREAT, member.external_attr >> 16 & 0o666)
+    with os.fdopen(made, "wb") as copy, file.open("rb") as original:
+        shutil.copyfileobj(original, copy)
     _put(partial, path)
     hand_over(path)
 
