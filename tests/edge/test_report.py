@@ -14,6 +14,7 @@ from judder.core.dsp.signal import Signal
 from judder.core.machine.bearings import CATALOGUE
 from judder.core.machine.train import Train
 from judder.edge.analysis.findings import Finding, Line
+from judder.edge.config.machine import MachineConfig
 from judder.edge.web.plots.figures import figures
 from judder.edge.web.plots.plot import as_json, extremes
 from judder.edge.web.plots.study import Case, Side, Study
@@ -57,6 +58,13 @@ def tone(hz, rate_hz=RATE_HZ):
 def test_a_tone_reads_its_velocity_wherever_it_falls_between_bins(hz):
     found_hz, mm_s = highest(plots(tone(hz))["velocity"])
     assert found_hz == pytest.approx(hz, abs=0.5) and mm_s == pytest.approx(15.61, rel=0.02)
+
+
+def test_the_harmonics_of_a_slow_driven_shaft_are_drawn_apart():
+    shafts = {"motor": {}, "out": {"driven_by": "motor", "ratio": 1 / 20}}
+    train = MachineConfig(shafts=shafts, points={"de": {"source": "s"}}).train()
+    turn_hz = 1500 / 60 / 20
+    assert plots(tone(100), rpm=1500, train=train)["velocity"].x_step < turn_hz / 4
 
 
 def test_a_baseline_at_another_speed_and_rate_is_lined_up_by_order():

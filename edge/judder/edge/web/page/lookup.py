@@ -78,6 +78,7 @@ class Lookup:
                 healthy = read_healthy(kept, point.name, point.config)
             except JudderError:  # a damaged file must not take the live spectra with it
                 return None
-            return Side(healthy.signal, healthy.rpm) if healthy else None
+            slowest = point.config.train().slowest
+            return Side(healthy.signal, healthy.rpm, slowest) if healthy else None
 
         return point.study(live, self._baselines.get((point.machine, point.name, kept), baseline))

@@ -14,13 +14,13 @@ from judder.core.machine.train import Train
 from judder.core.model.prototypes import Neighbour
 from judder.core.speed.harmonics import refine_speed
 from judder.edge.analysis.findings import Finding
+from judder.edge.analysis.framing import frame_length_s
 from judder.edge.config.machine import Limits
 from judder.edge.store.spectra import Curve
 
 CLEAR_DB = 6.0  # a rise that noise does not imitate
-_FRAME_S, _FRAMES = 2.0, 5
+_FRAMES = 5
 _LEAST_S, _LEAST_SAMPLES = 0.08, 256  # a shorter record has no lines to show
-_TURNS_SHOWN = 12  # the cage's line needs about this many to stand apart from 0 Hz
 _PEAKS_COMPARED = 8  # a few harmonics, each two bins wide
 _ALIGNED = 0.02  # speeds this close need no stretching
 _WILDEST_G = 1e6  # a broken sensor's numbers are clipped here, so that their squares stay finite
@@ -51,9 +51,10 @@ class Case:
 class Side:
     """The last few frames of one signal, and their average spectra if they are long enough."""
 
-    def __init__(self, signal: Signal, rpm: float | None) -> None:
+    def __init__(self, signal: Signal, rpm: float | None, slowest: float = 1.0) -> None:
+        """`slowest` is the train's, so that the frames are as long as those that were judged."""
         samples = np.clip(np.nan_to_num(signal.samples[0]), -_WILDEST_G, _WILDEST_G)
-        frame_s = max(_FRAME_S, 60 * _TURNS_SHOWN / rpm) if rpm else _FRAME_S
+        frame_s = frame_length_s(rpm, slowest=slowest)
         size = min(round(frame_s * signal.rate_hz), len(samples))
         count = min(len(samples) // size, _FRAMES)
         self.frames = samples[-count * size :].reshape(count, size)
@@ -90,7 +91,7 @@ class Side:
 class Study:
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.now = Side(case.signal, case.rpm)
+        self.now = Side(case.signal, case.rpm, case.train.slowest)
         self.before = case.baseline if case.baseline and case.baseline.has_spectra else None
         self.shaft_hz = case.rpm / 60 if case.rpm else None
 

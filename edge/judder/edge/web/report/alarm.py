@@ -43,14 +43,14 @@ def grounds(store: Store, machine: MachineConfig | None, record: AlarmRecord) ->
         signal, healthy = capture.signals()[alarm.point], alarm_baseline(store, record, machine)
     except JudderError as error:
         return Grounds(lacking=f"The waveform cannot be read: {error}.")
-    rpm = capture.rpm or alarm.rpm
+    rpm, train = capture.rpm or alarm.rpm, machine.train() if machine else Train()
     case = Case(
         signal,
         alarm.point,
-        machine.train() if machine else Train(),
+        train,
         rpm,
         _finding_at(alarm, rpm),
-        Side(healthy.signal, healthy.rpm) if healthy else None,
+        Side(healthy.signal, healthy.rpm, train.slowest) if healthy else None,
         alarm.neighbours,
         (machine.limits if machine else Limits()).zones_mm_s,
         instrument=alarm.kind == Kind.INSTRUMENT,

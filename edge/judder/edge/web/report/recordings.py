@@ -47,7 +47,7 @@ class RecordingsReport:
             train,
             reading.rpm,
             next(iter(found.findings), None),
-            Side(healthy.signals[reading.point], healthy.rpm) if healthy else None,
+            Side(healthy.signals[reading.point], healthy.rpm, train.slowest) if healthy else None,
             verdict.neighbours,
             instrument=bool(reading.instrument.status),
             scaled=reading.scaled,

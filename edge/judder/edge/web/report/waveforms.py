@@ -9,6 +9,7 @@ from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
 from judder.core.machine.faults import HEALTHY
 from judder.core.recordings import ReadOptions, open_recording
+from judder.edge.analysis.policy import POLICY
 from judder.edge.config.machine import MachineConfig
 from judder.edge.store import Store
 from judder.edge.store.captures import Capture, baseline_owner
@@ -16,7 +17,6 @@ from judder.edge.store.journal import AlarmRecord
 from judder.edge.teaching.support import read_support
 
 _BASELINE_S = 10.0  # its spectrum is then as smooth as the alarm's
-_SAME_SPEED = 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def healthy_captures(
         c
         for c in healthy
         if (c.rate_hz, c.duration_s) == (best.rate_hz, best.duration_s)
-        and isclose(c.rpm or 0, best.rpm or 0, rel_tol=_SAME_SPEED)
+        and isclose(c.rpm or 0, best.rpm or 0, rel_tol=POLICY.same_speed)
     ]
     return tuple(alike[: ceil(_BASELINE_S / best.duration_s)])
 
