@@ -15,7 +15,8 @@ from judder.edge.analysis.temperature import read_temperature
 from judder.edge.config.machine import Limits
 from judder.edge.config.site import SiteConfig, check_channels, inputs
 from judder.edge.config.sources import ClockedConfig
-from judder.edge.daemon.intake import Arrival, Intake
+from judder.edge.daemon.backlog import Arrival
+from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.losses import unscaled_advice
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.sources.base import Block

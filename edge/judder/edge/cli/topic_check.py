@@ -7,7 +7,7 @@ from judder.edge.broker.endpoint import Endpoint, trial_client_id
 from judder.edge.broker.negotiation import connect
 from judder.edge.cli.source_check import Report
 from judder.edge.config.site import SiteConfig, controller_topics
-from judder.edge.daemon.inbox import read_value
+from judder.edge.sources.controller import read_value
 
 
 def check_topics(config: SiteConfig, seconds: float, report: Report) -> None:

@@ -5,7 +5,6 @@ import logging
 import math
 import queue
 import time
-from functools import lru_cache
 
 from judder.core.errors import JudderError
 from judder.edge.actions import MAX_ID_CHARS, perform
@@ -14,15 +13,13 @@ from judder.edge.config.machine import MachineConfig, Topic
 from judder.edge.config.site import SiteConfig, controller_topics, temperature_key
 from judder.edge.daemon.announcer import Announcer
 from judder.edge.messages import ReplyMessage, now_ms
-from judder.edge.sources.message import field
+from judder.edge.sources.controller import MAX_VALUE_BYTES, read_value
 from judder.edge.store import Store
 
 MAX_COMMAND_BYTES = 4096
-MAX_VALUE_BYTES = 65_536
 MAX_WAITING = 100
 RETAINED_WAIT_S = 2.0
 COMMANDS_PER_TICK = 10  # 20 a second, each of which waits for the disk
-_WORDS = {"true": 1.0, "on": 1.0, "running": 1.0, "false": 0.0, "off": 0.0, "stopped": 0.0}
 
 log = logging.getLogger(__name__)
 
@@ -118,13 +115,6 @@ class Inbox:
             self._announcer.notice(text, trouble=True, machine=machine)
 
 
-def read_value(topic: Topic, payload: bytes) -> float:
-    if (value := _number(payload[:MAX_VALUE_BYTES], topic.key)) is None:
-        remedy = f"check its field {topic.key!r}" if topic.key else "if it is JSON, add `key:`"
-        raise JudderError(f"{topic.topic} carries no number or boolean; {remedy}")
-    return value
-
-
 def _parse_command(payload: bytes) -> dict[str, object]:
     if len(payload) > MAX_COMMAND_BYTES:
         raise JudderError(f"a command is at most {MAX_COMMAND_BYTES} bytes; shorten it")
@@ -135,13 +125,3 @@ def _parse_command(payload: bytes) -> dict[str, object]:
     if not isinstance(request, dict):
         raise JudderError('not a JSON object; send one such as {"command": "acknowledge"}')
     return request
-
-
-@lru_cache(256)
-def _number(payload: bytes, key: str | None) -> float | None:
-    try:
-        value = field(json.loads(payload), key) if key else payload.decode().strip().strip('"')
-        number = _WORDS[word] if (word := str(value).lower()) in _WORDS else float(value)
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
-        return None
-    return number if abs(number) < 1e6 else None  # no speed or load is larger; NaN fails too

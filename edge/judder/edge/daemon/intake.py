@@ -29,8 +29,6 @@ from judder.edge.sources.rhythm import Rhythm
 from judder.edge.store import Store
 from judder.edge.store.snapshots import SnapshotLedger
 
-__all__ = ["Arrival", "Intake"]
-
 LONGEST_WAIT_S = 5.0
 SOUND_AFTER_S = 2.0  # a snapshot source that stays open so long has mended, though nothing has come
 MAX_REFUSALS = 1000  # that wait to be told of

@@ -14,11 +14,11 @@ from judder.edge.config.load import load_config
 from judder.edge.config.site import SiteConfig
 from judder.edge.daemon import rounds, systemd
 from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.backlog import Arrival
 from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.heartbeat import Heartbeat
 from judder.edge.daemon.housekeeping import Every, Housekeeping
 from judder.edge.daemon.inbox import Inbox
-from judder.edge.daemon.intake import Arrival
 from judder.edge.daemon.loading import LoadedSite, Loader
 from judder.edge.daemon.losses import Losses
 from judder.edge.daemon.monitor import Monitor

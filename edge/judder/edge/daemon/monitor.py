@@ -15,9 +15,10 @@ from judder.edge.analysis.readings import Context, Controller, Reading
 from judder.edge.analysis.temperature import Thermometers
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import Announcer
+from judder.edge.daemon.backlog import Arrival
 from judder.edge.daemon.disk import Disk
 from judder.edge.daemon.display import Display
-from judder.edge.daemon.intake import Arrival, Intake
+from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.lessons import Teaching
 from judder.edge.daemon.silence import SilenceWatch
 from judder.edge.daemon.workers.hosted import Hosted, Recipe

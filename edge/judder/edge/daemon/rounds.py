@@ -2,8 +2,8 @@
 
 from collections import deque
 
+from judder.edge.daemon.backlog import Arrival
 from judder.edge.daemon.inbox import Inbox
-from judder.edge.daemon.intake import Arrival
 from judder.edge.daemon.loading import LoadedSite
 from judder.edge.daemon.monitor import Monitor
 from judder.edge.daemon.workers.sharing import Workers

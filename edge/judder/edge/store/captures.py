@@ -19,7 +19,7 @@ from judder.edge.store.lessons import Lesson
 Role = Literal["before", "during", "after", "baseline", "lesson"]
 """The first three are an alarm's: what led up to it, its bad frames, and what followed."""
 Frame = Sequence[Reading]
-"""The readings of one source's points for the same two seconds."""
+"""The readings of one source's points for the same frame."""
 
 
 def baseline_owner(generation: int) -> str:

@@ -6,9 +6,7 @@ from judder.edge.broker.endpoint import Endpoint, own_client_id
 from judder.edge.broker.packets import Packet
 from judder.edge.config.network import MqttConfig
 from judder.edge.config.site import SiteConfig
-from judder.edge.messages import (
-    Message,
-)
+from judder.edge.messages import Message
 from judder.edge.outputs.base import Services
 from judder.edge.outputs.mqtt.homeassistant import discovery
 from judder.edge.outputs.mqtt.link import Link
