@@ -103,14 +103,14 @@ def amplitudes(values: Floats, n: int | None = None) -> np.ndarray:
 
 def waveform(spectrum: np.ndarray, n: int) -> Floats:
     """(n,) samples from their `amplitudes`. This too must be scaled to stay in single precision."""
-    return np.asarray(np.fft.irfft(spectrum * n, n))
+    return np.fft.irfft(spectrum * n, n)
 
 
 def under_hann(spectrum: np.ndarray) -> np.ndarray:
     """From `amplitudes`, what they would be under a Hann window. The two end bins are left."""
     windowed = spectrum * 0.5
     windowed[1:-1] -= (spectrum[:-2] + spectrum[2:]) * 0.25
-    return windowed
+    return np.asarray(windowed)
 
 
 def fast_length(least: int) -> int:
