@@ -82,7 +82,8 @@ def joined(*topics, max_bytes=100):
 
 
 def test_parts_are_joined_within_one_measurement_and_one_limit():
-    assert joined("a/2", "a/1", "a/1", "a/0", "a/1", "a/0", "a/0") == ["210", "10", "0"]
+    assert joined("a/2", "a/1", "a/1", "a/0", "a/1", "a/0", "a/0") == ["210", "10"]
+    assert joined("a/0", "b/0") == ["0", "0"]
     assert joined("a/3", "a/2", "b/1", "b/0") == ["10"]
     assert joined("a/3", "a/2", "a/1", "a/0", max_bytes=1) == ["32"]
     with pytest.raises(JudderError, match="lacks 2 of its parts"):
@@ -123,6 +124,16 @@ def test_a_retained_message_is_taken_once(source, broker):
     assert source.read() is source.read() is None
     sender.publish("radio", Y)
     np.testing.assert_allclose(wait_for(source.read).samples, [Y], atol=1e-6)
+
+
+def test_so_is_each_of_several_whose_acknowledgements_were_lost(source, broker):
+    sender, sent = broker.subscribe("none"), [[*Y, n] for n in range(70)]
+    for samples in sent:
+        sender.publish("radio", samples)
+        wait_for(source.read)
+    for samples in (*sent[-20:], X[::-1]):
+        source._messages.append(Received("radio", json.dumps(samples).encode(), False, 0, 0, True))
+    assert [source.read() is not None for _ in range(21)] == [False] * 20 + [True]
 
 
 def test_a_huge_message_is_refused_without_being_held(source, broker):

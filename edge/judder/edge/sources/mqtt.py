@@ -22,6 +22,8 @@ from judder.edge.sources.snapshots import Snapshots, digest
 
 KEPT_S = 4 * 86_400  # a long weekend; the broker holds as much for a source that is gone for good
 CAUGHT_UP_S = 2.0  # a broker that has left us waiting so long in all has sent what it had kept
+_REMEMBERED = 64  # a link that dies can lose the acknowledgement of every message in flight
+_RETAINED = b"retained"
 
 
 class MqttSource:
@@ -43,7 +45,7 @@ class MqttSource:
         self._messages: deque[Received] = deque()
         self._unacknowledged: Received | None = None
         self._latest: dict[bytes, str] = {}
-        """The digests of the last retained message and of the last other one."""
+        """The digests of the last retained message and of the latest others, the newest last."""
         self._rhythm = Rhythm()
         self._opened_s = self._waited_s = 0.0
         self._refusal = ""
@@ -105,9 +107,16 @@ class MqttSource:
         payload = self._parts.join(message) if self._config.parts else message.payload
         if payload is None or (recording := read_message(payload, self._config)) is None:
             return None
-        name, came_ns = b"retained" if message.retained else b"", round(self._came_s(message) * 1e9)
+        name = _RETAINED if message.retained else self._next_name()
+        came_ns = round(self._came_s(message) * 1e9)
+        self._latest.pop(name, None)
         self._latest[name] = mark
         return self._snapshots.block(recording, Receipt(name, mark, len(payload), came_ns, came_ns))
+
+    def _next_name(self) -> bytes:
+        """A number that is not in use, or else the oldest."""
+        used = [name for name in self._latest if name != _RETAINED]
+        return used[0] if len(used) >= _REMEMBERED else b"%d" % len(used)
 
     def _came_s(self, message: Received) -> float:
         """MQTT does not say how long a message was kept. Those are spaced by the usual interval,

@@ -10,7 +10,7 @@ class Parts:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
         self._stem, self._number, self._missing = "", 0, 0
-        self._joined = bytearray()
+        self._joined, self._part = bytearray(), b""
 
     def join(self, message: Received) -> bytes | None:
         """The whole, once its last part has come. Past `max_bytes`, it is cut short."""
@@ -18,10 +18,13 @@ class Parts:
         if not (level.isdecimal() and len(level) < 10):
             raise JudderError(f"{message.topic}: does not end in a part's number; correct `topic`")
         number = int(level)
+        if (stem, number, message.payload) == (self._stem, self._number, self._part):
+            return None  # sent twice
+        self._part = message.payload
         if stem != self._stem or number > self._number or not self._number:
             self._stem, self._missing, self._joined = stem, 0, bytearray()
         elif number == self._number:
-            return None  # sent twice
+            return None
         else:
             self._missing += self._number - number - 1
         self._number = number
