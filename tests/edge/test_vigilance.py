@@ -253,6 +253,21 @@ def test_the_hall_is_forgotten_when_the_machine_first_starts(machine):
     assert not rig.events
 
 
+def test_with_no_speed_given_a_lone_tone_that_moves_is_another_speed_and_a_second_is_a_change():
+    rng, t = np.random.default_rng(0), np.arange(40 * RATE_HZ) / RATE_HZ
+    fixed = sum(0.01 * np.sin(2 * np.pi * hz * t) for hz in (50, 100, 173, 211, 830, 1130))
+
+    def sound(*hz):
+        return (
+            fixed + rng.normal(0, 0.05, len(t)) + sum(0.1 * np.sin(2 * np.pi * f * t) for f in hz)
+        )
+
+    moved, added = (Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20) for _ in range(2))
+    moved.feed(np.concatenate([sound(320), sound(470)]))
+    added.feed(np.concatenate([sound(320), sound(320, 470)]))
+    assert (moved.story(), added.story()) == ([], ["raised watch unknown"])
+
+
 def test_blows_every_few_seconds_raise_nothing():
     rig = Rig().learned()
     rig.run(120, knocks_s=np.arange(3.0, 120, 9))

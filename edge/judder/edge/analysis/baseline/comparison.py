@@ -90,7 +90,16 @@ def hears_alike(baseline: Baseline, now: Measurement) -> bool:
 
 def is_in_state(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
     near = abs(gap.log_ratio) <= policy.same_speed and not other_load(baseline, now)
-    return near and hears_alike(baseline, now)
+    return near and hears_alike(baseline, now) and not _has_lost_a_tone(baseline, now, policy)
+
+
+def _has_lost_a_tone(baseline: Baseline, now: Measurement, policy: Policy) -> bool:
+    """Where nothing else tells the speed. A fault only adds, and a loose mount takes noise too."""
+    old, new = baseline.typical.observed, now.observed
+    if now.rpm or now.sure_of_speed or _largest(old.floor_db - new.floor_db) > policy.bound_db:
+        return False
+    loud = old.bands_db > total_db(old.bands_db) + decibels(np.array(policy.slight_share))
+    return _largest((old.bands_db - new.bands_db)[loud]) > policy.bound_db
 
 
 def compare(
