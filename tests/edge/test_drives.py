@@ -147,6 +147,16 @@ def test_short_snapshots_are_learned_in_a_day_and_say_what_they_cannot_name():
     assert "too few turns" in rig.events[0].alarm.evidence
 
 
+def test_short_snapshots_of_a_drive_are_compared_at_their_own_speeds():
+    rig, rng = on_a_drive("range", learn_s=None), np.random.default_rng(0)
+    for i, rpm in enumerate(rng.uniform(1150, 1750, 80)):
+        rig.feed(drive(ramp(0.4, rpm, rpm), seed=i), 1800.0 * i, last=True)
+    assert not rig.events
+    for i, rpm in enumerate(rng.uniform(1150, 1750, 10), 80):
+        rig.feed(drive(ramp(0.4, rpm, rpm), fault_g=0.3, seed=i), 1800.0 * i, last=True)
+    assert rig.story()[-1].endswith("outer_race")
+
+
 @pytest.mark.parametrize(("every_s", "priority"), [(10, "urgent"), (6 * 3600, "watch")])
 def test_a_surge_is_urgent_only_if_it_is_sudden(every_s, priority):
     rig, rpm = on_a_drive(1430, learn_s=3), ramp(4, 1430, 1430)

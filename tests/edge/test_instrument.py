@@ -106,6 +106,7 @@ SOUND = {
     "unbalance at 240 rpm": lambda b: b.tone(4, 0.3) + b.noise(0.01),
     "a machine with hum": lambda b: b.machine() + b.tone(50, 0.3),
     "a calibration tone": lambda b: np.round(b.tone(100, 1.414), 5),
+    "a rectifier in step with the clock": lambda b: b.noise(0.02) + np.arange(len(b.t)) % 64 / 800,
     "impacts in step with the clock": lambda b: b.noise(0.02) + b.ringing(b.t % 0.02, 2, 0.002),
 }
 

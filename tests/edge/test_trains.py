@@ -14,7 +14,7 @@ from judder.core.model.file import Model
 from judder.core.recordings import write_wav
 from judder.core.simulator import possible_faults
 from judder.core.simulator.machine import velocity_to_g
-from judder.edge.analysis.findings import Band, Excess, Finding, Priority, merged
+from judder.edge.analysis.findings import Band, Excess, Finding, Line, Priority, merged
 from judder.edge.analysis.recording import Diagnoser, example
 from judder.edge.analysis.wording import evidence
 from judder.edge.cli.practice import PracticeTrain
@@ -287,3 +287,22 @@ def test_with_no_baseline_one_loud_harmonic_is_no_looseness(sixth_mm_s, others_m
     samples = (samples + np.random.default_rng(0).normal(0, 0.02, len(t))).astype("f4")[None]
     found = Diagnoser(MODEL).diagnose([samples], RATE_HZ, 1, 1500).findings
     assert {finding.diagnosis for finding in found} - {"unknown"} == expected
+
+
+def test_one_line_that_may_be_2x_or_twice_the_supply_is_one_fault():
+    def finding(fault, hz):
+        return Finding("motor", "de", fault, line=Line("", hz, 2, 30, 20), located=True)
+
+    assert len(merged([finding("misalignment", 99.8), finding("electrical", 100)])) == 1
+    assert len(merged([finding("misalignment", 98.8), finding("electrical", 100)])) == 2
+
+
+@pytest.mark.parametrize("times", [2.05, 4.1])
+def test_a_real_throttled_pump_played_faster_gets_no_shaft_faults_name(data, times):
+    def played(name):
+        return np.load(data / "pump" / f"{name}.npz")["acc_g"].T.astype("f4")
+
+    rate_hz, rpm = 6400 * times, 713.6 * times
+    healthy = example("healthy", Signal(played("healthy_1"), rate_hz), rpm)
+    found = Diagnoser(MODEL, [healthy]).diagnose([played("throttled_100_1")], rate_hz, 4, rpm)
+    assert {finding.diagnosis for finding in found.findings} == {"unknown"}

@@ -83,6 +83,21 @@ def test_the_first_day_is_protected_from_its_first_minute(machine, fault, story)
     assert rig.story()[-1].endswith(f"urgent {story}")
 
 
+def test_so_are_its_first_seconds():
+    machine = Textbook()
+    rig = watch(machine, 6, learn_s=None)
+    rig.feed(np.concatenate([machine.run(10, "noise", (0, 20)), machine.run(20, "noise", 20)]))
+    assert rig.tracker.machine_alarms
+
+
+def test_a_rotor_fault_that_comes_and_goes_is_named():
+    machine = Simulated()
+    rig = watch(machine)
+    for _ in range(6):
+        rig.feed(np.concatenate([machine.run(4, "unbalance", 22), machine.run(10)]))
+    assert [alarm.diagnosis for alarm in rig.tracker.machine_alarms] == ["unbalance"]
+
+
 def test_so_are_the_first_few_snapshots_and_their_learning_ends_by_the_calendar(machine):
     rig, faulty = (Rig(rate_hz=RATE_HZ, rpm=machine.rpm, learn_s=None) for _ in range(2))
     for hour in range(26):

@@ -150,6 +150,8 @@ def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
         return Gap(stated, stated=True)
     ratio, best, same = slide(old.tones, new.tones)
     if min(old.frame_s, new.frame_s) < LEAST_TONEFUL_S:
+        if not now.rpm and old.speed and new.speed and now.sure_of_speed:  # found within a range
+            return Gap(float(np.log(new.speed.shaft_hz / old.speed.shaft_hz)), False, same)
         return Gap(stated, False, same)
     # A new fault brings a comb that can mimic the old one at another speed, but it brings impacts.
     alike = abs(new.spikiness - old.spikiness) < _SAME_SPIKINESS

@@ -11,6 +11,7 @@ TEMPERATURE = "temperature_c"
 LOW_HZ = 500.0  # few housings ring below it, and few rotor faults show above it
 _SAME_BAND_OCTAVES = 0.5
 _OTHER_AXIS_DB = 9.0  # by which one resonance may rise more along one axis than along another
+_ONE_LINE_HZ = 0.5  # a frame cannot part 2x from twice the supply when they are nearer
 _SAME_LINE = 0.02  # of its frequency
 
 
@@ -162,6 +163,8 @@ class Finding:
             echo |= vague.point in sure.also_at
             alike = sure.wide or vague.low in (sure.low, sure.band and sure.band.hz < LOW_HZ)
             return self.point == other.point or (echo and alike) or vague._rings_like(sure)
+        if {self.fault, other.fault} == {"electrical", "misalignment"} and self.line and other.line:
+            return abs(self.line.hz - other.line.hz) < _ONE_LINE_HZ
         if PARTS.get(self.fault, self.fault) != PARTS.get(other.fault, other.fault):
             return False
         if self.located or other.located:

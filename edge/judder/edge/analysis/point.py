@@ -12,7 +12,7 @@ from judder.edge.analysis.baseline.curve import nearest_change
 from judder.edge.analysis.baseline.learning import Learner, Progress, Step
 from judder.edge.analysis.baseline.plausibility import fading_sensor, wrong_gain
 from judder.edge.analysis.diagnosis.textbook import Naming, Seen
-from judder.edge.analysis.duty import Duty, Measurement
+from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, Measurement
 from judder.edge.analysis.findings import Finding
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.gate import Gate, is_knocked
@@ -148,6 +148,8 @@ class Point:
 
     def _gated(self, found: Measured, recent: Recent) -> Measured:
         frame, cut, duty = found.frame, found.cut, found.duty
+        if not self.learner.in_force and not is_knocked(frame.samples):
+            self.learner.hold_first(frame.tones, frame.bands_db)
         baselines, policy = self.learner.in_force, self._policy
         wary = self.learner.commissioning and recent.hall.may_be_all_learned(
             baselines, cut.scaled, policy
@@ -157,7 +159,9 @@ class Point:
         else:
             settle_s = self._machine.gate.settle_s
             motion = recent.gate.update(frame, cut, duty.speed_change, settle_s, policy, wary)
-        if motion.changed:
+        # The gate cannot see the tones of a short snapshot move, so a drive's are not pooled.
+        blind = duty.search and cut.snapshot and cut.signal.duration_s < LEAST_TONEFUL_S
+        if motion.changed or blind:
             recent.forget()
         if not motion.moving:
             recent.pool(frame, duty.tracked)

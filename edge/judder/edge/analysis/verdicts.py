@@ -39,7 +39,10 @@ def read_signs(
     if naming is None:
         return Signs(point, levels)
     misread = doubted and change is not None and change.overall_db > policy.plain_db
-    if misread or not found.steady:  # a bearing's lines hold at any gain, and a rotor's do not
+    # A step in level at the baseline's own speed is no start or stop, so its lines can be read.
+    stepped = change and change.in_state and now.sure_of_speed and not found.motion.moving
+    if misread or not (found.steady or stepped):
+        # A bearing's lines hold at any gain and speed, and a rotor's do not.
         struck = tuple(f for f in naming.faults if f.line and f.line.envelope_hz)
         naming = replace(naming, faults=struck)
     if misread:

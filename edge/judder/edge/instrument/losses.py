@@ -69,10 +69,16 @@ def spliced(channel: Channel) -> Health | None:
         usual = np.sort(means)[period // 2]
         runner_up, odd = np.sort(np.abs(means - usual))[-2:]
         # Two steps are at most twice one step; a train of impacts gives more.
-        if SPLICE_CONTRAST * runner_up < odd < 1.3 * usual and odd > SPLICE_SIGMAS * (
-            sizes.std() / np.sqrt(len(folded))
-        ):
+        alone = SPLICE_CONTRAST * runner_up < odd < 1.3 * usual
+        clear = odd > SPLICE_SIGMAS * sizes.std() / np.sqrt(len(folded))
+        if alone and clear and _in_every_turn(folded[:, np.abs(means - usual).argmax()] - usual):
             return Health(
                 Status.OUT_OF_SPEC, f"one sample in {period + 1} is missing; check the link"
             )
     return None
+
+
+def _in_every_turn(excess: Floats) -> bool:
+    """A rectifier's spikes can keep step with the clock too, but in every second or third turn."""
+    shares = (excess[i::n].mean() / excess.mean() for n in (2, 3, 5) for i in range(n))
+    return bool(min(shares) > 0.3)

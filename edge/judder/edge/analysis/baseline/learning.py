@@ -7,11 +7,13 @@ learned, and each baseline's ceiling comes from the one before, so nothing far f
 heard becomes normal unless a person says so.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judder.core.dsp.signal import Floats
+from judder.core.dsp.spectra import total_db
+from judder.core.speed.tones import slide
 from judder.edge.analysis.baseline.comparison import Change, is_in_state
-from judder.edge.analysis.baseline.reference import Baseline, Phase
+from judder.edge.analysis.baseline.reference import VELOCITY, Baseline, Phase, profile
 from judder.edge.analysis.duty import Measurement, speed_gap
 from judder.edge.analysis.policy import Policy
 
@@ -76,6 +78,13 @@ class Learner:
         else:
             learned_s = baseline.learned_s if baseline and not baseline.frozen else self._learn_s
         return min(round(learned_s / self._learn_s, 9), 1.0)
+
+    def hold_first(self, tones: Floats, bands_db: Floats) -> None:
+        """Put what was first heard in force at once, if a frame has outgrown it at the same speed.
+        Else the top of that rise would settle in its place."""
+        for baseline in [] if self.in_force else self.learned:
+            if _has_outgrown(baseline.typical, tones, bands_db, self._policy):
+                self._put_in_force(baseline, None, None)
 
     def confirm(self) -> None:
         for baseline in self.learned:
@@ -191,6 +200,17 @@ class Learner:
             for baseline in learning
             if baseline.frozen and not baseline.unannounced
         ]
+
+
+def _has_outgrown(first: Measurement, tones: Floats, bands_db: Floats, policy: Policy) -> bool:
+    """A soft start lifts velocity and acceleration alike, and a fault does not."""
+    louder_db = total_db(bands_db) - first.rms_db
+    if not first.sure_of_speed or louder_db <= policy.level_step_db:
+        return False
+    before, now = profile(first.observed), profile(replace(first.observed, bands_db=bands_db))
+    uneven_db = abs(louder_db - (now[VELOCITY] - before[VELOCITY])[0])
+    likeness = slide(first.observed.tones, tones, 1.03)[2]
+    return bool(uneven_db > policy.level_step_db / 2 and likeness > policy.same_tones)
 
 
 def _standing(*baselines: Baseline) -> str:

@@ -34,7 +34,7 @@ _OUTGROWN_DB = 6.0  # harmonics that were high already, and have grown by so muc
 _HALF_SHARE = 0.003  # of 1x: half orders above it take a part that lifts off its seat
 _AXIAL_LEAD_DB = 3.0
 _PROMINENT_SHARE = 0.03  # of the largest line's gain
-_FLOW_BELOW_HZ = 1000.0
+_FLOW_BELOW_HZ, _FLOW_ORDERS = 1000.0, 80.0  # the higher: turbulence moves up with the speed
 _FLOW_COUPLING = 2.5  # dB that turbulence can add to a pump's harmonics for each dB of its floor
 _OTHER_THAN_FIRST = 0.9  # a line that is one shaft's 1x and another's harmonic is likelier the 1x
 
@@ -155,6 +155,8 @@ def _hydraulic(scene: Scene, shaft: Shaft, cited: Hit, own: Sequence[Hit]) -> bo
     if len(row) > _LONG_ROW or (train.described and all(s.kind != "pump" for s in train.shafts)):
         return False
     at_pump = [heard for heard in scene.points if scene.shaft_of(heard.point).kind == "pump"]
-    flow_db = max(h.contrast.floor_rise_db(high_hz=_FLOW_BELOW_HZ) for h in at_pump or scene.points)
+    shaft_hz = shaft.order * cited.grown.heard.contrast.now.shaft_hz
+    top_hz = max(_FLOW_BELOW_HZ, _FLOW_ORDERS * shaft_hz)
+    flow_db = max(h.contrast.floor_rise_db(high_hz=top_hz) for h in at_pump or scene.points)
     beyond_db = _FLOW_COUPLING * (flow_db - policy.level_step_db / 2)
     return cited.grown.peak.rise_db < policy.line_growth_db + beyond_db
