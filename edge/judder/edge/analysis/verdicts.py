@@ -39,9 +39,7 @@ def read_signs(
     if naming is None:
         return Signs(point, levels)
     misread = doubted and change is not None and change.overall_db > policy.plain_db
-    # A step in level at the baseline's own speed is no start or stop, so its lines can be read.
-    stepped = change and change.in_state and now.sure_of_speed and not found.motion.moving
-    if misread or not (found.steady or stepped):
+    if misread or not (found.steady or _has_stepped(found, naming, policy)):
         # A bearing's lines hold at any gain and speed, and a rotor's do not.
         struck = tuple(f for f in naming.faults if f.line and f.line.envelope_hz)
         naming = replace(naming, faults=struck)
@@ -49,6 +47,14 @@ def read_signs(
         return Signs(point, None, naming=naming)
     match = matcher.match(now, naming.fault) if matcher else Match()
     return Signs(point, levels, change, naming, match)
+
+
+def _has_stepped(found: Measured, naming: Naming, policy: Policy) -> bool:
+    """Into one plain fault, at the baseline's own speed: no start or stop, so its lines can be read."""
+    now, change, motion = found.measurement, found.change, found.motion
+    held = bool(now and change and change.in_state and now.sure_of_speed and not motion.moving)
+    rises_db = [(named.line and named.line.rise_db) or 0.0 for named in naming.faults]
+    return held and motion.ramp <= 2 and len(rises_db) == 1 and rises_db[0] >= policy.plain_db
 
 
 def point_findings(

@@ -210,7 +210,7 @@ def _has_outgrown(first: Measurement, tones: Floats, bands_db: Floats, policy: P
     before, now = profile(first.observed), profile(replace(first.observed, bands_db=bands_db))
     uneven_db = abs(louder_db - (now[VELOCITY] - before[VELOCITY])[0])
     likeness = slide(first.observed.tones, tones, 1.03)[2]
-    return bool(uneven_db > policy.level_step_db / 2 and likeness > policy.same_tones)
+    return bool(uneven_db > policy.level_step_db / 2 and likeness > policy.surely_same_tones)
 
 
 def _standing(*baselines: Baseline) -> str:
