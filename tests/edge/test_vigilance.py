@@ -283,6 +283,16 @@ def test_with_no_speed_given_a_lone_tone_that_moves_is_another_speed_and_a_secon
     assert (moved.story(), added.story()) == ([], ["raised watch unknown"])
 
 
+def test_a_start_that_lingers_is_no_loose_sensor_for_a_minute():
+    machine = Textbook()
+    rig = watch(machine, 30)
+    rig.feed(machine.stop(20)[: 24 * RATE_HZ])
+    muffled = sosfilt(butter(4, 700, fs=RATE_HZ, output="sos"), machine.run(90))
+    assert conditions(rig.feed(muffled[: 40 * RATE_HZ])) == {"unavailable"} and not rig.events
+    rig.feed(muffled[40 * RATE_HZ :])
+    assert rig.story("instrument")
+
+
 def test_blows_every_few_seconds_raise_nothing():
     rig = Rig().learned()
     rig.run(120, knocks_s=np.arange(3.0, 120, 9))

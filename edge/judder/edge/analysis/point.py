@@ -188,7 +188,7 @@ class Point:
         unjudged = replace(found, pool=None, measurement=None, change=None)
         if is_only_the_hall(found, recent.hall, baselines, self._machine, policy):
             return replace(unjudged, op_state=OpState.STOPPED)
-        if is_running_up(found, recent.hall, policy):
+        if is_running_up(change, recent.hall, policy):
             return replace(unjudged, op_state=OpState.TRANSIENT)
         return self._believed(found, now, change, context)
 

@@ -9,7 +9,7 @@ import numpy as np
 from judder.core.dsp.spectra import BAND_CENTRES_HZ
 from judder.core.speed.tones import is_toneful
 from judder.edge.analysis.baseline.comparison import Change
-from judder.edge.analysis.baseline.plausibility import uniform_gain_db, wrong_gain
+from judder.edge.analysis.baseline.plausibility import fading_sensor, uniform_gain_db, wrong_gain
 from judder.edge.analysis.baseline.reference import BANDS, Baseline
 from judder.edge.analysis.duty import LEAST_TONEFUL_S, Measurement, speed_gap
 from judder.edge.analysis.findings import LOW_HZ
@@ -114,10 +114,9 @@ def is_only_the_hall(
     return not (alike and turning and low_db > -policy.least_rise_db)
 
 
-def is_running_up(found: Measured, hall: Hall, policy: Policy) -> bool:
-    """Far too quiet for the speed that is followed, soon after a stop: that is a neighbour's."""
-    quiet = found.change is not None and found.change.fall_db > policy.fall_db
-    return quiet and found.duty.tracked is not None and hall.since_s < policy.run_up_s
+def is_running_up(change: Change, hall: Hall, policy: Policy) -> bool:
+    """Too quiet for running, soon after a stop. A neighbour can make a slow start seem steady."""
+    return hall.since_s < policy.run_up_s and fading_sensor(change, policy) is not None
 
 
 def has_started(found: Measured, alarmed: bool, policy: Policy) -> bool:

@@ -50,7 +50,7 @@ def read_signs(
 
 
 def _has_stepped(found: Measured, naming: Naming, policy: Policy) -> bool:
-    """Into one plain fault, at the baseline's own speed: no start or stop, so its lines can be read."""
+    """Into one plain fault at the baseline's own speed, which no start or stop gives."""
     now, change, motion = found.measurement, found.change, found.motion
     held = bool(now and change and change.in_state and now.sure_of_speed and not motion.moving)
     rises_db = [(named.line and named.line.rise_db) or 0.0 for named in naming.faults]

@@ -122,7 +122,7 @@ def compare(
     else:
         expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
         limit = _limits_elsewhere(baseline, clear, now, gap, policy)
-    if SHAFT in limit and (now.tracked or not now.sure_of_speed):
+    if SHAFT in limit and (now.tracked or baseline.typical.tracked or not now.sure_of_speed):
         # A cursor that moves, or has to be wide, may take in a tone that its band always held.
         limit[SHAFT] = np.fmax(limit[SHAFT], _band_velocities_db(usual, now) + policy.least_rise_db)
     limit = _with_slight_additions(limit, expected, now, policy)
