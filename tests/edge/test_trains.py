@@ -306,3 +306,13 @@ def test_a_real_throttled_pump_played_faster_gets_no_shaft_faults_name(data, tim
     healthy = example("healthy", Signal(played("healthy_1"), rate_hz), rpm)
     found = Diagnoser(MODEL, [healthy]).diagnose([played("throttled_100_1")], rate_hz, 4, rpm)
     assert {finding.diagnosis for finding in found.findings} == {"unknown"}
+
+
+def test_an_inner_race_at_a_balls_rate_is_told_by_its_sidebands():
+    motor = {"bearings": {"de": {"orders": [3.585, 5.415, 2.357, 0.398]}}}
+    points = {"p": MACHINES["pump"]["points"]["motor_h"]}
+    machine = {"rpm": 1470, "shafts": {"motor": motor}, "points": points}
+    described = copy.deepcopy(machine)
+    described["shafts"]["motor"]["bearings"]["de"]["orders"] = [3.55, 5.45, 2.705, 0.394]
+    _, findings = bench(machine, described)
+    assert findings(("inner_race", "motor", 1)) == [("inner_race", "motor/de")]

@@ -76,6 +76,12 @@ class _Sidebands:
         heights_db = self.cursors[self.impact.heard].now.at(beside)[family.group]
         return _SIDEBANDS_DB * bool(np.sort(heights_db)[1] > _CLEAR_SIDEBANDS * family.height_db)
 
+    def own_db(self, forcing: Forcing) -> float:
+        """What tells one bearing's elements apart where their rates coincide. A ball strikes one
+        race harder than the other, so it has lines halfway between its own."""
+        halfway = [self.impact.family.order / 2] * (forcing.kind == "ball")
+        return max(map(self.favour_db, (*forcing.sidebands, *halfway)), default=0.0) / 2
+
 
 def _described(
     scene: Scene, impact: Impact, loudness_db: dict[str, float], sidebands: _Sidebands
@@ -92,6 +98,7 @@ def _described(
                 _remoteness_db(scene, forcing, loudness_db)
                 - _DESCRIBED_DB * (1 - min(miss, 1) ** 2 / 2)
                 - favour_db
+                - sidebands.own_db(forcing)
                 + _BARE_DB * bool(forcing.sidebands and not favour_db)
             )
             halved = impact.family.order < 0.75 * forcing.order
