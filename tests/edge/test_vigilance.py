@@ -293,6 +293,14 @@ def test_a_start_that_lingers_is_no_loose_sensor_for_a_minute():
     assert rig.story("instrument")
 
 
+def test_a_loud_hall_with_no_shaft_in_the_range_is_a_stop():
+    machine = Textbook()
+    rig = watch(machine, 30, rpm={"min": 1100, "max": 1600})
+    hall = machine.run(40, speed=0.6)
+    readings = rig.feed(hall * 0.55 * machine.rms_g / hall.std())
+    assert not any(reading.steady for reading in readings) and not rig.events
+
+
 def test_blows_every_few_seconds_raise_nothing():
     rig = Rig().learned()
     rig.run(120, knocks_s=np.arange(3.0, 120, 9))

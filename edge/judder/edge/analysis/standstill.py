@@ -103,6 +103,10 @@ def is_only_the_hall(
     quieter = now.rms_db < usual.rms_db - policy.least_rise_db
     if (duty.at_rest or not started) and quieter and not alike:
         return True
+    turning_db = [baseline.rms_db for baseline in baselines if baseline.typical.sure_of_speed]
+    unseen = duty.search and now.observed.speed is None and not alike
+    if unseen and now.rms_db < min(turning_db, default=-math.inf) - policy.level_step_db:
+        return True  # no shaft turns within the range, and it is quieter than whenever one did
     fixed = isinstance(machine.rpm, float)
     if not _has_fallen(change, now, fixed, policy) or wrong_gain(change, policy):
         return False
