@@ -114,7 +114,7 @@ def is_only_the_hall(
     if uniform_gain_db(change, policy) is not None:
         return coasted  # a twin next door, if this one was heard to run down
     low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
-    turning = now.sure_of_speed if change.baseline.typical.sure_of_speed else not coasted
+    turning = not coasted and (now.sure_of_speed or not change.baseline.typical.sure_of_speed)
     return not (alike and turning and low_db > -policy.least_rise_db)
 
 
