@@ -63,8 +63,9 @@ document.addEventListener("submit", async (event) => {
   try {
     const response = await fetch(location.origin + form.getAttribute("action"), { method: "POST", body, signal: AbortSignal.timeout(2 * PATIENCE_MS) });
     say(await response.text(), !response.ok);
-    if (response.ok) form.reset();
-    if (response.ok && note?.value === body.get("note")) note.value = ""; // unless typed anew since
+    if (!response.ok) return void (form.sending = false); // it may be corrected and sent at once
+    form.reset();
+    if (note?.value === body.get("note")) note.value = ""; // unless typed anew since
   } catch {
     say("judder did not answer, so this may not have been done.", true);
   }
