@@ -31,9 +31,12 @@ def nearest_change(
     knots = [(baseline, speed_gap(baseline.typical, now, policy)) for baseline in baselines]
     if not knots:
         return None
-    if now.rpm:  # one that was learned while no speed was told would pass for any speed
+    if now.rpm or now.sure_of_speed:  # one that was learned with no speed would pass for any
         placed = [
-            (b, g) for b, g in knots if b.typical.rpm or g.likeness > policy.surely_same_tones
+            (b, g)
+            for b, g in knots
+            if (b.typical.rpm if now.rpm else b.typical.observed.speed)
+            or g.likeness > policy.surely_same_tones
         ]
         knots = placed or knots
     knots.sort(key=lambda knot: (_distance(knot, now, policy), abs(knot[1].log_ratio)))
