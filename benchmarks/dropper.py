@@ -12,8 +12,8 @@ from judder.core.dsp.signal import Signal
 from judder.core.recordings import write_wav
 from tests.plant import RATE_HZ, pump
 
-EVERY_S = 0.5
-WELL_FILES, FAULTY_FILES = 16, 8
+EVERY_S = 0.25
+WELL_FILES, FAULTY_FILES = 38, 8
 # A file's gain is its number, so that a frame's RMS tells which file it was.
 GAINS, GAIN_STEP = 200, 2e-4
 
@@ -21,7 +21,7 @@ GAINS, GAIN_STEP = 200, 2e-4
 class Dropper:
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
-        self.source = {"type": "folder", "path": str(folder), "quiet_s": 0.2, "every_s": 600}
+        self.source = {"type": "folder", "path": str(folder)}
         self.count, self.stopped = 0, False
         self._folder, self._due_s = folder, 0.0
         self._runs: list[list[int]] = []
@@ -68,7 +68,6 @@ class Dropper:
 
     def judge(self, stored: list[dict], receipts: int) -> list[Figure]:
         judged = [number for run in self._runs for number in run]
-        twice = sum(len(run) - len(set(run)) for run in self._runs)
         own = [e for e in stored if (e["machine"], e["kind"]) == ("dropped", "machine")]
         unmatched = abs(sum(e["event"] == "raised" for e in own) - self.count // len(self._life))
         unheard = len(set(range(self.count)) - set(judged))  # stored, and killed before it was said
@@ -77,11 +76,7 @@ class Dropper:
             Figure("folder: files", self.count),
             Figure("folder: files skipped", self.count - receipts, at_most=0),
             Figure("folder: telemetry lost in a kill", unheard, at_most=len(self._runs) - 1),
-            Figure(
-                "folder: files twice in a run, or runs out of order", twice + disordered, at_most=0
-            ),
+            Figure("folder: files judged twice", len(judged) - len(set(judged)), at_most=0),
+            Figure("folder: runs out of order", disordered, at_most=0),
             Figure("folder: faults without their one alarm", unmatched, at_most=0),
-            Figure(
-                "folder: files judged again after a kill", len(judged) - len(set(judged)) - twice
-            ),
         ]

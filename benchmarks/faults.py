@@ -23,11 +23,11 @@ from benchmarks.dropper import Dropper
 from benchmarks.harness import Figure
 from benchmarks.witnesses import Poller, judge, judge_inbox, judge_served
 from tests.mosquitto import Broker, free_port, wait_for
-from tests.plant import JUDDER, RATE_HZ, Plant, Sensor, machine, pump
+from tests.plant import JUDDER, RATE_HZ, Plant, Sensor, default_machine, pump
 from tests.plant_systems import MailServer, Webhook, scada
 
 FAULTS = 210
-SPEED = 12  # times real time
+SPEED = 24  # times real time
 WHILE_STARTING = 0.2  # of faults, the share that does not wait for a killed daemon to be back
 KINDS = ("kill", "broker stop", "broker freeze", "unplug", "full disk", "webhook", "mail")
 
@@ -42,7 +42,7 @@ class _Feeder:
 
     def __init__(self, link: Path, seed: int) -> None:
         self.sensor = Sensor(link)
-        life = np.hstack([pump(16, seed=seed), pump(14, "outer_race", seed)])
+        life = np.hstack([pump(76, seed=seed), pump(14, "outer_race", seed)])
         self._parts = cycle(np.split(life, life.shape[1] * 2 // RATE_HZ, axis=1))
         self._unsent, self._due_s = b"", 0.0
 
@@ -148,7 +148,6 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
         for inbox in rig.inboxes.values():
             stack.enter_context(inbox)
         plc, opcua_port = stack.enter_context(Poller(free_port())), free_port()
-        support = {"label": "healthy", "files": plant.wav("healthy.wav", pump(12, seed=9))}
         sources = {f"pump{i}": feeder.sensor.source for i, feeder in enumerate(rig.feeders)}
         sources["dropped"] = rig.dropper.source
         plant.configure(
@@ -158,7 +157,7 @@ def fault_run(folder: Path, count: int, seed: int, own_disk: bool = False) -> li
             opcua={"port": opcua_port},
             storage={"quota_mb": 32, "min_free_mb": 1},
             sources=sources,
-            machines={name: machine(name, support=support) for name in sources},
+            machines={name: default_machine(name) for name in sources},
         )
         rig.start()
         stack.callback(lambda: (rig.daemon.kill(), rig.daemon.wait()))

@@ -1,37 +1,52 @@
-"""The time until `urgent`, through the real pipeline and alarms: on simulated wear, and on bearings
-that were run to failure, beside a straight line through RMS."""
+"""The time until `urgent`, through `judder run` on default settings: on simulated wear, and on
+bearings that were run to failure, beside a straight line through RMS."""
 
+import json
 import os
+import subprocess
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import closing
+from dataclasses import dataclass, field, fields, replace
+from itertools import islice
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 
 from benchmarks.harness import Figure
 from judder.edge.alarms.forecast import Forecast
-from judder.edge.analysis.findings import Priority
-from judder.edge.config.machine import MachineConfig
 from judder.edge.sources.base import Block
-from tests.wear import FAN, HOUR_S, PUMP, ShiftWear, Wear, random_wear, watch
+from tests.plant import JUDDER, Plant
+from tests.wear import DAY_S, FAN, HOUR_S, PUMP, ShiftWear, Wear, random_wear
 
 WEARING, STEADY, HEALTHY = 24, 6, 2
-FIRST_SEED = 2000  # the forecast was designed on lower seeds
+FIRST_SEED = 3000  # the forecast was designed on lower seeds
+FIRST_DATE_S, FILES_AHEAD = 1_600_000_000, 200
+ROUNDING_H = 1e-3
 RIVAL_WINDOWS = (1.0, 0.5, 0.25, 0.1)  # shares of the time since the alarm; it gets its best
 FEMTO_RPM = {"1": 1800, "2": 1650, "3": 1500}
 
 
 @dataclass
 class Life:
-    """The steady frames from the first alarm until it is urgent."""
+    """What `state` says after each snapshot, from the first alarm until it is urgent."""
 
     hours: list[float] = field(default_factory=list)
     forecasts: list[Forecast] = field(default_factory=list)
     rms_g: list[float] = field(default_factory=list)
+    """NaN unless it runs steadily."""
     announced: list[int] = field(default_factory=list)
     """The frames that sent an event."""
     urgent_h: float | None = None
     urgent_rms_g: float = 0.0
+
+    def add(self, frame: dict, state: dict) -> None:
+        self.announced += [len(self.hours)] * frame["announced"]
+        self.hours.append(frame["t_s"] / HOUR_S)
+        self.forecasts.append(Forecast(*(state[key.name] for key in fields(Forecast))))
+        running = frame["op_state"] in ("steady", "unlearned")
+        self.rms_g.append(frame["acc_rms_g"] if running else np.nan)
 
     @property
     def estimated(self) -> list[int]:
@@ -45,29 +60,61 @@ class Life:
 
     def covered(self, i: int) -> bool:
         low_h, high_h = self.forecasts[i].urgent_in_low_h, self.forecasts[i].urgent_in_high_h
-        return low_h - 1e-6 <= self.left_h(i) <= high_h + 1e-6
+        return low_h - ROUNDING_H <= self.left_h(i) <= high_h + ROUNDING_H
 
     def rival_error(self, i: int, window: float) -> float:
         """The line is told the very RMS at which the alarm will be urgent."""
-        first = max(min(round((1 - window) * i), i - 2), 0)
-        hours = np.array(self.hours[first : i + 1]) - self.hours[i]
-        slope, now_g = np.polyfit(hours, self.rms_g[first : i + 1], 1)
+        ran = np.flatnonzero(np.isfinite(self.rms_g[: i + 1]))
+        ran = ran[-max(round(window * len(ran)), 3) :]
+        hours = np.take(self.hours, ran) - self.hours[i]
+        slope, now_g = np.polyfit(hours, np.take(self.rms_g, ran), 1)
         left_h = max(self.urgent_rms_g - now_g, 0) / slope if slope > 0 else np.inf
         return abs(left_h / self.left_h(i) - 1)
 
 
 def live(machine: dict[str, object], blocks: Iterable[Block]) -> Life:
-    life = Life()
-    for reading, events, alarms in watch(MachineConfig.model_validate(machine), blocks):
-        if alarms and alarms[0].priority == Priority.URGENT:
-            life.urgent_h, life.urgent_rms_g = reading.t_s / HOUR_S, reading.levels.acc_rms_g
-            break
-        if alarms and reading.steady:
-            life.announced += [len(life.hours)] * bool(events)
-            life.hours.append(reading.t_s / HOUR_S)
-            life.forecasts.append(alarms[0].forecast)
-            life.rms_g.append(reading.levels.acc_rms_g)
+    """A snapshot's events come before its telemetry, and its state after."""
+    life, state, frame, event = Life(), {}, {}, {}
+    with closing(_printed(machine, blocks)) as printed:
+        for topic, message in printed:
+            if topic == "state":
+                state = message
+            elif topic == "alarm" and message["kind"] == "machine":
+                event = message
+            elif topic == "telemetry":
+                if state["alarm_id"]:
+                    life.add(frame, state)
+                frame = message | {"announced": bool(event)}
+                if event.get("priority") == "urgent":
+                    life.urgent_h, life.urgent_rms_g = frame["t_s"] / HOUR_S, frame["acc_rms_g"]
+                    break
+                event = {}
     return life
+
+
+def _printed(machine: dict[str, object], blocks: Iterable[Block]) -> Iterator[tuple[str, dict]]:
+    """What `judder run` says, as each block comes into its folder as a file of the block's date."""
+    with tempfile.TemporaryDirectory() as folder:
+        plant, source = Plant(folder), {"type": "folder", "path": "in"}
+        plant.configure(sources={"s": source}, machines={"m": machine})
+        (plant.folder / "in").mkdir()
+
+        def drop(block: Block) -> int:
+            name = plant.wav(f"in/{block.start_s:.0f}.wav", block.samples, rate_hz=block.rate_hz)
+            os.utime(plant.folder / name, (FIRST_DATE_S + block.start_s,) * 2)
+            return 1
+
+        drops = map(drop, blocks)
+        waiting = sum(islice(drops, FILES_AHEAD))
+        command = [*JUDDER, "run", "--print", "-c", plant.path]
+        with subprocess.Popen(command, stdout=PIPE, stderr=subprocess.DEVNULL) as daemon:
+            try:
+                for line in map(json.loads, daemon.stdout):
+                    yield (topic := line["topic"].rpartition("/")[2]), line["payload"]
+                    if topic == "telemetry" and not (waiting := waiting - 1 + next(drops, 0)):
+                        return
+            finally:
+                daemon.kill()
 
 
 def run() -> Iterator[Figure]:
@@ -127,9 +174,10 @@ def real(data: Path) -> Iterator[Figure]:
 def _bearing(
     name: str, records: np.ndarray, rate_hz: float, every_s: float, rpm: int, bearing: dict
 ) -> Iterator[Figure]:
-    """It learns from its first 100 records."""
-    machine = {"rpm": rpm, "learn_s": records[:100].size / rate_hz}
-    machine["points"] = {"de": {"source": "s", **bearing}}
+    """One that lasts under a day learns from its first 100 records."""
+    machine = {"rpm": rpm, "points": {"de": {"source": "s", **bearing}}}
+    if len(records) * every_s < DAY_S:
+        machine["learn_s"] = records[:100].size / rate_hz
     blocks = (
         Block(record[None].astype(np.float32), rate_hz, i * every_s, last=True)
         for i, record in enumerate(records)

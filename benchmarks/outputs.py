@@ -17,7 +17,7 @@ from judder.edge.config.load import load_config
 from judder.edge.outputs.base import Services
 from judder.edge.outputs.destinations import destinations
 from tests.mosquitto import free_port, wait_for
-from tests.plant import Plant, machine, pump
+from tests.plant import Plant, default_machine, pump
 from tests.plant_systems import Plc, Webhook, scada
 from tests.readings import store_alarm
 
@@ -89,7 +89,7 @@ def _serving(count: int) -> Iterator[tuple[Plant, psutil.Process, int, int]]:
         paths = [plant.wav("s.wav", pump(120))] * 10
         plant.configure(
             sources={"s": {"type": "file", "paths": paths, "speed": 1}},
-            machines={f"m{i}": machine() for i in range(count)},
+            machines={f"m{i}": default_machine() for i in range(count)},
             modbus={"port": modbus},
             opcua={"port": opcua},
         )

@@ -22,7 +22,7 @@ import soundfile
 
 from benchmarks.harness import Figure
 from tests.mosquitto import Broker, wait_for
-from tests.plant import RATE_HZ, Plant, machine, pump
+from tests.plant import RATE_HZ, Plant, default_machine, pump
 
 STOPS = 40
 CYCLES, HEALTHY_FILES, FAULTY_FILES = 20, 22, 8
@@ -115,7 +115,7 @@ def _beside_a_stream(plant: Plant, source: dict[str, object]) -> Iterator[psutil
     """The daemon, which also watches another machine in real time."""
     plant.wav("other.wav", pump(40))
     other = {"type": "file", "paths": ["other.wav"] * (PATIENCE_S // 40), "speed": 1}
-    machines = {"pump": machine(), "other": machine("other")}
+    machines = {"pump": default_machine(), "other": default_machine("other")}
     plant.configure(sources={"s": source, "other": other}, machines=machines)
     with plant.process(stderr=subprocess.DEVNULL) as daemon:
         wait_for(lambda: len(plant.said("other/de/telemetry")) > 1)

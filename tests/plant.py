@@ -38,10 +38,13 @@ def pump(seconds, fault=None, seed=0, rate_hz=RATE_HZ):
     return simulator.run(seconds, RPM, fault=fault and reference_fault(fault))[None]
 
 
+def default_machine(source="s", channel=0):
+    return {"rpm": RPM, "points": {"de": {"source": source, "channel": channel, "bearing": "6205"}}}
+
+
 def machine(source="s", channel=0, **settings):
-    point = {"source": source, "channel": channel, "bearing": "6205"}
     quick = {"learn_s": 12, "alarm": {"clear_after": 3}}
-    return {"rpm": RPM, "points": {"de": point}, **quick, **settings}
+    return default_machine(source, channel) | quick | settings
 
 
 def judder(*args):

@@ -15,13 +15,9 @@ from tests.plant import RATE_HZ, RPM
 HOUR_S, DAY_S = 3600, 86_400
 SNAPSHOT_S = 2.0
 SPEEDS = (RPM, 0.9 * RPM, 0.8 * RPM)
-HEALTHY_SNAPSHOTS = 25  # at each speed, before the fault
-PUMP = {
-    "rpm": {"min": 1300, "max": 1900},
-    "learn_s": 40,
-    "points": {"de": {"source": "s", "bearing": "6205"}},
-}
-FAN = {"rpm": {"min": 1100, "max": 1550}, "points": PUMP["points"]}  # all else by default
+HEALTHY_SNAPSHOTS = 50  # at each speed, before the fault: the default day of learning
+PUMP = {"rpm": {"min": 1300, "max": 1900}, "points": {"de": {"source": "s", "bearing": "6205"}}}
+FAN = PUMP | {"rpm": {"min": 1100, "max": 1550}}
 
 
 @dataclass(frozen=True)

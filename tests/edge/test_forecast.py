@@ -139,7 +139,7 @@ def test_days_of_wear_are_rolled_up_thinned_forecast_and_plotted(plant, sensor, 
     monkeypatch.setitem(spectra.KEPT_SPECTRA, 3600, 10)
     plant.configure(machines={"pump": PUMP}, page={"port": free_port()})
     config, wear = load_config(plant.path).machines["pump"], Wear(db_per_day=5, days=3.5)
-    start_ms, heard = now_ms() - 1000 * (3.5 * DAY_S + 13 * HOUR_S), []
+    start_ms, heard = now_ms() - 1000 * (3.5 * DAY_S + 26 * HOUR_S), []
     with plant.store() as store:
         for reading, events, alarms in watch(config, wear.snapshots()):
             ts = round(start_ms + 1000 * reading.t_s)
@@ -153,7 +153,7 @@ def test_days_of_wear_are_rolled_up_thinned_forecast_and_plotted(plant, sensor, 
                 heard.append((ts, reading.indicators["de", "BPFO"]))
         for table in ("trends", "indicators"):
             kept = dict(store.db.run(f"SELECT step_s, count(*) FROM {table} GROUP BY step_s"))
-            assert (kept[10], kept[300]) == (20, 50) and kept[DAY_S] in (4, 5)
+            assert (kept[10], kept[300]) == (20, 50) and kept[DAY_S] in (5, 6)
 
         daily = store.history.indicators.read("pump", "de", 0, now_ms(), max_steps=10)
         times, values = np.array(heard).T

@@ -76,10 +76,31 @@ def test_a_kill_before_a_files_receipt_leaves_no_trace_of_that_file(plant, drop,
     told, receipts = len(plant.said("/telemetry")), stored(plant, "SELECT count(*) FROM receipts")
     assert told == receipts and not plant.alarms()
     assert not stored(plant, "SELECT count(*) FROM captures WHERE role != 'baseline'")
+    foreign = plant.folder / "state" / "captures" / "of an earlier database.wav"
+    foreign.touch()
     with plant.running():
         frames(plant, 19 - told)
+    assert len([*foreign.parent.iterdir()]) == stored(plant, "SELECT count(*) FROM captures") + 1
     assert plant.alarms() == [("raised", "outer_race")]
     assert stored(plant, "SELECT sum(frames) FROM trends WHERE step_s = 86400") == 19
+
+
+def test_a_waveform_that_the_disk_refuses_does_not_hold_up_its_files_receipt(plant, drop):
+    drop(14)
+    drop(5, "outer_race")
+    (plant.folder / "state").mkdir()
+    (plant.folder / "state" / "captures").touch()
+    receipts, hear = [], plant._hear
+
+    def count_when_told(line):
+        hear(line)
+        if "/telemetry" in line:
+            receipts.append(plant.daemon._store.db.value("SELECT count(*) FROM receipts"))
+
+    plant._hear = count_when_told
+    with plant.running():
+        wait_for(lambda: len(receipts) == 19)
+    assert receipts == list(range(1, 20)) and plant.alarms() == [("raised", "outer_race")]
 
 
 def test_a_file_whose_receipt_the_disk_refused_alarms_and_is_not_judged_again(
@@ -96,6 +117,26 @@ def test_a_file_whose_receipt_the_disk_refused_alarms_and_is_not_judged_again(
         assert plant.alarms() == [("raised", "outer_race")]
     assert stored(plant, "SELECT count(*) FROM receipts") == 19
     assert stored(plant, "SELECT count(*) FROM events") == 1
+
+
+def test_a_capture_whose_record_the_disk_undid_is_taken_again(plant, drop, monkeypatch):
+    def refuse(*_):
+        raise StoreError("no room")
+
+    def enrolled():
+        return [n for n in plant.said("/notice") if "enrolled" in n["text"]]
+
+    plant.configure(machines={"pump": machine(capture=[{"label": "rub", "seconds": 3}])})
+    with plant.running():
+        with monkeypatch.context() as full:
+            full.setattr(SnapshotLedger, "keep", refuse)
+            drop(5)
+            frames(plant, 5)
+            assert not enrolled()
+        wait_for(lambda: not plant.daemon._site.intakes["s"].unsettled)
+        drop(6)
+        wait_for(enrolled)
+    assert stored(plant, "SELECT total(duration_s) FROM captures WHERE role = 'lesson'") == 3
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])

@@ -5,11 +5,12 @@ import resource
 import subprocess
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from judder.core.errors import JudderError
 from tests.mosquitto import wait_for
-from tests.plant import judder, machine, pump
+from tests.plant import default_machine, judder, machine, pump
 from tests.readings import store_alarm
 
 LEARN, FAULT = pump(24), pump(16, "outer_race", 1)
@@ -35,6 +36,16 @@ def test_it_starts_on_a_disk_that_filled_while_it_was_stopped(plant, small_disk)
     [raised] = plant.replay(FAULT).said("/alarm", event="raised", kind="machine")
     assert raised["seq"] == 1 and "make room" in plant.said("/notice", trouble=True)[0]["text"]
     assert raised["alarm_id"] in plant.judder("alarms")
+
+
+def test_a_kill_in_the_first_minutes_keeps_what_was_first_heard(plant, sensor):
+    plant.configure(sources={"s": sensor.source}, machines={"pump": default_machine()})
+    with plant.process() as process:
+        sensor.wait_until_open(process.pid)
+        sensor.play(LEARN)
+        wait_for(lambda: len(plant.said("/telemetry")) > 10)
+    noise = np.random.default_rng(0).normal(0, 0.3, LEARN.shape)
+    assert plant.replay(LEARN + noise).alarms()[0] == ("raised", "unknown")
 
 
 def test_it_starts_on_a_disk_that_refuses_every_write_and_stores_later(plant, sensor):

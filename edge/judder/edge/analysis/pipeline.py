@@ -283,6 +283,7 @@ class Pipeline:
             recent.learned = 1.0
         elif fit or not recent.learned:
             recent.learned = point.learner.share(baseline, elsewhere=bool(change and not baseline))
+        had_baseline, recent.had_baseline = recent.had_baseline, bool(point.learner.in_force)
         recent.trim()
         return Reading(
             point=point.name,
@@ -307,6 +308,7 @@ class Pipeline:
             scale=scale,
             next_frame_s=self.stream.framers[point.config.source].frame_s,
             baseline_sample=progress.keep_frame,
+            first_baseline=recent.had_baseline and not had_baseline,
             notices=(*self._notices.pop(point.name, ()), *progress.notices),
         )
 

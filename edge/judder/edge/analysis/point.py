@@ -55,6 +55,7 @@ class Recent:
     """Their `running_frames`, when this point first heard the machine stopped."""
     hall: Hall = field(default_factory=Hall)
     learned: float = 0.0
+    had_baseline: bool = False
     seen: Seen | None = None
     """Its latest frames, for naming beside the points of other sources."""
 

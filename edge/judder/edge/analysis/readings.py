@@ -144,6 +144,8 @@ class Reading:
     """The length of the frame that follows, which a tacho's or a controller's speed sets."""
     baseline_sample: bool = False
     """Keep this frame: with the others so marked it stands for the baseline."""
+    first_baseline: bool = False
+    """One has just come into force. Store it, or a restart would take a fault in its place."""
     notices: tuple[str, ...] = ()
     """News for a person, each given once. The baselines have changed and should be saved."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from judder.edge.store import StoreError
 from judder.edge.store.database import Database
+from judder.edge.store.folder import FileRefusedError
 
 
 @dataclass
@@ -40,13 +41,13 @@ class Disk:
             write()
         except StoreError as error:
             self.trouble = str(error)
-            if batch:
+            if batch and not isinstance(error, FileRefusedError):
                 batch.refusal = error
             return False
         return True
 
     def keep_together(self, work: Callable[[], object]) -> bool:
-        """All that `work` keeps is stored, or none of it. Tells which.
+        """All that `work` keeps in the database is stored, or none of it. Tells which.
 
         The transaction begins with the first write, so that until then nobody waits for the store.
         """

@@ -12,6 +12,7 @@ from judder.edge.daemon.workers.hosted import Hosted
 from judder.edge.messages import now_ms
 from judder.edge.store import Store
 from judder.edge.store.captures import Frame, Role, baseline_owner
+from judder.edge.store.lessons import Lesson
 from judder.edge.teaching.capture import Capturing
 from judder.edge.teaching.examples import (
     Taught,
@@ -75,18 +76,26 @@ class Teaching:
     def see(self, source: str, frame: Frame) -> None:
         if samples := [reading for reading in frame if reading.baseline_sample]:
             self.save("baseline", baseline_owner(self.generation), [samples])
-        if news := dict.fromkeys((r.point, text) for r in frame for text in r.notices):
+        news = dict.fromkeys((r.point, text) for r in frame for text in r.notices)
+        if news or any(reading.first_baseline for reading in frame):
             self.save_baselines()
-            for point, text in news:
-                self._announcer.notice(f"{point}: {text}", machine=self._machine)
+        for point, text in news:
+            self._announcer.notice(f"{point}: {text}", machine=self._machine)
         if capturing := self._capturing:
             objected = capturing.objection
             capturing.see(source, frame)
             if (fault := capturing.objection) != objected:
                 text = f"the healthy capture waits while {fault} shows; `judder capture` does not"
                 self._announcer.notice(text, True, self._machine)
-            if capturing.done:
-                self._enrol(capturing)
+            self.enrol()
+
+    def enrol(self) -> None:
+        """Put a capture to use once the store has all of it, beyond any undoing."""
+        if not (self._capturing and self._capturing.done) or self._disk.batching:
+            return
+        self._capturing = None  # so that what has been recorded is counted again, from the store
+        if (stored := self._record_next()) and stored.done:
+            self._finish(stored.lesson)
 
     def save(
         self, role: Role, owner: str, run: list[Frame], ts: int = 0, diagnosis: str = ""
@@ -150,8 +159,7 @@ class Teaching:
             self._capturing = Capturing(lesson, sources, saved, self.save)
         return self._capturing
 
-    def _enrol(self, done: Capturing) -> None:
-        lesson = done.lesson
+    def _finish(self, lesson: Lesson) -> None:
         if not self._disk.keep(lambda: self._store.lessons.finish(lesson)):
             return
         self._teach()

@@ -133,6 +133,8 @@ class Daemon:
         if unsettled and self._announcer.atomically(work):
             for intake in unsettled.values():
                 intake.settled()
+            for monitor in site.monitors.values():
+                monitor.teaching.enrol()
         for name in snapshots:
             site.intakes[name].read_on()
 

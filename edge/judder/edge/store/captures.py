@@ -13,7 +13,7 @@ from judder.core.dsp.signal import Signal
 from judder.core.recordings import ReadOptions, open_recording, write_wav
 from judder.edge.analysis.readings import Reading
 from judder.edge.store.database import Database
-from judder.edge.store.folder import hand_over
+from judder.edge.store.folder import FileRefusedError, hand_over
 from judder.edge.store.lessons import Lesson
 
 Role = Literal["before", "during", "after", "baseline", "lesson"]
@@ -75,11 +75,13 @@ class Captures:
         last = frames[-1][0]
         samples = np.block([[f[i].signal.samples for f in frames] for i in range(len(frames[0]))])
         signal = Signal(samples, last.signal.rate_hz)
-        path = self._folder / f"{uuid.uuid4().hex}.wav"
-        with self._db.reporting():
+        path = self._folder / f"{self._db.uid}-{uuid.uuid4().hex}.wav"
+        try:
             self._folder.mkdir(exist_ok=True)
             hand_over(self._folder)
             write_wav(path, signal, last.scaled)
+        except OSError as error:
+            raise FileRefusedError.unusable(self._folder.parent, error) from error
         readings = [reading for frame in frames for reading in frame]
         speeds = [reading.rpm for reading in readings if reading.rpm]
         # A word on one alarm must not cover another fault that was there too.
@@ -153,10 +155,14 @@ class Captures:
         return freed
 
     def sweep(self) -> None:
-        """Remove what a killed daemon left half written."""
+        """Remove what was half written, or whose record was undone. The files of a database that
+        has been moved away are left."""
+        recorded = {name for (name,) in self._db.run("SELECT file FROM captures")}
         with self._db.reporting():
-            for path in self._folder.glob(".*.partial"):
-                path.unlink()
+            for pattern in (".*.partial", f"{self._db.uid}-*.wav"):
+                for path in self._folder.glob(pattern):
+                    if path.name not in recorded:
+                        path.unlink()
 
     def _select(self, where: str, *parameters: object) -> list[Capture]:
         rows = self._db.run(f"SELECT * FROM captures WHERE {where}", *parameters)

@@ -25,6 +25,10 @@ class StoreError(JudderError):
         return cls(f"cannot use state_dir {folder}: {cause}; check its owner and free space")
 
 
+class FileRefusedError(StoreError):
+    """A file beside the database could not be written. An open transaction is unharmed."""
+
+
 def hand_over(path: Path) -> None:
     """Give what root has made to its folder's owner, so that `sudo judder` locks no daemon out."""
     if os.geteuid() == 0:
