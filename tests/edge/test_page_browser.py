@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -163,6 +164,49 @@ def test_plots_are_live_and_keep_their_zoom(plant, sensor, browser):
         expect(tab.locator('[data-key="envelope"]').get_by_label("BPFO")).to_be_checked()
         wait_for(lambda: chart(tab, "waveform", highest) > 2 * quiet_g, "the waveform")
         assert chart(tab, "velocity", "chart.view") == view
+
+
+def test_an_alarms_evidence_and_trend_follow_its_fault(plant, sensor, browser):
+    plant.configure(page={"port": free_port()})
+    highest = "Math.max(...chart.plot.traces.flatMap(({y}) => y))"
+    with plant.running(), open_tab(browser) as tab:
+        sensor.wait_until_open()
+        sensor.play(pump(24), 0.9 * pump(20, seed=2) + 0.3 * pump(20, "outer_race", 1))
+        alarm_id = plant.wait("/alarm", event="raised", kind="machine")["alarm_id"]
+        tab.goto(address(plant, f"/alarms/{alarm_id}"))
+        early_g, early_db = (chart(tab, key, highest) for key in ("waveform", "component de"))
+        sensor.play(2 * pump(30, "outer_race", 3))
+        wait_for(lambda: chart(tab, "waveform", highest) > 1.5 * early_g, "the evidence")
+        wait_for(lambda: chart(tab, "component de", highest) > early_db + 3, "the trend")
+
+
+RECORD_TEXT = """
+const { fillText, clearRect } = CanvasRenderingContext2D.prototype;
+Object.assign(CanvasRenderingContext2D.prototype, {
+  clearRect(...box) { this.written = []; clearRect.apply(this, box); },
+  fillText(text, x, y) {
+    const { actualBoundingBoxLeft: left, actualBoundingBoxRight: right } = this.measureText(text);
+    this.written?.push([y, x - left, x + right]);
+    fillText.call(this, text, x, y);
+  },
+});
+"""
+
+
+def test_dates_on_a_phone_do_not_touch_at_any_zoom(plant, alarm, browser):
+    with plant.store() as store:
+        for days in range(360, 0, -3):
+            store.history.add("pump", reading(), now_ms() - days * 86_400_000)
+        store.history.flush()
+    with page_alone(plant), open_tab(browser, viewport={"width": 320, "height": 640}) as tab:
+        tab.add_init_script(RECORD_TEXT)
+        tab.goto(address(plant, "/machines/pump?span=year"))
+        axis = "chart.u.ctx.written.filter(([y]) => y > chart.u.bbox.top + chart.u.bbox.height + 3)"
+        for _ in range(12):
+            labels = sorted(chart(tab, "vel_rms_mm_s", axis))
+            gaps = [b[1] - a[2] for a, b in pairwise(labels) if a[0] == b[0]]
+            assert labels and min(gaps, default=4) >= 4
+            tab.locator('[data-key="vel_rms_mm_s"]').get_by_label("Zoom in").click()
 
 
 def test_a_trend_marks_a_relearn_and_no_knock_sets_its_scale(plant, alarm, browser):
