@@ -130,6 +130,15 @@ def test_a_fault_that_comes_with_a_new_speed_is_not_learned(machine, rpm, fault,
     assert rig.story() and "healthy" not in conditions(readings)
 
 
+@pytest.mark.parametrize("speed", [0.7, 1.15])
+def test_a_race_is_named_at_a_speed_far_from_the_stated_one(speed):
+    machine = Textbook()
+    rig = watch(machine)
+    last = rig.feed(machine.run(30, "outer_race", -6, speed))[-1]
+    assert last.rpm == pytest.approx(speed * machine.rpm, rel=0.002)
+    assert [alarm.diagnosis for alarm in rig.tracker.machine_alarms] == ["outer_race"]
+
+
 @pytest.mark.parametrize(("on_s", "every_s"), [(10, 30), (4, 14), (3, 11)])
 def test_the_gate_hides_no_fault_that_comes_and_goes(data, on_s, every_s):
     healthy, faulty = cwru(data, "98.mat", 48_000), cwru(data, "131.mat", 12_000)
@@ -305,6 +314,14 @@ def test_blows_every_few_seconds_raise_nothing():
     rig = Rig().learned()
     rig.run(120, knocks_s=np.arange(3.0, 120, 9))
     assert not rig.events
+
+
+def test_nor_do_blows_to_a_machine_that_stands():
+    rig = Rig().learned()
+    rig.run(6, RPM, 0)
+    readings = rig.run(120, 0, knocks_s=np.arange(9.0, 120, 14))
+    assert max(reading.levels.acc_rms_g for reading in readings) > 0.04
+    assert not any(reading.findings for reading in readings)
 
 
 def test_a_fault_that_moves_the_speed_estimate_is_still_compared_with_the_baseline():

@@ -136,42 +136,43 @@ class Gap:
     stated: bool
     """The config, a tacho or the controller says that they differ."""
     likeness: float = 0.0
-    """The correlation of the tones, if the speeds are the same."""
+    """The correlation of the tones at that ratio; 0 where they were not compared."""
 
 
 def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
     old, new = before.observed, now.observed
-    if old.speed and new.speed and (now.tracked or (before.tracked and now.sure_of_speed)):
-        found = float(np.log(new.speed.rpm / old.speed.rpm))
+    found = float(np.log(new.speed.rpm / old.speed.rpm)) if old.speed and new.speed else None
+    if found is not None and (now.tracked or (before.tracked and now.sure_of_speed)):
         near = abs(found) <= policy.same_speed and not now.tracked
         return Gap(found, True, slide(old.tones, new.tones, 1.03)[1] if near else 0.0)
     stated = float(np.log(now.rpm / before.rpm)) if now.rpm and before.rpm else 0.0
     if abs(stated) > policy.same_speed:
         return Gap(stated, stated=True)
-    ratio, best, same = slide(old.tones, new.tones)
     if min(old.frame_s, new.frame_s) < LEAST_TONEFUL_S:
-        if not now.rpm and old.speed and new.speed and now.sure_of_speed:  # found within a range
-            return Gap(float(np.log(new.speed.shaft_hz / old.speed.shaft_hz)), False, same)
-        return Gap(stated, False, same)
+        gap, believed = Gap(0.0, False, slide(old.tones, new.tones)[2]), not now.rpm
+    elif (gap := tone_gap(old, new, policy)).likeness > policy.same_tones:
+        return gap
+    else:  # a stated speed stands against an estimate that a new fault may have moved
+        believed = before.sure_of_speed and (_as_spiky(old, new) or not now.rpm)
+    believed &= now.sure_of_speed
+    return replace(gap, log_ratio=found if believed and found is not None else stated)
+
+
+def tone_gap(old: Observation, new: Observation, policy: Policy) -> Gap:
+    """By how far the tones have slid, if they clearly have."""
+    ratio, best, same = slide(old.tones, new.tones)
     # A new fault brings a comb that can mimic the old one at another speed, but it brings impacts.
-    alike = abs(new.spikiness - old.spikiness) < _SAME_SPIKINESS
+    alike = _as_spiky(old, new)
     # Where half of the tones are fixed or a neighbour's, the two speeds correlate about alike.
     lead = _CLEAR_LEAD * (not alike or same > policy.surely_same_tones)
-    if best > max(policy.same_tones if alike else policy.surely_same_tones, same + lead):
-        return Gap(float(np.log(ratio)), False, best)
-    if alike and same < policy.surely_same_tones:
-        ratio, best, _ = slide(*unshared(old.tones, new.tones))
-        if best > policy.surely_same_tones:
-            return Gap(float(np.log(ratio)), False, best)
-    if same > policy.same_tones:
-        return Gap(0.0, False, same)
-    # A stated speed stands against an estimate that a new fault may have moved.
-    if (
-        (alike or not now.rpm)
-        and old.speed
-        and new.speed
-        and before.sure_of_speed
-        and now.sure_of_speed
-    ):
-        return Gap(float(np.log(new.speed.shaft_hz / old.speed.shaft_hz)), False, same)
-    return Gap(stated, False, same)
+    if best <= max(policy.same_tones if alike else policy.surely_same_tones, same + lead):
+        ratio, best = 1.0, same
+    if alike and best < policy.surely_same_tones:
+        own_ratio, own_best, _ = slide(*unshared(old.tones, new.tones))
+        if own_best > policy.surely_same_tones:
+            ratio, best = own_ratio, own_best
+    return Gap(float(np.log(ratio)), False, best)
+
+
+def _as_spiky(old: Observation, new: Observation) -> bool:
+    return abs(new.spikiness - old.spikiness) < _SAME_SPIKINESS

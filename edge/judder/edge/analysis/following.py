@@ -19,7 +19,7 @@ from judder.edge.config.machine import SpeedRange
 
 _LEAST_S = 0.9  # in less, a drive's speed moves too little to blur a line
 _NEAR = 0.025  # of the speed at which the last frame ended; further off is a jump
-_UNDOUBTED = 1.5  # a followed speed that is less certain is checked against a fresh search
+UNDOUBTED = 1.5  # a followed speed that is less certain is checked against a fresh search
 _CLEAR_LEAD = 1.2  # of a fresh search over the followed speed, in certainty
 _CHECK_EVERY = 8  # frames, so that a wrong speed is not followed for long
 _MOST_UNSEEN = 3  # frames in a row for which the ridges alone may carry the speed
@@ -86,7 +86,7 @@ class Follower:
             straight = _along(track, frames)
             speed = self._speed(straight, track, middle, finder)
         # To begin following takes more certainty than to go on.
-        needed = 0.0 if moved else _UNDOUBTED if afresh else float(not retold)
+        needed = 0.0 if moved else UNDOUBTED if afresh else float(not retold)
         sure = ridges and speed and speed.certainty >= max(needed, 1)
         drive = moved or duty.search or duty.live
         if drive and not sure and (struck := self._struck(frames, ridges, middle, finder, policy)):
@@ -188,7 +188,7 @@ class Follower:
         heard, speed = heard_together(frames), None
         if self._end_rpm and duty.allows(rpm := self._end_rpm / track.relative[0]):
             speed = finder.find(heard, Duty(rpm, _NEAR))
-        if not speed or speed.certainty < _UNDOUBTED or self._frames % _CHECK_EVERY == 0:
+        if not speed or speed.certainty < UNDOUBTED or self._frames % _CHECK_EVERY == 0:
             fresh = finder.find(heard, duty)
             if fresh and fresh.certainty >= self._needed_to_replace(speed, fresh):
                 speed = fresh
@@ -202,7 +202,7 @@ class Follower:
         if followed is None:
             return 1.0
         jumps = abs(fresh.rpm / followed.rpm - 1) > _NEAR and self._unseen < _MOST_UNSEEN
-        return max(_UNDOUBTED if jumps else 1.0, _CLEAR_LEAD * followed.certainty)
+        return max(UNDOUBTED if jumps else 1.0, _CLEAR_LEAD * followed.certainty)
 
 
 def follow_recording(

@@ -65,10 +65,15 @@ class Motion:
         """The latest change was a coast-down, and not a step."""
         return self.ramp > 1 and not self.rising
 
+    @property
+    def stepped(self) -> bool:
+        """The latest change may be a step, which can fall across two frames."""
+        return self.ramp <= 2
+
     def loud_db(self, policy: Policy) -> float:
-        """How far over its baseline an unsteady frame must be to count. A step may fall across
-        two frames; a longer ramp may be a run-up to a speed that is not yet known."""
-        return policy.plain_db if self.ramp > 2 else policy.least_rise_db
+        """How far over its baseline an unsteady frame must be to count. A ramp may be a run-up to
+        a speed that is not yet known."""
+        return policy.least_rise_db if self.stepped else policy.plain_db
 
 
 class Gate:

@@ -1,7 +1,8 @@
 """What is known of one frame of one point, before anything is named."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -52,6 +53,9 @@ class Measured:
         """What the signal shows is really there, though there may be more."""
         health = self.health
         return health.status == Status.OK or health.under_reads or health.by_comparison
+
+    def unjudged(self, op_state: OpState) -> Self:
+        return replace(self, op_state=op_state, pool=None, measurement=None, change=None)
 
     def is_loud(self, baselines: Sequence[Baseline], policy: Policy) -> bool:
         """Starts and stops are quieter than running, so the gate cannot hide what is louder."""

@@ -224,7 +224,8 @@ class Pipeline:
             name: points[name].gate(frames[row], cut, duty, healths[row], stream.points[name])
             for name, row in row_of.items()
         }
-        speed, doubt = self._speeds.find(list(gated.values()), memory)
+        known = [(one, points[name].learner.in_force) for name, one in gated.items()]
+        speed, doubt = self._speeds.find(known, memory)
         if doubt:
             self._notices[next(iter(points))].append(doubt)
         found = {

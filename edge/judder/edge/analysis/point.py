@@ -7,7 +7,6 @@ from judder.core.dsp.levels import Levels, measure_levels
 from judder.core.features.observation import POOLED_FRAMES, Frame, KeptFrame, Pool
 from judder.core.machine.faults import UNKNOWN
 from judder.core.speed.harmonics import Speed
-from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.curve import nearest_change
 from judder.edge.analysis.baseline.learning import Learner, Progress, Step
 from judder.edge.analysis.baseline.plausibility import fading_sensor, wrong_gain
@@ -19,13 +18,7 @@ from judder.edge.analysis.gate import Gate, is_knocked
 from judder.edge.analysis.measured import LEAST_OBSERVED_S, Measured
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Context, OpState
-from judder.edge.analysis.standstill import (
-    Hall,
-    has_started,
-    is_inaudible,
-    is_only_the_hall,
-    is_running_up,
-)
+from judder.edge.analysis.standstill import Hall, has_started, is_inaudible, is_only_the_hall
 from judder.edge.config.machine import MachineConfig
 from judder.edge.instrument import Health, Status
 
@@ -149,9 +142,9 @@ class Point:
 
     def _gated(self, found: Measured, recent: Recent) -> Measured:
         frame, cut, duty = found.frame, found.cut, found.duty
-        if not self.learner.in_force and not is_knocked(frame.samples):
-            self.learner.hold_first(frame.tones, frame.bands_db)
         baselines, policy = self.learner.in_force, self._policy
+        if not baselines and not is_knocked(frame.samples):
+            baselines = self.learner.hold_first(frame.tones, frame.bands_db)
         wary = self.learner.commissioning and recent.hall.may_be_all_learned(
             baselines, cut.scaled, policy
         )
@@ -168,7 +161,9 @@ class Point:
             recent.pool(frame, duty.tracked)
         op_state = OpState.STEADY if motion.steady else OpState.TRANSIENT
         found = replace(found, motion=motion, op_state=op_state, wary=wary)
-        wanted = motion.steady or (found.is_loud(baselines, policy) and not wary)
+        # A blow to a machine that stands still tells nothing of how it runs.
+        struck = recent.hall.level_g and is_knocked(frame.samples)
+        wanted = motion.steady or (found.is_loud(baselines, policy) and not (wary or struck))
         if cut.signal.duration_s < LEAST_OBSERVED_S or not wanted:
             return found
         return replace(found, pool=Pool(recent.frames or [frame], recent.shafts_hz))
@@ -178,7 +173,8 @@ class Point:
     ) -> Measured:
         duty, baselines, policy = found.duty, self.learner.in_force, self._policy
         observed = pool.observe(speed)
-        now = Measurement(observed, duty.rpm, self.load_band(duty), duty.tracked is not None)
+        rpm = speed.rpm if speed and duty.tracked else duty.rpm
+        now = Measurement(observed, rpm, self.load_band(duty), duty.tracked is not None)
         change = nearest_change(baselines, now, policy)
         found = replace(found, measurement=now, change=change)
         if has_started(found, context.changed, policy):
@@ -186,22 +182,15 @@ class Point:
             return replace(found, change=None)
         if not (change and found.motion.steady):
             return found
-        unjudged = replace(found, pool=None, measurement=None, change=None)
         if is_only_the_hall(found, recent.hall, baselines, self._machine, policy):
-            return replace(unjudged, op_state=OpState.STOPPED)
-        if is_running_up(change, recent.hall, policy):
-            return replace(unjudged, op_state=OpState.TRANSIENT)
-        return self._believed(found, now, change, context)
-
-    def _believed(
-        self, found: Measured, now: Measurement, change: Change, context: Context
-    ) -> Measured:
-        """A steady frame of a running machine, with any doubt of the sensor or of the state."""
-        policy = self._policy
+            return found.unjudged(OpState.STOPPED)
+        fading = fading_sensor(change, policy)
+        if fading and recent.hall.since_s < policy.run_up_s:  # a neighbour steadies a slow start
+            return found.unjudged(OpState.TRANSIENT)
         # A fault that grows passes through every size, and is still a fault.
         doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)
         if found.health.status == Status.OK:
-            found = replace(found, health=doubt or fading_sensor(change, policy) or found.health)
+            found = replace(found, health=doubt or fading or found.health)
         known = change.in_state or change.covered or (now.tracked and self.learner.commissioning)
         return found if known else replace(found, op_state=OpState.UNLEARNED)
 

@@ -1,14 +1,17 @@
 """One speed for a machine, however it is given: a number, a range, a tacho or a controller."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
-from judder.core.features.observation import POOLED_FRAMES, Frame, heard_together
+from judder.core.features.observation import POOLED_FRAMES, Frame, Pool, heard_together
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.tacho import tacho_track
-from judder.edge.analysis.duty import Duty, SpeedFinder
-from judder.edge.analysis.following import Follower
+from judder.edge.analysis.baseline.reference import Baseline
+from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, SpeedFinder, tone_gap
+from judder.edge.analysis.following import UNDOUBTED, Follower
 from judder.edge.analysis.framing import Cut, Framer, frame_length_s
 from judder.edge.analysis.measured import Measured
 from judder.edge.analysis.policy import Policy
@@ -17,6 +20,8 @@ from judder.edge.config.machine import MachineConfig, SpeedRange, Tacho, Topic
 
 _SLOWEST_RPM = 20.0  # a speed signal under this means stopped
 _TACHO_TOLERANCE = 0.01  # enough to refine a reading that is a frame old
+_RECALLED_TOLERANCE = 0.01  # two cells of a tone print, and a baseline's own blur
+_MOST_RECALLED = 8  # of a point's baselines, the fullest; a drive has dozens
 
 
 @dataclass
@@ -85,22 +90,49 @@ class Speeds:
         return memory.followers[source].follow(frames, cut, duty, self.finder, self._policy)
 
     def find(
-        self, points: Sequence[Measured], memory: SpeedMemory
+        self, points: Sequence[tuple[Measured, Sequence[Baseline]]], memory: SpeedMemory
     ) -> tuple[Speed | None, str | None]:
         """The speed that a source's points show together, and any doubt of the stated one."""
-        pools = [point.pool for point in points if point.pool]
+        pools = [(one.pool, baselines) for one, baselines in points if one.pool]
         if not pools:
             return None, None
-        duty, doubt = points[0].duty, None
-        if duty.tracked or not (duty.rpm or duty.search):
-            return duty.tracked, None
-        heard = heard_together(pools)
-        speed = self.finder.find(heard, duty)
-        unseen = speed and speed.certainty < 1 and duty.rpm and points[0].steady
-        if speed and unseen and memory.doubts_left:
-            doubt = self.finder.doubt(heard, speed)
+        duty, steady, doubt = points[0][0].duty, points[0][0].steady, None
+        heard = cache(lambda: heard_together([pool for pool, _ in pools]))
+        speed = duty.tracked or (self.finder.find(heard(), duty) if duty.reach else None)
+        if speed is None:
+            return None, None
+        if speed.certainty < 1 and duty.rpm and steady and not duty.tracked and memory.doubts_left:
+            doubt = self.finder.doubt(heard(), speed)
             memory.doubts_left = 0 if doubt else memory.doubts_left - 1
+        weak = speed.certainty < (UNDOUBTED if self.stated.search else 1)
+        if weak and steady and not duty.live and (rpm := self._recalled(pools, speed)):
+            near = self.finder.find(heard(), Duty(rpm, _RECALLED_TOLERANCE))
+            if near and (self.stated.allows(rpm) if self.stated.search else near.certainty >= 1):
+                speed = near
         return speed, doubt
+
+    def _recalled(
+        self, pools: Sequence[tuple[Pool, Sequence[Baseline]]], found: Speed
+    ) -> float | None:
+        """The rpm to which the tones of a baseline have slid, unless any has slid to the `found`.
+
+        They count all that follows the shaft, where a few weak harmonics can be a stray tone's.
+        """
+        policy, slid = self._policy, []
+        for pool, baselines in pools:
+            known = sorted(
+                (b for b in baselines if b.typical.sure_of_speed), key=lambda b: -b.frames
+            )
+            now = pool.observe(None) if known else None
+            for old in (baseline.typical.observed for baseline in known[:_MOST_RECALLED]):
+                assert now and old.speed
+                gap = tone_gap(old, now, policy)
+                if abs(gap.log_ratio) > policy.same_speed and now.frame_s >= LEAST_TONEFUL_S:
+                    slid.append((gap.likeness, old.speed.rpm * math.exp(gap.log_ratio)))
+        if any(abs(rpm / found.rpm - 1) <= policy.same_speed for _, rpm in slid):
+            return None
+        likeness, rpm = max(slid, default=(0.0, None))
+        return rpm if likeness > policy.surely_same_tones else None
 
     def note(
         self, source: str, points: Sequence[Measured], speed: Speed | None, memory: SpeedMemory

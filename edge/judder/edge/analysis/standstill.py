@@ -9,7 +9,7 @@ import numpy as np
 from judder.core.dsp.spectra import BAND_CENTRES_HZ
 from judder.core.speed.tones import is_toneful
 from judder.edge.analysis.baseline.comparison import Change
-from judder.edge.analysis.baseline.plausibility import fading_sensor, uniform_gain_db, wrong_gain
+from judder.edge.analysis.baseline.plausibility import uniform_gain_db, wrong_gain
 from judder.edge.analysis.baseline.reference import BANDS, Baseline
 from judder.edge.analysis.duty import LEAST_TONEFUL_S, Measurement, speed_gap
 from judder.edge.analysis.findings import LOW_HZ
@@ -116,11 +116,6 @@ def is_only_the_hall(
     low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
     turning = not coasted and (now.sure_of_speed or not change.baseline.typical.sure_of_speed)
     return not (alike and turning and low_db > -policy.least_rise_db)
-
-
-def is_running_up(change: Change, hall: Hall, policy: Policy) -> bool:
-    """Too quiet for running, soon after a stop. A neighbour can make a slow start seem steady."""
-    return hall.since_s < policy.run_up_s and fading_sensor(change, policy) is not None
 
 
 def has_started(found: Measured, alarmed: bool, policy: Policy) -> bool:

@@ -54,7 +54,7 @@ def _has_stepped(found: Measured, naming: Naming, policy: Policy) -> bool:
     now, change, motion = found.measurement, found.change, found.motion
     held = bool(now and change and change.in_state and now.sure_of_speed and not motion.moving)
     rises_db = [(named.line and named.line.rise_db) or 0.0 for named in naming.faults]
-    return held and motion.ramp <= 2 and len(rises_db) == 1 and rises_db[0] >= policy.plain_db
+    return held and motion.stepped and len(rises_db) == 1 and rises_db[0] >= policy.plain_db
 
 
 def point_findings(

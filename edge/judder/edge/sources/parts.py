@@ -18,13 +18,14 @@ class Parts:
         if not (level.isdecimal() and len(level) < 10):
             raise JudderError(f"{message.topic}: does not end in a part's number; correct `topic`")
         number = int(level)
-        if (stem, number, message.payload) == (self._stem, self._number, self._part):
-            return None  # sent twice
+        # Sent twice; but after a last part, other contents are a new snapshot of one part.
+        if (stem, number) == (self._stem, self._number) and (
+            number or message.payload == self._part
+        ):
+            return None
         self._part = message.payload
         if stem != self._stem or number > self._number or not self._number:
             self._stem, self._missing, self._joined = stem, 0, bytearray()
-        elif number == self._number:
-            return None
         else:
             self._missing += self._number - number - 1
         self._number = number

@@ -22,6 +22,7 @@ from judder.edge.analysis.duty import Gap, Measurement, speed_gap
 from judder.edge.analysis.policy import Policy
 
 Knot = tuple[Baseline, Gap]
+_AS_ALIKE = 0.1  # by which the correlation of tones scatters between frames
 
 
 def nearest_change(
@@ -31,14 +32,7 @@ def nearest_change(
     knots = [(baseline, speed_gap(baseline.typical, now, policy)) for baseline in baselines]
     if not knots:
         return None
-    if now.rpm or now.sure_of_speed:  # one that was learned with no speed would pass for any
-        placed = [
-            (b, g)
-            for b, g in knots
-            if (b.typical.rpm if now.rpm else b.typical.observed.speed)
-            or g.likeness > policy.surely_same_tones
-        ]
-        knots = placed or knots
+    knots = _placed(knots, now, policy) or knots
     knots.sort(key=lambda knot: (_distance(knot, now, policy), abs(knot[1].log_ratio)))
     (nearest, gap), least = knots[0], _distance(knots[0], now, policy)
     finished = any(b.frozen and not b.false_alarm for b in baselines)
@@ -65,6 +59,21 @@ def nearest_change(
     reached = now.tracked and abs(gap.log_ratio) <= 2 * policy.same_speed and not own.provisional
     known = own.frozen or own.unannounced if change.in_state else among or reached
     return replace(change, covered=bool(known and (finished or own.frozen)))
+
+
+def _placed(knots: Sequence[Knot], now: Measurement, policy: Policy) -> list[Knot]:
+    """Those whose gap rests on evidence. Any other has a gap of 0, and would pass for any speed."""
+    if now.rpm or now.sure_of_speed:
+        return [
+            (b, gap)
+            for b, gap in knots
+            if (b.typical.rpm if now.rpm else b.typical.observed.speed)
+            or gap.likeness > policy.surely_same_tones
+        ]
+    least = min(max(gap.likeness for _, gap in knots) - _AS_ALIKE, policy.surely_same_tones)
+    if least + _AS_ALIKE < policy.same_tones:
+        return []
+    return [(b, gap) for b, gap in knots if gap.likeness > least or b.false_alarm]
 
 
 def _distance(knot: Knot, now: Measurement, policy: Policy) -> float:

@@ -79,12 +79,13 @@ class Learner:
             learned_s = baseline.learned_s if baseline and not baseline.frozen else self._learn_s
         return min(round(learned_s / self._learn_s, 9), 1.0)
 
-    def hold_first(self, tones: Floats, bands_db: Floats) -> None:
+    def hold_first(self, tones: Floats, bands_db: Floats) -> list[Baseline]:
         """Put what was first heard in force at once, if a frame has outgrown it at the same speed.
-        Else the top of that rise would settle in its place."""
-        for baseline in [] if self.in_force else self.learned:
+        Else the top of that rise would settle in its place. Returns what is then in force."""
+        for baseline in self.learned:
             if _has_outgrown(baseline.typical, tones, bands_db, self._policy):
                 self._put_in_force(baseline, None, None)
+        return self.in_force
 
     def confirm(self) -> None:
         for baseline in self.learned:

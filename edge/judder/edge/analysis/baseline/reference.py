@@ -159,6 +159,10 @@ class Baseline:
                 continue
             own = mean + np.maximum(policy.bound_db, policy.sigmas * chance[group])
             passed = (inherited or {}).get(group, own)
+            if group == SHAFT and observed.lines:  # the noise under a line need not follow speed
+                level_db, height_db = observed.lines.shaft
+                clear_db = level_db - height_db + CLEAR_LINE_DB + policy.least_rise_db
+                passed = np.maximum(passed, clear_db)
             # One quiet frame, heard in passing, must not lower the ceiling of all that follow.
             slack_db = policy.least_rise_db * (self.frames < policy.settle_frames)
             self.ceiling.setdefault(group, np.fmin(own + slack_db * ~np.isnan(passed), passed))
