@@ -1,9 +1,11 @@
 """Snapshot sources and units, through the daemon and `judder check`."""
 
+import json
 import os
 import sys
 import threading
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -49,6 +51,41 @@ def test_a_restart_judges_no_file_again_and_forgets_no_vote(plant, drop):
         wait_for(lambda: [n for n in plant.said("/notice") if "bad.wav" in n["text"]])
     assert len(plant.said("/telemetry")) == 3
     assert plant.alarms() == [("raised", "outer_race")]
+
+
+def date_hourly(plant, first_s):
+    for path in (plant.folder / "in").iterdir():
+        os.utime(path, (first_s + 3600 * int(path.stem),) * 2)
+
+
+@pytest.mark.parametrize("away_h", [0, 30])
+def test_a_fault_ages_by_its_files_dates_however_long_judder_was_away(plant, drop, away_h):
+    first_s, ages_s = time.time() - 50 * 3600, []
+    drop(14)
+    for faulty, new in ((5, 19), (3, 3)):
+        drop(faulty, "outer_race")
+        date_hourly(plant, first_s)
+        with mock.patch("judder.edge.messages.time", wraps=time) as clock:
+            clock.time_ns = lambda: time.time_ns() + len(ages_s) * away_h * 3600 * 10**9
+            with plant.running():
+                frames(plant, new)
+        votes = json.loads(stored(plant, "SELECT dumped FROM votes"))
+        ages_s.append(votes["episodes"][0]["growth"]["age_s"])
+    assert ages_s[1] - ages_s[0] == pytest.approx(3 * 3600, abs=5)
+
+
+@pytest.mark.parametrize(("age_days", "believed"), [(20, True), (9000, False), (-1, False)])
+def test_files_that_come_together_lie_in_the_trend_as_they_were_made(
+    plant, drop, age_days, believed
+):
+    first_s = time.time() - age_days * 86_400
+    drop(3)
+    date_hourly(plant, first_s)
+    with plant.running():
+        frames(plant, 3)
+    dates_s = [first_s + 3600 * i if believed else time.time() for i in range(3)]
+    assert [m["ts"] / 1000 for m in plant.said("/telemetry")] == pytest.approx(dates_s, abs=60)
+    assert not believed or stored(plant, "SELECT count(*) FROM trends WHERE step_s = 3600") == 3
 
 
 DIE_AT_AN_ALARMS_RECEIPT = """

@@ -31,6 +31,7 @@ from judder.edge.teaching.waveforms import AlarmRecorder
 
 VOTES_S = 10.0  # the most votes, and the most of an alarm's evidence, that a kill can cost
 _NEWS_DB = 2.0  # of an alarm's size: worth a state before the next refresh
+_BELIEVED_AGE_MS = 365 * 86_400_000  # a file that seems older is from a clock that nobody has set
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +71,8 @@ class Monitor:
         self._votes_due_s, self._votes_saved = 0.0, True
         self._watches: dict[str, SilenceWatch] = {}  # by source
         self._t_s: dict[str, float] = {}
+        self._recorded_ms = 0
+        """When the latest frame was recorded, even if that was before a restart."""
         self._published: tuple[object, ...] = ()
         self._refresh_at_s = 0.0
         self._state = self._display.state(None, False)
@@ -78,14 +81,14 @@ class Monitor:
         """Take over from the store, or from the monitor of an earlier config."""
         self._watches = {source: SilenceWatch() for source in self.sources}
         if old is None:
-            votes, away_s = self._store.votes.load(self.name)
+            votes, self._recorded_ms = self._store.votes.load(self.name)
             alarms = [record.alarm for record in self._store.alarms.open(self.name)]
             self.tracker = AlarmTracker(self.config.alarm, alarms, votes)
-            self.tracker.pass_time(away_s)
         else:
             old.close()
             self.tracker, self.tracker.config = old.tracker, self.config.alarm
             self._display, self._recorder, self._t_s = old._display, old._recorder, old._t_s
+            self._recorded_ms = old._recorded_ms
             self._display.keep_points(self.config.points)
             self._watches |= {name: watch.resumed() for name, watch in old._watches.items()}
             self.pipeline.resume(old.pipeline)
@@ -173,6 +176,9 @@ class Monitor:
         # A frame that no new sample completes was left over when its source broke off.
         broke_off = block.gap or not block.samples.size
         ts, current = arrival.ts(t_s), not broke_off or t_s > block.start_s + 1 / block.rate_hz
+        recorded_ms = block.receipt.made_ns // 1_000_000 if block.receipt else ts
+        self._keep_time(recorded_ms)
+        ts = recorded_ms if 0 < ts - recorded_ms < _BELIEVED_AGE_MS else ts
         self._recorder.see(source, frame, self.teaching.save)
         self._votes_saved &= self.tracker.idle
         vibration, frame = frame, self._thermometers.added_to(frame)
@@ -184,6 +190,17 @@ class Monitor:
             self._store.history.add(self.name, reading, ts)
         self._publish_state()
         self.teaching.see(source, vibration)
+
+    def _keep_time(self, recorded_ms: int) -> None:
+        """A stream's time starts afresh with each run, so the alarms are told what lay between.
+
+        That is not how long judder was away: snapshots that have waited bring their own gaps.
+        """
+        if not self._t_s:
+            self.tracker.pass_time(max(recorded_ms - self._recorded_ms, 0) / 1000)
+        # A straggler does not set the clock back, and a wrong date ahead does not hold it there.
+        if not recorded_ms < self._recorded_ms <= now_ms():
+            self._recorded_ms = recorded_ms
 
     def _announce(self, events: list[AlarmEvent], ts: int) -> None:
         """The waveforms follow the events, but are dated first, for a label that comes at once."""
@@ -200,7 +217,7 @@ class Monitor:
     def _save_votes(self) -> None:
         def save() -> None:
             with self._store.db.transaction():
-                self._store.votes.save(self.name, self.tracker.dump())
+                self._store.votes.save(self.name, self.tracker.dump(), self._recorded_ms)
                 self._store.alarms.refresh(self.tracker.open_alarms)
 
         self._votes_due_s = time.monotonic() + VOTES_S
