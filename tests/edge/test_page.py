@@ -161,6 +161,19 @@ def test_the_work_list_ranks_by_priority_and_then_by_time_left(plant, alarm):
     assert "6 alarms" in html and "likely 5 to 10 days" in html and alarm["action"][:20] in html
 
 
+def test_a_sensors_trouble_stands_apart_from_a_fault_and_keeps_its_keys_case(plant, alarm):
+    reason = "sources.s: silent"
+    with plant.store() as store:
+        record = store.alarms.get(alarm["alarm_id"])
+        cable = replace(record.alarm, alarm_id="cable", kind=Kind.INSTRUMENT, evidence=reason)
+        store.alarms.save(replace(record, alarm=cable))
+    deaf = {"instrument": "failure", "instrument_reason": f"de: {reason}"}
+    save_state(plant, "pump", Condition.ALARM, alarm_id=alarm["alarm_id"], **deaf)
+    with page_alone(plant):
+        html = ask(plant, "/")[1]
+    assert f"inner race; de: {reason}" in html and f"{reason}." in html
+
+
 def test_a_new_machine_on_an_old_site_has_fine_steps_and_a_cleared_alarm_no_colour(plant, alarm):
     with plant.store() as store:
         store.history.add("old", reading(), now_ms() - 300 * 86_400_000)

@@ -209,6 +209,16 @@ def test_dates_on_a_phone_do_not_touch_at_any_zoom(plant, alarm, browser):
             tab.locator('[data-key="vel_rms_mm_s"]').get_by_label("Zoom in").click()
 
 
+def test_a_dates_tick_is_at_its_midnight_wherever_the_view_starts(plant, alarm, browser):
+    with page_alone(plant), open_tab(browser, timezone_id="UTC") as tab:
+        tab.goto(address(plant, "/machines/pump"))
+        for start_ms in (1_700_000_000_000.2, 1_700_000_000_000.7):
+            zoom = f"chart.zoom = [{start_ms}, {start_ms} + 4 * 86400e3]"
+            chart(tab, "vel_rms_mm_s", f"({zoom}, chart.show())")
+            ticks_ms = chart(tab, "vel_rms_mm_s", "chart.u.axes[0]._splits")
+            assert 1_700_006_400_000 in ticks_ms
+
+
 def test_a_trend_marks_a_relearn_and_no_knock_sets_its_scale(plant, alarm, browser):
     with plant.store() as store:
         store.db.run("DELETE FROM trends")

@@ -41,7 +41,11 @@ class Chart {
   get dates() { return this.plot.x_unit === "date"; }
   size(width) { return { width, height: this.plot.rows ? 380 : this.dates ? 190 : 220 }; }
   get whole() { return this.dates ? this.plot.view : [0, this.xs.at(-1) || 1]; }
-  get view() { return this.zoom ?? [this.whole[0], Math.min(this.plot.view?.[1] ?? Infinity, this.whole[1])]; }
+  get view() {
+    const view = this.zoom ?? [this.whole[0], Math.min(this.plot.view?.[1] ?? Infinity, this.whole[1])];
+    // From a fraction of a millisecond, uPlot may put each tick just before its midnight, on the wrong day.
+    return this.dates ? view.map(Math.round) : view;
+  }
   get shownCursors() { return this.plot.cursors.filter((cursor) => this.chosen.get(cursorKey(cursor)) ?? cursor.shown); }
   traceShown({ name }) { return this.chosen.get(name) ?? true; }
   hue({ role }, i) { return role === "other" ? `other${i % 6}` : role; }
