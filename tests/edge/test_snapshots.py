@@ -58,6 +58,10 @@ def date_hourly(plant, first_s):
         os.utime(path, (first_s + 3600 * int(path.stem),) * 2)
 
 
+def fault_age_s(plant):
+    return json.loads(stored(plant, "SELECT dumped FROM votes"))["episodes"][0]["growth"]["age_s"]
+
+
 @pytest.mark.parametrize("away_h", [0, 30])
 def test_a_fault_ages_by_its_files_dates_however_long_judder_was_away(plant, drop, away_h):
     first_s, ages_s = time.time() - 50 * 3600, []
@@ -69,9 +73,23 @@ def test_a_fault_ages_by_its_files_dates_however_long_judder_was_away(plant, dro
             clock.time_ns = lambda: time.time_ns() + len(ages_s) * away_h * 3600 * 10**9
             with plant.running():
                 frames(plant, new)
-        votes = json.loads(stored(plant, "SELECT dumped FROM votes"))
-        ages_s.append(votes["episodes"][0]["growth"]["age_s"])
+        ages_s.append(fault_age_s(plant))
     assert ages_s[1] - ages_s[0] == pytest.approx(3 * 3600, abs=5)
+
+
+def test_a_fault_ages_on_when_its_source_is_replaced(plant, drop):
+    drop(14)
+    drop(6, "outer_race")
+    date_hourly(plant, time.time() - 50 * 3600)
+    source = plant.config["sources"]["s"]
+    (plant.folder / "in" / "19.wav").rename(plant.folder / "in" / "19.rec")
+    plant.configure(sources={"s": source | {"pattern": "*.wav"}})
+    with plant.running():
+        frames(plant, 19)
+        before_s = fault_age_s(plant)
+        plant.reload(sources={"s": source})
+        frames(plant, 20)
+    assert fault_age_s(plant) - before_s == pytest.approx(3600, abs=5)
 
 
 @pytest.mark.parametrize(("age_days", "believed"), [(20, True), (9000, False), (-1, False)])
@@ -206,6 +224,11 @@ def test_a_missed_interval_is_an_instrument_alarm_also_after_a_restart(plant, dr
         alarm = plant.wait("/alarm", kind="instrument")
         plant.wait("/state", condition="unavailable", instrument="failure")
     assert "one usually comes every" in alarm["evidence"]
+    monkeypatch.setattr(rhythm, "LATE_MARGIN_S", 3600.0)
+    with plant.running():
+        assert plant.wait("/state")["instrument"] == "failure"
+        drop(1)
+        plant.wait("/state", instrument="ok")
 
 
 def test_a_folder_that_goes_is_an_instrument_alarm(plant, drop, monkeypatch):

@@ -11,7 +11,7 @@ from judder.core.machine.faults import OVERHEATING
 from judder.core.model.file import Model
 from judder.edge.alarms.alarm import Alarm, AlarmEvent, Event, Kind
 from judder.edge.alarms.tracker import AlarmTracker
-from judder.edge.analysis.readings import Context, Controller, Reading
+from judder.edge.analysis.readings import Condition, Context, Controller, Reading
 from judder.edge.analysis.temperature import Thermometers
 from judder.edge.config.site import SiteConfig, inputs
 from judder.edge.daemon.announcer import Announcer
@@ -23,7 +23,7 @@ from judder.edge.daemon.lessons import Teaching
 from judder.edge.daemon.silence import SilenceWatch
 from judder.edge.daemon.workers.hosted import Hosted, Recipe
 from judder.edge.daemon.workers.sharing import Share
-from judder.edge.instrument import Health
+from judder.edge.instrument import Health, Status
 from judder.edge.messages import REFRESH_S, OpenAlarmMessage, StateMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.store.overview import MachineStatus
@@ -84,6 +84,7 @@ class Monitor:
             votes, self._recorded_ms = self._store.votes.load(self.name)
             alarms = [record.alarm for record in self._store.alarms.open(self.name)]
             self.tracker = AlarmTracker(self.config.alarm, alarms, votes)
+            self._recall_instruments(alarms)
         else:
             old.close()
             self.tracker, self.tracker.config = old.tracker, self.config.alarm
@@ -167,6 +168,13 @@ class Monitor:
     def _latest_s(self) -> float:
         return max(self._t_s.values(), default=0.0)
 
+    def _recall_instruments(self, alarms: Iterable[Alarm]) -> None:
+        """A restart mends no sensor, and its next snapshot may be a day away."""
+        for alarm in alarms:
+            if alarm.kind == Kind.INSTRUMENT and alarm.point in self.config.points:
+                status = Status.FAILURE if alarm.severity == Condition.ALARM else Status.OUT_OF_SPEC
+                self._display.blind(alarm.point, Health(status, alarm.evidence))
+
     def _context(self, controller: Controller) -> Context:
         sound = all(alarm.kind != Kind.INSTRUMENT for alarm in self.tracker.open_alarms)
         return Context(controller, self.tracker.changed, may_idle=sound)
@@ -177,7 +185,7 @@ class Monitor:
         broke_off = block.gap or not block.samples.size
         ts, current = arrival.ts(t_s), not broke_off or t_s > block.start_s + 1 / block.rate_hz
         recorded_ms = block.receipt.made_ns // 1_000_000 if block.receipt else ts
-        self._keep_time(recorded_ms)
+        self._keep_time(frame[0], recorded_ms)
         ts = recorded_ms if 0 < ts - recorded_ms < _BELIEVED_AGE_MS else ts
         self._recorder.see(source, frame, self.teaching.save)
         self._votes_saved &= self.tracker.idle
@@ -191,12 +199,12 @@ class Monitor:
         self._publish_state()
         self.teaching.see(source, vibration)
 
-    def _keep_time(self, recorded_ms: int) -> None:
-        """A stream's time starts afresh with each run, so the alarms are told what lay between.
+    def _keep_time(self, reading: Reading, recorded_ms: int) -> None:
+        """A new stream's time starts from 0, so the alarms are told what lay before it.
 
         That is not how long judder was away: snapshots that have waited bring their own gaps.
         """
-        if not self._t_s:
+        if not self._t_s or reading.t_s < self._t_s.get(reading.point, 0.0):
             self.tracker.pass_time(max(recorded_ms - self._recorded_ms, 0) / 1000)
         # A straggler does not set the clock back, and a wrong date ahead does not hold it there.
         if not recorded_ms < self._recorded_ms <= now_ms():
