@@ -278,6 +278,21 @@ def test_a_folders_unit_holds_for_support_files_of_its_kind(plant):
         assert plant.wait("/telemetry", t_s=4.0)["condition"] == "healthy"
 
 
+@pytest.mark.parametrize(("was", "now", "gain"), [("g", "m/s2", G), ("m/s2", "g", 1 / G)])
+def test_stating_the_unit_that_a_sensor_has_changed_to_ends_the_doubt(plant, was, now, gain):
+    def replay(samples, unit):
+        np.save(plant.folder / "s.npy", samples[0] * (G if was == "m/s2" else 1))
+        source = {"type": "file", "paths": "s.npy", "rate_hz": RATE_HZ, "unit": unit}
+        with plant.configure(sources={"s": source}).running(until_it_ends=True):
+            pass
+        return plant.said("/telemetry")[-1]
+
+    replay(pump(24), was)
+    assert "sensitivity and unit" in replay(gain * pump(12, seed=1), was)["instrument_reason"]
+    last = replay(gain * pump(12, seed=2), now)
+    assert (last["condition"], last["instrument"], plant.alarms()) == ("healthy", "ok", [])
+
+
 def unstated(plant, samples, **keys):
     soundfile.write(plant.folder / "s.wav", samples.T, RATE_HZ, "FLOAT")
     plant.configure(sources={"s": {"type": "file", "paths": "s.wav", **keys}})

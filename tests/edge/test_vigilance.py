@@ -52,6 +52,14 @@ def test_a_growing_unbalance_speaks_at_every_doubling(machine):
     assert rig.tracker.machine_alarms[0].finding.line.mm_s > 15 * machine.mm_s
 
 
+@pytest.mark.parametrize("fault", ["outer_race", "unbalance"])
+@pytest.mark.parametrize("size_db", [6, 12, 20])
+def test_a_fault_that_steps_in_and_stays_is_not_said_to_have_grown(machine, fault, size_db):
+    rig = watch(machine)
+    rig.feed(machine.run(40, fault, size_db))
+    assert rig.events and not any("grown" in event.reason for event in rig.events)
+
+
 def test_two_faults_at_one_point_are_two_alarms(machine):
     rig = watch(machine)
     rig.feed(machine.run(16, "outer_race", 0))

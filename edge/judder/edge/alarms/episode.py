@@ -65,7 +65,8 @@ class Episode:
         ranks = sorted((aye.priority for aye in ayes), key=lambda priority: priority.rank)
         blank = Alarm(new_id(), Kind.MACHINE, Condition.WARNING, "", "", "", frozenset())
         alarm = self._citing(blank, ranks[len(ranks) // 2], reading, needed, policy)
-        self.alarm = replace(alarm, announced_db=_usual_sizes(ayes))
+        # The first frames of a step show only part of it, since they are pooled with sound ones.
+        self.alarm = replace(alarm, announced_db=_usual_sizes(ayes[needed // 2 :]))
         return AlarmEvent(Event.RAISED, self.alarm, reading.t_s)
 
     def is_over(self, needed: int) -> bool:

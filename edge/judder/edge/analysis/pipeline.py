@@ -39,6 +39,7 @@ from judder.edge.instrument import Health, Status, inspect
 from judder.edge.sources.base import Block
 
 _SOURCE_SKEW = 5  # frames by which one source's stream may be ahead of another's
+_SAME_READINGS = "the new scale makes up for a change in the sensor, so its baseline is as it was"
 
 builtin_model = cache(Model.load)
 
@@ -170,14 +171,8 @@ class Pipeline:
         relearn = "if the sensor or its place has changed, relearn"
         if was.channel not in (None, self._setup(point).channel):
             yield f"its baseline was measured on {was.channel}, and still holds; {relearn}"
-        scale, ratios = self._scale(point, scaled=True), set()
-        for baseline in point.learner.learned:
-            if scale and baseline.scale and scale != baseline.scale:
-                ratios.add(f"{scale / baseline.scale:.3g}")
-                baseline.rescale(scale)
-            baseline.scale = baseline.scale or scale
-        for ratio in ratios:
-            yield f"its scale is now {ratio} times what it was, and so is its baseline; {relearn}"
+        if ratio := point.learner.rescale(self._scale(point, scaled=True)):
+            yield f"its scale and its baseline are now {ratio:.3g} times what they were; {relearn}"
 
     def _scale(self, point: Point, scaled: bool) -> float | None:
         source = self._sources.get(point.config.source)
@@ -277,7 +272,9 @@ class Pipeline:
         scale, progress = self._scale(point, found.cut.scaled), Progress()
         said = verdict(found, signs, own)
         fit = found.measurement and found.steady and not found.health.status
-        if fit and self._learns and not (change and departed):
+        if change and point.learner.takes_back_rescale(change):
+            self._notices[point.name].append(_SAME_READINGS)
+        elif fit and self._learns and not (change and departed):
             progress = point.learn(found, signs.naming, own, scale)
         baseline = change.baseline if change and change.in_state else None
         if fit and change and change.covered:

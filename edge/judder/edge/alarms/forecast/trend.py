@@ -7,6 +7,7 @@ while the machine runs, and some, such as rust, by the calendar: the likelier cl
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from judder.core.dsp.signal import Floats
 
@@ -15,7 +16,7 @@ _LEAST_NOISE_DB = 0.02  # no level is measured better than this
 _WALKS = np.array([0.0, 2, 8, 32, 128, 512, 4096])  # variance over the span, in that of the noise
 _OUTLIER = 4.0  # robust deviations from its neighbours, beyond which a step is a knock
 _LEAST_RISE_DB = 2.0  # warming up, or a change of load, moves a level by less
-_CERTAIN = 3.0  # standard errors; a trend is asked thousands of times, so two would be too few
+_CERTAIN = 0.9987  # three standard errors, or more of few steps: it is asked thousands of times
 
 
 class Trend:
@@ -44,7 +45,9 @@ class Trend:
         self.now_db, self.rise_db = map(float, self._weights @ best)
         doubt = self._spread[:, 1, 1] + (best[:, 1] - self.rise_db) ** 2
         self.rate = self.rise_db / self.span_s
-        self.rate_error = float(np.sqrt(self._weights @ doubt)) / self.span_s
+        error = np.sqrt(self._weights @ doubt) / self.span_s
+        self.chance_rate = float(stdtrit(self._free, _CERTAIN) * error)
+        """How far the rate may be off by chance."""
 
     def draw(self, rng: np.random.Generator, steps_s: Floats) -> Floats:
         """(futures, steps): the headroom after each step of this trend's clock."""
@@ -69,14 +72,16 @@ def growing(steps: Floats, age_s: float, run_s: float) -> Trend | None:
         ((Trend(rows[kept], now_s, runs), rows[kept], now_s) for rows, now_s, runs in clocks),
         key=lambda fit: fit[0].likelihood,
     )
+    usual_db = np.median(steps[:, 2])
     # Wear changes its pace. While the later half tells another story, the earlier one is dropped.
     while len(steps) >= 2 * LEAST_STEPS:
         steps = steps[len(steps) // 2 :]
         later = Trend(steps, now_s, trend.while_running)
-        if abs(later.rate - trend.rate) > _CERTAIN * later.rate_error:
+        if abs(later.rate - trend.rate) > later.chance_rate:
             trend = later
-    clear = trend.rise_db >= _LEAST_RISE_DB and trend.rate >= _CERTAIN * trend.rate_error
-    return trend if clear else None
+    # A short stretch of a level fault can rise too, but only from under its usual size.
+    rise_db = min(trend.rise_db, 2 * (usual_db - trend.now_db))
+    return trend if rise_db >= _LEAST_RISE_DB and trend.rate >= trend.chance_rate else None
 
 
 def _is_no_knock(steps: Floats) -> NDArray[np.bool_]:

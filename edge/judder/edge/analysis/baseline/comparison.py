@@ -148,7 +148,7 @@ def compare(
     fall_db = _TYPICAL_DB_PER_DECADE * min(decades, 0) - louder_db
     sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy) - resonance_db) / sigma[BANDS]
     tones_db = policy.resonance_db if astray and in_state else resonance_db
-    beside = contrast(baseline, now.observed, gap.log_ratio, tones_db, not in_state)
+    beside = contrast(baseline, now.observed, gap.log_ratio, tones_db, not in_state, astray)
     return Change(
         baseline=baseline,
         gap=gap,

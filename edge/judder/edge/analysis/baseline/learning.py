@@ -7,12 +7,14 @@ learned, and each baseline's ceiling comes from the one before, so nothing far f
 heard becomes normal unless a person says so.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import total_db
 from judder.core.speed.tones import slide
 from judder.edge.analysis.baseline.comparison import Change, is_in_state
+from judder.edge.analysis.baseline.plausibility import uniform_gain_db
 from judder.edge.analysis.baseline.reference import VELOCITY, Baseline, Phase, profile
 from judder.edge.analysis.duty import Measurement, speed_gap
 from judder.edge.analysis.policy import Policy
@@ -51,6 +53,8 @@ class Learner:
         self.learned: list[Baseline] = []
         self.taught: list[Baseline] = []
         """From healthy examples and false alarms."""
+        self._rescaled: float | None = None
+        """By so much, until a frame has borne that out."""
 
     @property
     def in_force(self) -> list[Baseline]:
@@ -86,6 +90,29 @@ class Learner:
             if _has_outgrown(baseline.typical, tones, bands_db, self._policy):
                 self._put_in_force(baseline, None, None)
         return self.in_force
+
+    def rescale(self, scale: float | None) -> float | None:
+        """Take what is learned to have come from the same sensor, with its scale misstated.
+        Returns by how much that has changed it."""
+        self._rescaled = None
+        for baseline in self.learned:
+            if scale and baseline.scale and scale != baseline.scale:
+                self._rescaled = scale / baseline.scale
+                baseline.amplify(self._rescaled)
+            baseline.scale = scale or baseline.scale
+        return self._rescaled
+
+    def takes_back_rescale(self, change: Change) -> bool:
+        """It does if the spectrum reads just as it used to: then the sensor had changed too."""
+        ratio = self._rescaled
+        if ratio is None or (gain_db := uniform_gain_db(change, self._policy)) is None:
+            return False
+        self._rescaled = None
+        if not abs(gain_db + 20 * math.log10(ratio)) < self._policy.level_step_db < abs(gain_db):
+            return False
+        for baseline in self.learned:
+            baseline.amplify(1 / ratio)
+        return True
 
     def confirm(self) -> None:
         for baseline in self.learned:

@@ -15,20 +15,31 @@ _NEAR_SHARE, _NEAR_BINS = 0.004, 2  # how far a fixed tone may lie from where it
 
 
 def contrast(
-    baseline: Baseline, now: Observation, log_ratio: float, allowed_db: float, elsewhere: bool
+    baseline: Baseline,
+    now: Observation,
+    log_ratio: float,
+    allowed_db: float,
+    elsewhere: bool,
+    astray: bool,
 ) -> Contrast | None:
     """`allowed_db` is for every tone. `elsewhere`, a tone that does not follow the shaft has come
-    to lie on other orders, and is no growth there."""
+    to lie on other orders, and is no growth there. `astray`, the two speeds disagree with
+    `log_ratio`, so a line must have grown whichever is right."""
     if now.lines is None or now.lines.spectra is None:
         return None
     alone = Contrast(now.lines.spectra, now.lines.speed.certainty >= 1, now.floor_db)
     if not ((was := baseline.typical.observed.lines) and was.spectra):
         return alone
     both = [was.spectra, baseline.spectra_ceiling(was.spectra)]
+    if astray:
+        both = [_or_on_axis(s, now.lines.speed.shaft_hz / np.exp(log_ratio)) for s in both]
     if log_ratio or allowed_db:  # an acceleration goes as a velocity times the speed
         gain_db = at_speed({SHAFT: np.zeros(1)}, log_ratio)[SHAFT][0] + allowed_db
         gain = np.float32(10 ** (gain_db / 10) * np.exp(2 * log_ratio))
-        fixed = [_unmoved(s, now.lines.speed.shaft_hz) if elsewhere else 0.0 for s in both]
+        fixed = [
+            _unmoved(s.power, now.lines.speed.shaft_hz / s.shaft_hz) if elsewhere else 0.0
+            for s in both
+        ]
         both = [replace(s, power=s.power * gain + f) for s, f in zip(both, fixed, strict=True)]
     return replace(alone, typical=both[0], ceiling=both[1])
 
@@ -43,7 +54,16 @@ def fixed_tones_db(baseline: Baseline, shaft_hz: float) -> Floats | float:
     return decibels(power * velocity_per_g(SHAFT_ORDERS * shaft_hz) ** 2)
 
 
-def _unmoved(spectra: OrderSpectra, shaft_hz: float) -> Floats:
-    """Each cell's power on the axis of another speed, had nothing moved in Hz."""
-    cells = np.add.outer(np.arange(-2, 3), cell(ORDERS * shaft_hz / spectra.shaft_hz))
-    return np.asarray(np.nan_to_num(spectra.power.take(cells, mode="clip")).max(axis=0))
+def _or_on_axis(spectra: OrderSpectra, shaft_hz: float) -> OrderSpectra:
+    """In each cell, the more of what it holds and what it would, had it been read at this speed."""
+    power, envelopes = (
+        np.maximum(cells, _unmoved(cells, shaft_hz / spectra.shaft_hz))
+        for cells in (spectra.power, spectra.envelopes)
+    )
+    return replace(spectra, power=power, envelopes=envelopes)
+
+
+def _unmoved(values: Floats, ratio: float) -> Floats:
+    """(..., cells) on the axis of `ratio` times the speed, had nothing moved in Hz."""
+    cells = np.add.outer(np.arange(-2, 3), cell(ORDERS[: values.shape[-1]] * ratio))
+    return np.asarray(np.nan_to_num(values.take(cells, axis=-1, mode="clip")).max(axis=-2))

@@ -1,7 +1,7 @@
 """The baseline of one point in one operating state: what has been heard, and how far it may go."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -111,6 +111,8 @@ class Baseline:
         if now.rpm:
             self.stats["rpm"].add(now.rpm)
         self.learn_floor(observed)
+        if not (now.rpm or now.sure_of_speed):  # guesses differ, and would smear every line
+            observed = replace(observed, lines=None)
         self.learn_lines(observed)
         if self.phase == Phase.LEARNING:
             for group, levels in profile(observed).items():
@@ -180,10 +182,9 @@ class Baseline:
             moved[SHAFT] = np.where(FIRST_ORDER, moved[SHAFT], np.nan)
         return {group: levels for group, levels in moved.items() if group != BANDS}
 
-    def rescale(self, scale: float) -> None:
-        """As if it had been measured with this scale."""
-        assert self.scale
-        gain_db, self.scale = np.float32(20 * np.log10(scale / self.scale)), scale
+    def amplify(self, ratio: float) -> None:
+        """As if every sample had been so many times as large."""
+        gain_db = np.float32(20 * np.log10(ratio))
         self.__dict__.pop("typical", None)
         for group in self.stats.keys() & (BANDS, FLOOR):
             self.stats[group].mean = self.stats[group].mean + gain_db
