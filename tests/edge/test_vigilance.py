@@ -241,6 +241,20 @@ def test_a_stopped_machine_that_hears_a_neighbour_is_stopped(machine, learn_s, r
     assert not rig.events
 
 
+def test_a_neighbour_that_was_heard_at_a_stop_is_no_change_but_more_than_that_is(machine):
+    def rumble(seconds, times=1.5):
+        peak_g = 2**0.5 * times * machine.mm_s * 2 * np.pi * 17 / 9807
+        return peak_g * np.sin(2 * np.pi * 17 * np.arange(seconds * RATE_HZ) / RATE_HZ)
+
+    warned, unwarned = (watch(machine, limits=WIDE_ZONES) for _ in range(2))
+    warned.feed(machine.stop(20) + rumble(28))
+    for rig in (warned, unwarned):
+        rig.feed(machine.run(30) + rumble(30))
+    assert (warned.story(), unwarned.story()) == ([], ["raised watch unknown"])
+    warned.feed(machine.run(20) + rumble(20, 3))
+    assert warned.story() == ["raised watch unknown"]
+
+
 def test_a_speed_of_zero_is_believed_of_a_quiet_machine_and_not_of_a_running_one(machine):
     rig = Rig(rate_hz=RATE_HZ, rpm={"topic": "rpm"}, learn_s=20)
     rig.controller = Controller(machine.rpm)

@@ -39,6 +39,14 @@ def cell(order: Floats | float) -> np.ndarray:
     return np.asarray(np.arcsinh(order / _KNEE_ORDER) / _STEP).astype(int)
 
 
+def cell_power(spectrum: Spectrum, shaft_hz: float) -> Floats:
+    """(CELLS,) mean-square acceleration in each cell; NaN beyond the sensor."""
+    edges_hz = _EDGES * shaft_hz
+    power = spectrum.power_between(edges_hz[:-1], edges_hz[1:]).astype(np.float32)
+    power[edges_hz[1:] > spectrum.top_hz] = np.nan
+    return power
+
+
 def group_hz(group: int) -> tuple[float, float]:
     """Where a group of envelope bands lies."""
     return float(GROUP_TOPS_HZ[group - 1]) if group else 0.0, float(GROUP_TOPS_HZ[group])
@@ -56,19 +64,15 @@ class OrderSpectra:
 
     @classmethod
     def of(cls, spectrum: Spectrum, envelopes: Envelopes, shaft_hz: float) -> Self:
-        edges_hz = _EDGES * shaft_hz
-        power = spectrum.power_between(edges_hz[:-1], edges_hz[1:]).astype(np.float32)
-        power[edges_hz[1:] > spectrum.top_hz] = np.nan
-
         members = BAND_GROUPS[envelopes.bands] == np.arange(len(GROUP_TOPS_HZ))[:, None]
         shares = (members / np.maximum(members.sum(axis=1, keepdims=True), 1)).astype(np.float32)
         above = shares @ envelopes.ratio - 1
-        edges = edges_hz[: ENVELOPE_CELLS + 1] / envelopes.bin_hz
+        edges = _EDGES[: ENVELOPE_CELLS + 1] * shaft_hz / envelopes.bin_hz
         ratio = np.full((len(members), ENVELOPE_CELLS), np.nan, np.float32)
         for row in np.flatnonzero(members.any(axis=1)):
             total = np.interp(edges, np.arange(above.shape[1]) + 0.5, above[row].cumsum())
             ratio[row] = 1 + np.diff(total) / np.diff(edges)
-        return cls(shaft_hz, spectrum.bin_hz / shaft_hz, power, ratio)
+        return cls(shaft_hz, spectrum.bin_hz / shaft_hz, cell_power(spectrum, shaft_hz), ratio)
 
     def ceiling(self, power_variance: Floats, envelope_variance: Floats) -> Self:
         """What spectra of this mean seldom exceed."""

@@ -7,6 +7,7 @@ from judder.core.dsp.levels import Levels, measure_levels
 from judder.core.features.observation import POOLED_FRAMES, Frame, KeptFrame, Pool
 from judder.core.machine.faults import UNKNOWN
 from judder.core.speed.harmonics import Speed
+from judder.edge.analysis.background import Background
 from judder.edge.analysis.baseline.curve import nearest_change
 from judder.edge.analysis.baseline.learning import Learner, Progress, Step
 from judder.edge.analysis.baseline.plausibility import fading_sensor, wrong_gain
@@ -47,6 +48,7 @@ class Recent:
     others_ran: dict[str, int] = field(default_factory=dict)
     """Their `running_frames`, when this point first heard the machine stopped."""
     hall: Hall = field(default_factory=Hall)
+    background: Background = field(default_factory=Background)
     learned: float = 0.0
     had_baseline: bool = False
     seen: Seen | None = None
@@ -107,8 +109,10 @@ class Point:
         if found.pool:
             found = self._compared(found, found.pool, speed, recent, context)
             recent.analysed_s += cut.fresh_s * found.steady
-        recent.hall.note(found, bool(self.learner.in_force), self._policy)
-        unheard = found.op_state == OpState.STOPPED and duty.running
+        baselines, stopped = self.learner.in_force, found.op_state == OpState.STOPPED
+        recent.hall.note(found, bool(baselines), self._policy)
+        recent.background.hear(found.frame if stopped else None, baselines, self._policy)
+        unheard = stopped and duty.running
         recent.unheard_s = recent.unheard_s + cut.fresh_s if unheard else 0.0
         running = found.change and found.op_state == OpState.STEADY and not found.health.status
         usual = running and found.change and found.change.fall_db < self._policy.level_step_db
@@ -176,6 +180,7 @@ class Point:
         rpm = speed.rpm if speed and duty.tracked else duty.rpm
         now = Measurement(observed, rpm, self.load_band(duty), duty.tracked is not None)
         change = nearest_change(baselines, now, policy)
+        change = change and recent.background.discounted(change, observed, policy)
         found = replace(found, measurement=now, change=change)
         if has_started(found, context.changed, policy):
             self.learner.learned = []

@@ -7,7 +7,6 @@ while the machine runs, and some, such as rust, by the calendar: the likelier cl
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from judder.core.dsp.signal import Floats
 
@@ -16,7 +15,8 @@ _LEAST_NOISE_DB = 0.02  # no level is measured better than this
 _WALKS = np.array([0.0, 2, 8, 32, 128, 512, 4096])  # variance over the span, in that of the noise
 _OUTLIER = 4.0  # robust deviations from its neighbours, beyond which a step is a knock
 _LEAST_RISE_DB = 2.0  # warming up, or a change of load, moves a level by less
-_CERTAIN = 0.9987  # three standard errors, or more of few steps: it is asked thousands of times
+_CERTAIN = 3.0  # standard errors; a trend is asked thousands of times, so two would be too few
+_STUDENT = 10.0  # over the degrees of freedom: what Student's t adds to that, for few steps
 
 
 class Trend:
@@ -46,7 +46,7 @@ class Trend:
         doubt = self._spread[:, 1, 1] + (best[:, 1] - self.rise_db) ** 2
         self.rate = self.rise_db / self.span_s
         error = np.sqrt(self._weights @ doubt) / self.span_s
-        self.chance_rate = float(stdtrit(self._free, _CERTAIN) * error)
+        self.chance_rate = float((_CERTAIN + _STUDENT / self._free) * error)
         """How far the rate may be off by chance."""
 
     def draw(self, rng: np.random.Generator, steps_s: Floats) -> Floats:
@@ -72,7 +72,7 @@ def growing(steps: Floats, age_s: float, run_s: float) -> Trend | None:
         ((Trend(rows[kept], now_s, runs), rows[kept], now_s) for rows, now_s, runs in clocks),
         key=lambda fit: fit[0].likelihood,
     )
-    usual_db = np.median(steps[:, 2])
+    usual_db = float(np.median(steps[:, 2]))
     # Wear changes its pace. While the later half tells another story, the earlier one is dropped.
     while len(steps) >= 2 * LEAST_STEPS:
         steps = steps[len(steps) // 2 :]

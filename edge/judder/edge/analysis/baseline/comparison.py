@@ -144,7 +144,7 @@ def compare(
     wider = np.isnan(usual[BANDS]).sum() > np.isnan(levels[BANDS]).sum() + 1
     allowed_db = policy.plain_db + policy.other_state_db * (wider + other_load(baseline, now))
     allowed_db += resonance_db
-    score = max(overall_db / allowed_db, *(_largest(rise[g] / (rise[g] - excess[g])) for g in rise))
+    score = max(overall_db / allowed_db, share_of_limit(rise, excess))
     fall_db = _TYPICAL_DB_PER_DECADE * min(decades, 0) - louder_db
     sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy) - resonance_db) / sigma[BANDS]
     tones_db = policy.resonance_db if astray and in_state else resonance_db
@@ -164,6 +164,11 @@ def compare(
         else beside,
         resonance_db=resonance_db,
     )
+
+
+def share_of_limit(rise: Profile, excess: Profile) -> float:
+    """The largest rise, as a share of what is allowed."""
+    return max(_largest(rise[group] / (rise[group] - excess[group])) for group in rise)
 
 
 def _cursors_agree(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
