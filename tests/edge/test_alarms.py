@@ -37,6 +37,18 @@ VERDICTS = {
         }
         for shaft in ("motor", "fan")
     },
+    **{
+        letter: {
+            "condition": "warning",
+            "diagnosis": name,
+            "finding": {"line": Line("", 107, 3.58, height_db, 9, (1500, 3000))},
+        }
+        for letter, name, height_db in (
+            ("R", "outer_race", 17),
+            ("b", "ball", 8),
+            ("B", "ball", 16),
+        )
+    },
     "x": {"condition": "unavailable", "instrument": Health(Status.FAILURE, "flat line")},
     "c": {"condition": "unavailable", "instrument": Health(Status.OUT_OF_SPEC, "clipping")},
 }
@@ -115,6 +127,11 @@ def test_an_alarm_moves_to_another_component_only_once_that_persists_and_then_sa
         ("updated", "fan"),
     ]
     assert (events[1].t_s, events[1].reason) == (28, "it was put at motor")
+
+
+def test_a_name_stands_against_one_whose_lines_are_far_fainter():
+    assert story(play("RRRR" + "b" * 20)) == ["raised warning outer_race"]
+    assert story(play("RRRR" + "B" * 20))[-1] == "updated warning ball"
 
 
 def test_names_do_not_flap():

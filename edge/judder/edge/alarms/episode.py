@@ -12,12 +12,13 @@ from judder.edge.alarms.surge import Surge
 from judder.edge.alarms.votes import Tally
 from judder.edge.analysis import wording
 from judder.edge.analysis.diagnosis.priority import headroom_db
-from judder.edge.analysis.findings import Basis, Finding, Priority
+from judder.edge.analysis.findings import Basis, Finding, Line, Priority
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import Condition, Reading
 
 _NAME_SHARE = 3  # a new name must fill one in so many findings: a young defect's lines come and go
 _MAX_DOUBLINGS = 6
+_FAINTER_DB = 6.0  # more than a family's height scatters between frames
 
 
 @dataclass
@@ -138,6 +139,8 @@ class Episode:
         Each change of name doubles what the next one needs, so names cannot flap.
         """
         name, own = finding.diagnosis, self.finding
+        if name == finding.fault != own.fault and _is_fainter(finding.line, own.line):
+            name = UNKNOWN
         if name != UNKNOWN and name in (own.diagnosis, own.fault):
             if not _is_elsewhere(finding, own):
                 self.rivals.clear()
@@ -190,6 +193,13 @@ class Episode:
 def has_grown(sizes_db: Mapping[str, float], before: Mapping[str, float], policy: Policy) -> bool:
     """Whether an indicator that is beyond normal has doubled."""
     return any(db > 0 and db - before.get(k, 0.0) >= policy.again_db for k, db in sizes_db.items())
+
+
+def _is_fainter(new: Line | None, old: Line | None) -> bool:
+    """Of two families in an envelope. A defect's lines beat and ring into weaker families."""
+    if not (new and old and new.envelope_hz and old.envelope_hz):
+        return False
+    return new.height_db < old.height_db - _FAINTER_DB
 
 
 def _is_elsewhere(finding: Finding, earlier: Finding) -> bool:

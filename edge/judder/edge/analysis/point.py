@@ -111,7 +111,8 @@ class Point:
             recent.analysed_s += cut.fresh_s * found.steady
         baselines, stopped = self.learner.in_force, found.op_state == OpState.STOPPED
         recent.hall.note(found, bool(baselines), self._policy)
-        recent.background.hear(found.frame if stopped else None, baselines, self._policy)
+        at_rest = stopped and cut.signal.duration_s >= LEAST_OBSERVED_S
+        recent.background.hear(found.frame if at_rest else None, baselines, self._policy)
         unheard = stopped and duty.running
         recent.unheard_s = recent.unheard_s + cut.fresh_s if unheard else 0.0
         running = found.change and found.op_state == OpState.STEADY and not found.health.status

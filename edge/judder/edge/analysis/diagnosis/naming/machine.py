@@ -26,7 +26,7 @@ from judder.edge.analysis.diagnosis.naming.rotor import rotor_claim
 from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
 
 _MOST_CLAIMS = 5
-_DEFECT_HARMONICS = np.arange(1, 11)
+_DEFECT_HARMONICS = np.arange(1, 21)
 _NOTABLE_DB = 20.0  # under `alone_mm_s`: with no baseline, smaller lines are every machine's
 
 
