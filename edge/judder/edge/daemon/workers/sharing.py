@@ -15,7 +15,7 @@ ALONE_POINTS = 15  # a worker would cost a smaller site more memory than all its
 POINTS_PER_WORKER = 60  # about a fifth of a desktop's core at 12.8 kHz, and most of a small board's
 # What the daemon itself does for every point during a round (reading, alarms, history, messages),
 # in analyses of a point.
-OWN_WORK = 0.12
+OWN_WORK = 0.09
 SOUND_AFTER_S = 60.0  # a worker that dies younger would only die again
 
 
