@@ -17,7 +17,7 @@ from judder.edge.store.folder import daemon_lock, hand_over
 
 CONFIG_FILE = "judder.yaml"
 _FILES = "files/"
-_MEMBER = re.compile(rf"{re.escape(DATABASE_FILE)}|captures/\w+\.wav")
+_MEMBER = re.compile(rf"{re.escape(DATABASE_FILE)}|captures/[\w-]+\.wav")
 _MOST_CONFIG_BYTES = 1 << 20
 
 
