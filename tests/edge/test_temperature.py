@@ -39,6 +39,7 @@ def test_a_hot_bearing_raises_an_alarm_that_rises_and_clears(plant):
         [plot] = [plot for plot in point.trends(0, 2**42) if plot.title == "Temperature"]
     assert 60 <= np.nanmean(plot.traces[0].y) <= 96 and len(plot.limits) == 2
     assert "60.0 °C" in plant.judder("check")
+    assert ",temperature_c," in plant.judder("csv", "trends")
 
 
 def test_heat_and_a_fault_at_one_point_are_two_alarms(plant):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from math import isnan
 
 from judder.core.dsp.signal import Floats
+from judder.edge.analysis.findings import TEMPERATURE
 from judder.edge.config.machine import MachineConfig
 from judder.edge.store import Store
 from judder.edge.web.views.period import Period
@@ -36,7 +37,10 @@ def trend_rows(
                 named = {("", name): values for name, values in overall.values.items()}
                 yield from _values(overall.ts, (overall.step_s, machine, point), named)
             parts = store.history.indicators.read(machine, point, period.from_ms, period.to_ms)
-            named = {(component, f"{name} dB"): db for (component, name), db in parts.db.items()}
+            named = {
+                (component, name if name == TEMPERATURE else f"{name} dB"): values
+                for (component, name), values in parts.db.items()
+            }
             yield from _values(parts.ts, (parts.step_s, machine, point), named)
 
 
