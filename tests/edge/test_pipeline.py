@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from judder.core.dsp.signal import Signal
 from judder.core.errors import JudderError
 from judder.core.simulator import random_fault, reference_machine
+from judder.edge.analysis.baseline.archive import unpack
+from judder.edge.analysis.baseline.reference import FLOOR
 from judder.edge.analysis.diagnosis.faults import Signs, find
 from judder.edge.analysis.diagnosis.labels import Match
 from judder.edge.analysis.framing import Framer
@@ -170,6 +172,20 @@ def test_a_new_speed_is_announced_and_stays_provisional_until_confirmed(rpm):
     assert (readings[-1].verdict.condition, readings[-1].provisional) == ("healthy", True)
     rig.pipeline.confirm()
     assert not rig.run(2, 1500)[0].provisional
+
+
+def test_confirming_gives_a_new_speed_a_ceiling_of_its_own():
+    def ceiling_db(confirm):
+        rig = Rig(rpm={"topic": "rpm"})
+        rig.controller = Controller(rpm=RPM)
+        rig.learned().controller = Controller(rpm=1500)
+        assert rig.feed(1.4 * rig.sound(22, 1500))[-1].provisional
+        if confirm:
+            rig.pipeline.confirm()
+        [baselines] = unpack(rig.pipeline.dump())[0].values()
+        return np.nanmean(baselines[-1].ceiling[FLOOR])
+
+    assert ceiling_db(confirm=True) > ceiling_db(confirm=False) + 1
 
 
 def test_a_defect_is_named_at_an_unlearned_speed_and_is_not_learned():

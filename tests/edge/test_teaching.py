@@ -185,5 +185,9 @@ def test_the_capture_command_records_with_no_daemon(plant, seconds, code, state)
 
 def test_confirm_reaches_a_running_daemon(plant, sensor):
     with plant.running():
+        sensor.play(pump(20, "outer_race"))
+        plant.wait("/alarm", event="raised")
         plant.judder("confirm")
         wait_for(lambda: "active" in plant.judder("lessons"))
+        sensor.play(pump(16, "outer_race", 2))
+        plant.wait("/alarm", event="cleared")

@@ -82,7 +82,9 @@ def test_simulated_duty_raises_no_false_alarm_and_wear_does_alarm():
 def test_a_rebuilt_model_has_learned_to_name_defects_on_machines_that_it_never_heard(tmp_path):
     naming = [naming_rows((1, i)) for i in range(24)]
     matching = [matching_rows((1, i)) for i in range(4)]
-    model = train_builtin(naming[:18], matching, Run(1, quiet=True), tmp_path / "builtin.onnx")
+    run = Run(1, quiet=True)
+    model = train_builtin(naming[:18], matching, run, tmp_path / "builtin.onnx")
+    assert run.curves["pictures"][-1] < 0.9 * run.curves["pictures"][0]
     assert Model.load(tmp_path / "builtin.onnx").digest == model.digest != Model.load().digest
     rows, labels = (np.concatenate(part) for part in zip(*naming[18:], strict=True))
     guesses = model.namer.chances(model.namer.embed(rows)).argmax(axis=1)
