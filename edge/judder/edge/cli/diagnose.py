@@ -1,10 +1,8 @@
 """`judder diagnose`."""
 
-import json
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +10,8 @@ from judder.core.errors import JudderError
 
 if TYPE_CHECKING:
     from judder.core.machine.bearings import Orders
-    from judder.core.recordings import ReadOptions, Recording
-    from judder.edge.analysis.findings import Finding
+    from judder.core.recordings import ReadOptions
     from judder.edge.analysis.readings import Example
-    from judder.edge.analysis.recording import Diagnosis
     from judder.edge.config.machine import MachineConfig
     from judder.edge.web.report.recordings import RecordingsReport
 
@@ -78,6 +74,7 @@ def diagnose(
     from judder.core.recordings import ReadOptions, open_recording
     from judder.edge.analysis.recording import Diagnoser
     from judder.edge.cli.described import Described
+    from judder.edge.cli.verdicts import give_verdicts, verdict_line
     from judder.edge.config.machine import RPM_RANGE
 
     if (bearing or orders) and (config or machine):
@@ -110,9 +107,9 @@ def diagnose(
         )
         if document:
             document.add(path, recording, found, found.train, examples)
-        return _line(recording, found)
+        return verdict_line(recording, found)
 
-    _give_verdicts(files, judge, as_json, document)
+    give_verdicts(files, judge, as_json, document)
 
 
 def _document(path: Path, files: int) -> "RecordingsReport":
@@ -162,115 +159,3 @@ def _examples(
         speed = _plausible(entry.rpm or recording.rpm)
         examples.append(example(entry.label, recording.signal(), speed, recording.scaled, machine))
     return examples
-
-
-def _line(recording: "Recording", found: "Diagnosis") -> dict[str, object]:
-    reading, verdict = found.reading, found.reading.verdict
-    levels = {
-        name: float(f"{value:.5g}") if isinstance(value, float) else value
-        for name, value in asdict(found.levels).items()
-    }
-    advice = [] if recording.scaled or recording.concern else [recording.scale_advice]
-    return {
-        "channel": recording.channels[found.row],
-        "rate_hz": recording.rate_hz,
-        "samples": found.samples,
-        **levels,
-        "condition": verdict.condition,
-        "diagnosis": verdict.diagnosis,
-        "op_state": reading.op_state,
-        "instrument": reading.instrument.status.name.lower(),
-        "rpm": reading.rpm and round(reading.rpm, 1),
-        "anomaly_score": round(verdict.anomaly_score, 2),
-        "evidence": "; ".join([verdict.evidence, *found.notices, *advice]),
-        **_ranked(found.findings[0] if found.findings else None),
-        "findings": [
-            {
-                "diagnosis": f.diagnosis,
-                "channel": recording.channels[found.rows[f.point]],
-                **_worded(f),
-            }
-            for f in found.findings
-        ],
-    }
-
-
-def _ranked(finding: "Finding | None") -> dict[str, object]:
-    from judder.edge.analysis.findings import Priority
-    from judder.edge.analysis.wording import action
-
-    priority = finding.priority if finding else Priority.NONE
-    return {
-        "component": finding.component if finding else "",
-        "priority": priority,
-        "priority_code": priority.rank,
-        "action": action(finding) if finding else "",
-    }
-
-
-def _worded(finding: "Finding") -> dict[str, object]:
-    from judder.edge.analysis.wording import evidence
-
-    line = finding.line
-    return {
-        **_ranked(finding),
-        "point": finding.point,
-        "order": line and round(line.order, 3),
-        "hz": line and round(line.hz, 2),
-        "evidence": evidence(finding),
-    }
-
-
-def _give_verdicts(
-    files: list[str],
-    judge: Callable[[str], dict[str, object]],
-    as_json: bool,
-    document: "RecordingsReport | None",
-) -> None:
-    """One bad file does not cost the others their verdicts, nor their places in the output."""
-    lines, errors = [], []
-    for file in files:
-        try:
-            line = {"file": file, **judge(file)}
-        except JudderError as error:
-            if len(files) == 1:
-                raise
-            errors.append(str(error))
-            line = {
-                "file": file,
-                "condition": "unavailable",
-                "diagnosis": "unknown",
-                "error": errors[-1],
-            }
-        lines.append(line)
-        if as_json:
-            print(json.dumps(line), flush=True)
-    if (judged := [line for line in lines if "error" not in line]) and not as_json:
-        _print_table(judged)
-    if document:
-        document.write(lines)
-    if errors:
-        raise JudderError(" | ".join(dict.fromkeys(errors)))
-
-
-def _print_table(lines: list[dict[str, object]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table("File", "RMS g", "mm/s", "Zone", "Condition", "Diagnosis", box=None)
-    table.columns[0].overflow = table.columns[-1].overflow = "fold"
-    for line in lines:
-        levels = f"{line['acc_rms_g']:.3g}", f"{line['vel_rms_mm_s']:.2f}", line["iso_zone"]
-        cells = (line["file"], *levels, line["condition"], line["diagnosis"])
-        table.add_row(*(Text(str(cell)) for cell in cells))
-    console = Console()
-    console.print(table)
-    for line in lines:
-        console.print(Text(f"\n{line['file']}, channel {line['channel']}: {line['evidence']}"))
-        findings = cast("list[dict[str, str]]", line["findings"])
-        for i, one in enumerate(findings):
-            reason = f" Evidence: {one['evidence']}." if i else ""
-            console.print(
-                Text(f"  {one['diagnosis']} at {one['component']}. {one['action']}{reason}")
-            )
