@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, computed_field
 from pydantic.json_schema import models_json_schema
 
-from judder.core.machine.faults import DIAGNOSES
+from judder.core.machine.faults import DIAGNOSES, UNKNOWN
 from judder.edge.alarms.alarm import Event, Kind
 from judder.edge.analysis.findings import Priority
 from judder.edge.analysis.readings import Condition, OpState
@@ -88,6 +88,10 @@ class _Judged(_Diagnosed):
     """How much of this operating state's baseline is learned."""
     provisional: bool = False
     """This operating state's baseline awaits a person's confirmation."""
+
+    @property
+    def has_sensor_fault(self) -> bool:
+        return self.instrument not in ("ok", "maintenance")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -168,9 +172,23 @@ class StateMessage(_Ranked, _Judged):
     open_alarms: int = 0
     """How many machine alarms are open. Each but the worst has an `open` topic."""
 
+    @classmethod
+    def before_any_verdict(cls, site: str, machine: str, ts: int) -> "StateMessage":
+        return cls(
+            ts=ts,
+            site=site,
+            machine=machine,
+            condition=Condition.UNAVAILABLE,
+            diagnosis=UNKNOWN,
+            evidence="no verdict yet",
+            op_state=OpState.TRANSIENT,
+            instrument="ok",
+            valid_until_ms=0,
+        )
+
     def unwatched(self, reason: str) -> "StateMessage":
         """What is left to say when nobody is watching. An open alarm outranks `unavailable`."""
-        blind = {"condition": Condition.UNAVAILABLE, "diagnosis": "unknown", "evidence": reason}
+        blind = {"condition": Condition.UNAVAILABLE, "diagnosis": UNKNOWN, "evidence": reason}
         return self if self.alarm_id else self.model_copy(update=blind)
 
 

@@ -6,7 +6,7 @@ from judder.core.dsp.signal import Floats
 from judder.trainer.windows import add_noise
 
 # The paper gives no strengths.
-_NOISE = 0.05  # 26 dB down: more would add_random_noise the weak bands that hold at another load
+_NOISE = 0.05  # 26 dB down: more would bury the weak bands that hold at another load
 _GAIN = (0.8, 1.2)  # a remounted or swapped sensor
 
 _COLOUR_DB = 8.0  # about as much as a band moves between loads

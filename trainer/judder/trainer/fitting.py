@@ -27,7 +27,7 @@ def fit(
     run = replace(
         run,
         budget_s=None if run.budget_s is None else share * run.left_s,
-        checkpoints=folder / _fingerprint(name, data, options, run),
+        checkpoints=folder / _work_digest(name, data, options, run),
     )
     run.choose("data", data.summary())
     if data.names and not data.references:
@@ -58,7 +58,7 @@ def _checkpoint_folder(out: Path) -> Path:
     return folder
 
 
-def _fingerprint(name: str, data: Windows, options: Options, run: Run) -> str:
+def _work_digest(name: str, data: Windows, options: Options, run: Run) -> str:
     """Checkpoints serve only the same work on the same data."""
     digest = hashlib.sha256(data.samples.tobytes())
     labels = [(entry.label, entry.condition, entry.domain) for entry in data.entries]

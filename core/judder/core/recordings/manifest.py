@@ -8,16 +8,13 @@ from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from judder.core.errors import JudderError
-from judder.core.machine.faults import HEALTHY
+from judder.core.machine.faults import ELEMENTS, HEALTHY, ROTOR_FAULTS
 from judder.core.text import MISSING, open_text, possible_values
 
 MAX_MB = 20
 
 _FIELDS = ("path", "label", "rate_hz", "rpm", "condition", "bearing_id", "domain")
-_OWN_LABELS = (
-    *(HEALTHY, "outer_race", "inner_race", "ball", "cage"),
-    *("unbalance", "misalignment", "looseness"),
-)
+_OWN_LABELS = (HEALTHY, *ELEMENTS, *ROTOR_FAULTS)
 _LEAST_PLAUSIBLE = {"rate_hz": 100, "rpm": 10}  # so `12,000` Hz and `1.797` rpm are thousands
 _MAX_TITLE_ROWS = 50
 _CLUTTER = re.compile(

@@ -66,7 +66,7 @@ def started_daemon(path: Path, write: Callable[[str], None] | None = None) -> It
 def demo(
     speed: Annotated[float, typer.Option(min=2, help="A multiple of real time.")] = 5.0,
 ) -> None:
-    """See a simulated pump start, run and fail. Needs no sensor and no broker."""
+    """See a simulated geared pump start, run and fail. Needs no sensor and no broker."""
     from judder.edge.cli.demo import run_demo
 
     run_demo(speed, typer.echo)

@@ -146,7 +146,7 @@ class AlarmConfig(Section):
     """Healthy verdicts in a row that clear it."""
 
 
-class Taught(Section):
+class _Labelled(Section):
     label: Label
 
     @field_validator("label")
@@ -157,7 +157,7 @@ class Taught(Section):
         return "healthy" if label.lower() == "healthy" else label
 
 
-class SupportConfig(Taught):
+class SupportConfig(_Labelled):
     """Recordings of one known condition."""
 
     files: list[ConfigPath] = Field(min_length=1)
@@ -171,7 +171,7 @@ class SupportConfig(Taught):
     full_scale_g: PositiveFloat | None = None
 
 
-class CaptureConfig(Taught):
+class CaptureConfig(_Labelled):
     """A condition to record once, at the next steady running, and then enrol."""
 
     seconds: float = Field(60.0, gt=0, le=600)

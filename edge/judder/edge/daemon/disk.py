@@ -47,7 +47,7 @@ class Disk:
         return True
 
     def keep_together(self, work: Callable[[], object]) -> bool:
-        """All that `work` keeps in the database is stored, or none of it. Tells which.
+        """Store all of `work`'s database writes or none. Returns whether they were stored.
 
         The transaction begins with the first write, so that until then nobody waits for the store.
         """

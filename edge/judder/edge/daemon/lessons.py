@@ -15,13 +15,13 @@ from judder.edge.store.captures import Frame, Role, baseline_owner
 from judder.edge.store.lessons import Lesson
 from judder.edge.teaching.capture import Capturing
 from judder.edge.teaching.examples import (
-    Taught,
+    LabelledCapture,
     baseline_samples,
     captures_in_force,
     stated_scales,
     support_in_force,
 )
-from judder.edge.teaching.support import fingerprint, read_support
+from judder.edge.teaching.support import read_support, support_key
 
 
 class Teaching:
@@ -40,8 +40,8 @@ class Teaching:
         self._pipeline, self._paired = pipeline, paired
         self._store, self._disk, self._announcer = store, disk, announcer
         self._scales = stated_scales(self._config, site.sources)
-        self._support = {fingerprint(example): example for example in read_support(self._config)}
-        self._examples: dict[Taught, Example | None] = {}
+        self._support = {support_key(example): example for example in read_support(self._config)}
+        self._examples: dict[LabelledCapture, Example | None] = {}
         self._capturing: Capturing | None = None
         self.generation = store.lessons.generation(machine)
         """The relearn whose baselines the pipeline has."""
@@ -90,7 +90,7 @@ class Teaching:
             self.enrol()
 
     def enrol(self) -> None:
-        """Put a capture to use once the store has all of it, beyond any undoing."""
+        """Put a finished capture to use, but only once all of it has been committed."""
         if not (self._capturing and self._capturing.done) or self._disk.batching:
             return
         self._capturing = None  # so that what has been recorded is counted again, from the store
@@ -194,7 +194,7 @@ class Teaching:
                 self._examples[one] = None
                 self._left_out(error)
 
-    def _read(self, taught: Taught) -> Example | None:
+    def _read(self, taught: LabelledCapture) -> Example | None:
         try:
             return taught.read(self._scales)
         except JudderError as error:

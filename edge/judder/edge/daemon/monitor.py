@@ -109,7 +109,7 @@ class Monitor:
         self._save_votes()
 
     def sync(self) -> None:
-        """People have acted, perhaps on this machine."""
+        """Act on any label, relearn or other command that has been stored since."""
         afresh, generation = self.teaching.sync(), self.teaching.generation
         for record in self._store.alarms.cleared_by_relearns(self.name, after=generation):
             self._disk.keep(partial(self._store.alarms.save, replace(record, relearn=0)))

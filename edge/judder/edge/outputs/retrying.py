@@ -27,7 +27,7 @@ def keep_trying(
             if not stop.is_set():
                 job()
         except Exception as error:
-            log.debug("an output failed", exc_info=True)
+            log.debug("an attempt failed", exc_info=True)
             failed(str(error) if isinstance(error, JudderError) else f"failed with {error!r}")
             raise
 

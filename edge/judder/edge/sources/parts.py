@@ -18,7 +18,7 @@ class Parts:
         if not (level.isdecimal() and len(level) < 10):
             raise JudderError(f"{message.topic}: does not end in a part's number; correct `topic`")
         number = int(level)
-        # Sent twice; but after a last part, other contents are a new snapshot of one part.
+        # Drop a repeat. A second part 0 with other contents is a new snapshot of one part.
         if (stem, number) == (self._stem, self._number) and (
             number or message.payload == self._part
         ):

@@ -12,7 +12,7 @@ from judder.edge.store.captures import Capture, baseline_owner
 
 
 @dataclass(frozen=True)
-class Taught:
+class LabelledCapture:
     """A capture, and what it is an example of."""
 
     capture: Capture
@@ -43,7 +43,7 @@ def stated_scales(config: MachineConfig, sources: Mapping[str, SourceConfig]) ->
 
 
 def support_in_force(store: Store, machine: str, support: Mapping[str, Example]) -> list[Example]:
-    """`support` is by fingerprint. A relearn retires the files that were healthy before it."""
+    """`support` is by `support_key`. A relearn retires the files that were healthy before it."""
     generation = store.lessons.generation(machine)
     retired = {one.key for one in store.lessons.of(machine) if not one.holds_in(generation)}
     return [example for key, example in support.items() if key not in retired]
@@ -51,7 +51,7 @@ def support_in_force(store: Store, machine: str, support: Mapping[str, Example])
 
 def captures_in_force(
     store: Store, machine: str, points: Sequence[str], paired: bool
-) -> Iterator[Taught]:
+) -> Iterator[LabelledCapture]:
     """A point that read healthy throughout an alarm says nothing about it, unless the points are
     `paired`, as a two-sensor model takes them."""
     generation = store.lessons.generation(machine)
@@ -61,9 +61,13 @@ def captures_in_force(
             record = store.alarms.find(lesson.alarm_id)
             shown &= record.alarm.suspects if record else frozenset()
         for capture in store.captures.teaching(lesson):
-            yield Taught(capture, lesson.label, shown, of_alarm and lesson.label == HEALTHY)
+            yield LabelledCapture(
+                capture, lesson.label, shown, of_alarm and lesson.label == HEALTHY
+            )
 
 
-def baseline_samples(store: Store, machine: str, points: Sequence[str]) -> list[Taught]:
+def baseline_samples(store: Store, machine: str, points: Sequence[str]) -> list[LabelledCapture]:
     owner = baseline_owner(store.lessons.generation(machine))
-    return [Taught(c, HEALTHY, frozenset(points)) for c in store.captures.of(machine, owner)]
+    return [
+        LabelledCapture(c, HEALTHY, frozenset(points)) for c in store.captures.of(machine, owner)
+    ]

@@ -21,7 +21,7 @@ from judder.edge.teaching.examples import (
     stated_scales,
     support_in_force,
 )
-from judder.edge.teaching.support import fingerprint, read_support
+from judder.edge.teaching.support import read_support, support_key
 
 
 def export_support(
@@ -73,7 +73,7 @@ def _taught(store: Store, machine: str, site: SiteConfig, paired: bool) -> list[
     """The examples that are in force, and the samples of the baseline."""
     config = site.machines[machine]
     points, scales = list(config.points), stated_scales(config, site.sources)
-    support = {fingerprint(example): example for example in read_support(config)}
+    support = {support_key(example): example for example in read_support(config)}
     kept = [
         *captures_in_force(store, machine, points, paired),
         *baseline_samples(store, machine, points),

@@ -32,7 +32,7 @@ def read_support(machine: MachineConfig, only: str | None = None) -> list[Exampl
     return examples
 
 
-def fingerprint(example: Example) -> str:
+def support_key(example: Example) -> str:
     """Knows a support file by its samples, so that a new recording under the old name is new."""
     digest = hashlib.sha256(example.label.encode())
     for signal in example.signals.values():

@@ -69,7 +69,7 @@ class Link:
         self._ring()
 
     def send_outbox(self) -> None:
-        """Stands back for a moment, so that an alarm need not compete with the analysis."""
+        """The caller waits a moment, so that an alarm need not compete with the analysis."""
         self._delivery.nudge()
         self._pumped.clear()
         self._ring()

@@ -43,10 +43,10 @@ class View:
             self._frames[message.machine, message.point] = (message, time.monotonic())
         elif isinstance(message, StateMessage):
             self._states[message.machine] = message
-            if _sound(message):
-                self._blind_from_s.pop(message.machine, None)
-            else:
+            if message.has_sensor_fault:
                 self._blind_from_s.setdefault(message.machine, time.monotonic())
+            else:
+                self._blind_from_s.pop(message.machine, None)
 
     @property
     def running(self) -> bool:
@@ -58,16 +58,16 @@ class View:
         """Any name will do. One that nobody watches is `unavailable`."""
         alarms = [alarm for alarm in self.open_alarms if alarm.machine == name]
         if state := self._current(name):
-            return Machine(state, _sound(state), alarms)
+            return Machine(state, not state.has_sensor_fault, alarms)
         reason = "judder is not watching this machine"
-        last = self._states.get(name) or _unknown(self.config.site, name)
+        last = self._states.get(name) or StateMessage.before_any_verdict(self.config.site, name, 0)
         failed = {"instrument": "failure", "instrument_reason": reason}
         return Machine(last.unwatched(reason).model_copy(update=failed), False, alarms)
 
     def frame(self, machine: str, point: str) -> TelemetryMessage | None:
         """The point's latest, unless it or its sensor has failed since."""
         frame, at_s = self._frames.get((machine, point), (None, 0.0))
-        if not (frame and _sound(frame) and self._current(machine)):
+        if not frame or frame.has_sensor_fault or not self._current(machine):
             return None
         # A silent point sends no frame to say so. Of a blind machine, trust those that still send.
         blind_from_s = self._blind_from_s.get(machine)
@@ -79,13 +79,3 @@ class View:
         state = self._states.get(name)
         fresh = state and state.valid_until_ms > now_ms() and self.running
         return state if fresh and name in self.config.machines else None
-
-
-def _sound(message: StateMessage | TelemetryMessage) -> bool:
-    return message.instrument in ("ok", "maintenance")
-
-
-def _unknown(site: str, machine: str) -> StateMessage:
-    words = {"condition": "unavailable", "diagnosis": "unknown", "op_state": "transient"}
-    fields = {"ts": 0, "valid_until_ms": 0, "site": site, "machine": machine, "instrument": "ok"}
-    return StateMessage.model_validate(words | fields)

@@ -27,7 +27,6 @@ from judder.edge.web.views.work import (
     Job,
     Standing,
     counted,
-    has_sensor_fault,
     most_urgent_first,
     standing_of,
 )
@@ -179,7 +178,7 @@ class Fleet:
             if (job.site, job.alarm_id) not in self._logged:
                 self._take_job(site, job.model_copy(update={"raised_ms": state.ts}))
         # The event that cleared an alarm may have come while nobody listened.
-        all_named = {False: len(current) >= state.open_alarms, True: not has_sensor_fault(state)}
+        all_named = {False: len(current) >= state.open_alarms, True: not state.has_sensor_fault}
         for job in self._open_of(state):
             over = all_named[job.of_sensor] and job.alarm_id not in current
             if over and job.raised_ms + 1000 * VALID_S < state.ts:
@@ -237,7 +236,7 @@ class Fleet:
                 known = self._logged.get((job.site, job.alarm_id))
                 since = known.model_dump(include={"raised_ms", "shelved_until_ms"}) if known else {}
                 jobs[job.alarm_id] = job.model_copy(update=since)
-            if online and has_sensor_fault(state) and state.machine not in deaf:
+            if online and state.has_sensor_fault and state.machine not in deaf:
                 point, _, reason = state.instrument_reason.partition(": ")
                 jobs[f"sensor of {state.machine}"] = Job(
                     site=state.site,

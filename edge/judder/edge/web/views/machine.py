@@ -35,7 +35,7 @@ class TrainShaft(BaseModel):
     components: list[Component]
 
 
-class Taught(BaseModel):
+class ShownLesson(BaseModel):
     lesson_id: int
     ts: int
     text: str
@@ -52,7 +52,7 @@ class MachineDetail(BaseModel):
     work: list[Job]
     past: list[Job]
     """The latest alarms that need nobody any more."""
-    taught: list[Taught]
+    taught: list[ShownLesson]
     notices: list[NoticeMessage]
 
 
@@ -82,12 +82,12 @@ def labels(store: Store, machine: str) -> list[str]:
     return [label for label in dict.fromkeys([*own, *DIAGNOSES]) if label not in ("", UNKNOWN)]
 
 
-def taught(store: Store, machine: Machine) -> list[Taught]:
+def taught(store: Store, machine: Machine) -> list[ShownLesson]:
     """Newest first."""
     name = machine.state.machine
     generation = store.lessons.generation(name)
     return [
-        Taught(
+        ShownLesson(
             lesson_id=lesson.id,
             ts=lesson.ts,
             text=_lesson_words(lesson, machine),

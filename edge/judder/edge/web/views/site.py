@@ -5,15 +5,12 @@ from collections.abc import Collection
 
 from pydantic import BaseModel, computed_field
 
-from judder.core.machine.faults import UNKNOWN
-from judder.edge.analysis.readings import Condition, OpState
 from judder.edge.messages import NoticeMessage, StateMessage, TelemetryMessage, now_ms
 from judder.edge.store import Store
 from judder.edge.web.views.work import (
     Job,
     Standing,
     counted,
-    has_sensor_fault,
     most_urgent_first,
     standing_of,
 )
@@ -36,7 +33,7 @@ class Machine(BaseModel):
     @property
     def seen(self) -> bool:
         """Its sensors give signals that can be believed now."""
-        return self.watched and not has_sensor_fault(self.state)
+        return self.watched and not self.state.has_sensor_fault
 
     @property
     def loudest(self) -> TelemetryMessage | None:
@@ -88,15 +85,4 @@ def worst_first(machines: list[Machine]) -> list[Machine]:
 
 
 def _unheard(store: Store, name: str) -> Machine:
-    state = StateMessage(
-        ts=now_ms(),
-        site=store.site,
-        machine=name,
-        condition=Condition.UNAVAILABLE,
-        diagnosis=UNKNOWN,
-        evidence="no verdict yet",
-        op_state=OpState.TRANSIENT,
-        instrument="ok",
-        valid_until_ms=0,
-    )
-    return Machine(state=state, watched=False)
+    return Machine(state=StateMessage.before_any_verdict(store.site, name, now_ms()), watched=False)

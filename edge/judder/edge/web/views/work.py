@@ -46,17 +46,13 @@ def _of_alarm(priority: Priority, severity: str) -> Standing:
     return Standing(priority.value)
 
 
-def has_sensor_fault(state: StateMessage) -> bool:
-    return state.instrument not in ("ok", "maintenance")
-
-
 def standing_of(state: StateMessage, watched: bool) -> Standing:
     """An open alarm shows even if the machine is no longer `watched`; nothing else does."""
     if state.alarm_id:
         return _of_alarm(state.priority, state.condition)
     if not watched:
         return Standing.UNAVAILABLE
-    if has_sensor_fault(state):
+    if state.has_sensor_fault:
         return Standing.SENSOR_FAULT
     if state.condition in (Condition.HEALTHY, Condition.LEARNING):
         return Standing(state.condition.value)
