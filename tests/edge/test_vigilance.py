@@ -60,6 +60,13 @@ def test_a_fault_that_steps_in_and_stays_is_not_said_to_have_grown(machine, faul
     assert rig.events and not any("grown" in event.reason for event in rig.events)
 
 
+def test_an_urgent_bearing_is_to_be_replaced_and_not_planned_for(machine):
+    rig = watch(machine)
+    rig.feed(np.concatenate([machine.run(16, "outer_race", 3), machine.run(16, "outer_race", 20)]))
+    first, *_, last = (event.alarm.action for event in rig.events)
+    assert "and plan to replace" in first and "and replace" in last and last.startswith("Now")
+
+
 def test_two_faults_at_one_point_are_two_alarms(machine):
     rig = watch(machine)
     rig.feed(machine.run(16, "outer_race", 0))

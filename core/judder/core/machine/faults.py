@@ -25,7 +25,7 @@ PARTS = {
 }
 """Faults of one part of one component are one fault, whose name may change as it develops."""
 
-_INSPECT_BEARING = "Check the lubrication, and get ready to replace the bearing"
+_INSPECT_BEARING = "Check the lubrication, and plan to replace the bearing"
 ACTIONS = {
     UNKNOWN: "Look at the machine and at its spectra, and find out what has changed",
     "outer_race": f"{_INSPECT_BEARING}; look for a poor fit in the housing",

@@ -139,7 +139,7 @@ class Episode:
         Each change of name doubles what the next one needs, so names cannot flap.
         """
         name, own = finding.diagnosis, self.finding
-        if name == finding.fault != own.fault and _is_fainter(finding.line, own.line):
+        if not finding.label and name != own.fault and _is_fainter(finding.line, own.line):
             name = UNKNOWN
         if name != UNKNOWN and name in (own.diagnosis, own.fault):
             if not _is_elsewhere(finding, own):

@@ -8,6 +8,7 @@ from functools import cache
 from judder.core.errors import JudderError
 from judder.core.features.observation import Frame
 from judder.core.model.file import Model
+from judder.edge.analysis.background import Background
 from judder.edge.analysis.baseline.archive import Setup, pack, unpack
 from judder.edge.analysis.baseline.learning import Progress
 from judder.edge.analysis.baseline.reference import Phase
@@ -151,7 +152,8 @@ class Pipeline:
         baselines, setups = unpack(dumped) if dumped else ({}, {})
         for name, point in self._points.items():
             point.learner.learned = learned = baselines.get(name, [])
-            self.stream.points[name].learned = 0.0
+            recent = self.stream.points[name]
+            recent.learned, recent.background = 0.0, Background()  # its scale may have changed
             if not learned:
                 continue
             self._notices[name] += self._adapt(point, setups[name])

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from heapq import nlargest
 
 from judder.core.features.observation import POOLED_FRAMES, Frame, Pool, heard_together
 from judder.core.speed.harmonics import Speed
@@ -96,17 +96,20 @@ class Speeds:
         pools = [(one.pool, baselines) for one, baselines in points if one.pool]
         if not pools:
             return None, None
-        duty, steady, doubt = points[0][0].duty, points[0][0].steady, None
-        heard = cache(lambda: heard_together([pool for pool, _ in pools]))
-        speed = duty.tracked or (self.finder.find(heard(), duty) if duty.reach else None)
-        if speed is None:
-            return None, None
-        if speed.certainty < 1 and duty.rpm and steady and not duty.tracked and memory.doubts_left:
-            doubt = self.finder.doubt(heard(), speed)
+        first, _ = points[0]
+        duty, doubt, weak_under = first.duty, None, UNDOUBTED if self.stated.search else 1
+        if not duty.reach or (duty.tracked and (duty.live or duty.tracked.certainty >= weak_under)):
+            return duty.tracked, None
+        heard = heard_together([pool for pool, _ in pools])
+        speed = duty.tracked or self.finder.find(heard, duty)
+        if not (speed and first.steady and speed.certainty < weak_under):
+            return speed, None
+        if duty.rpm and not duty.tracked and memory.doubts_left:
+            doubt = self.finder.doubt(heard, speed)
             memory.doubts_left = 0 if doubt else memory.doubts_left - 1
-        weak = speed.certainty < (UNDOUBTED if self.stated.search else 1)
-        if weak and steady and not duty.live and (rpm := self._recalled(pools, speed)):
-            near = self.finder.find(heard(), Duty(rpm, _RECALLED_TOLERANCE))
+        toneful = first.cut.signal.duration_s >= LEAST_TONEFUL_S
+        if toneful and not duty.live and (rpm := self._recalled(pools, speed)):
+            near = self.finder.find(heard, Duty(rpm, _RECALLED_TOLERANCE))
             if near and (self.stated.allows(rpm) if self.stated.search else near.certainty >= 1):
                 speed = near
         return speed, doubt
@@ -120,14 +123,13 @@ class Speeds:
         """
         policy, slid = self._policy, []
         for pool, baselines in pools:
-            known = sorted(
-                (b for b in baselines if b.typical.sure_of_speed), key=lambda b: -b.frames
-            )
-            now = pool.observe(None) if known else None
-            for old in (baseline.typical.observed for baseline in known[:_MOST_RECALLED]):
-                assert now and old.speed
+            if not (known := [b for b in baselines if b.typical.sure_of_speed]):
+                continue
+            now = pool.observe(None)
+            for baseline in nlargest(_MOST_RECALLED, known, key=lambda b: b.frames):
+                old = baseline.typical.observed
                 gap = tone_gap(old, now, policy)
-                if abs(gap.log_ratio) > policy.same_speed and now.frame_s >= LEAST_TONEFUL_S:
+                if old.speed and abs(gap.log_ratio) > policy.same_speed:
                     slid.append((gap.likeness, old.speed.rpm * math.exp(gap.log_ratio)))
         if any(abs(rpm / found.rpm - 1) <= policy.same_speed for _, rpm in slid):
             return None

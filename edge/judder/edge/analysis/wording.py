@@ -61,6 +61,8 @@ def action(finding: Finding) -> str:
         what = "Find out why its speed or level keeps moving, since it cannot be judged so"
     elif finding.fault != UNKNOWN:
         what = ACTIONS[finding.fault]
+    if finding.priority == Priority.URGENT:
+        what = what.replace("plan to ", "")
     sentence = f"{_WHEN[finding.priority]}: {what[0].lower()}{what[1:]}."
     if finding.excess and finding.diagnosis == UNKNOWN:
         sentence += " If this level is normal for the machine, set its `limits`."

@@ -13,12 +13,12 @@ from judder.core.model.file import Model
 from judder.core.simulator import Fault, Machine, Simulator, random_fault, random_machine
 from judder.core.simulator.parts import gain
 from judder.edge.analysis.readings import Reading
-from judder.edge.config.machine import Limits, MachineConfig, PointConfig, SpeedRange, Tacho
+from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange, Tacho
 from judder.edge.sources.base import Block
 from judder.trainer.field.plan import Record
 from judder.trainer.field.protocols import Rigs
 from judder.trainer.field.warping import WANDERS, WITHIN, Wander, warped
-from judder.trainer.field.watcher import SOURCE, Watcher
+from judder.trainer.field.watcher import NO_LEVEL_LIMITS, SOURCE, Watcher
 
 RATE_HZ = 6400.0
 STEADY = Wander(0.0, 1.0)
@@ -47,7 +47,7 @@ def machine_config(rpm: float, orders: Orders | None, wander: Wander, way: str) 
         points={"p": PointConfig(source=SOURCE, orders=orders)},
         rpm=Tacho(source=SOURCE, channel=1) if way == "tacho" else search,
         learn_s=_LEARN_S,
-        limits=Limits(zones=(1e3, 1e3, 1e3)),
+        limits=NO_LEVEL_LIMITS,
     )
 
 

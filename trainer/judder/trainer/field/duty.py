@@ -15,9 +15,9 @@ from judder.core.simulator.machine import Sensor, reassembled
 from judder.core.simulator.parts import gain
 from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
 from judder.edge.analysis.readings import Controller
-from judder.edge.config.machine import Limits, MachineConfig, PointConfig, SpeedRange, Topic
+from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange, Topic
 from judder.edge.sources.base import Block
-from judder.trainer.field.watcher import SOURCE, Watcher
+from judder.trainer.field.watcher import NO_LEVEL_LIMITS, SOURCE, Watcher
 
 RATE_HZ = 6400.0
 SEED = 77  # the built-in model's machines come from other seeds
@@ -29,8 +29,6 @@ _LOADS, _LOAD_DB, _SLIP = (50.0, 75.0, 100.0), 2.5, 0.012  # from the lightest t
 _NEIGHBOUR_DB, _NEIGHBOUR_LOOP_S = (-25.0, -12.0), 26.0
 _FIRST_START_S = 90.0  # until then the hall is quiet: a neighbour might be learned as the machine
 _WEAR_S, _WEAR_DB = 600.0, 36.0
-# Level alarms are true alarms, and a random machine may earn one: these runs are about the rest.
-_NO_LEVEL_LIMITS = Limits(zones=(1e3, 1e3, 1e3))
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ def simulated_duty(number: int, hours: float, model: Model, seed: int = SEED) ->
         points={"p": PointConfig(source=SOURCE, orders=machine.orders)},
         rpm=way,
         learn_s=_LEARN_S[number % len(_LEARN_S)],
-        limits=_NO_LEVEL_LIMITS,
+        limits=NO_LEVEL_LIMITS,
     )
     watcher, hall = Watcher(config, model), Hall(machine, rng)
 

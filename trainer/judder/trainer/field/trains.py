@@ -11,11 +11,11 @@ from judder.core.machine.train import Train
 from judder.core.model.file import Model
 from judder.core.simulator import PlantSimulator, plant_fault, possible_faults, random_plant
 from judder.core.simulator.parts import gain
-from judder.edge.config.machine import Limits, MachineConfig
+from judder.edge.config.machine import MachineConfig
 from judder.edge.sources.base import Block
 from judder.trainer.builtin.descriptions import random_description
 from judder.trainer.field.protocols import Figures, count
-from judder.trainer.field.watcher import SOURCE, Watcher
+from judder.trainer.field.watcher import NO_LEVEL_LIMITS, SOURCE, Watcher
 
 RATE_HZ = 12_800
 LEARN_S = 20
@@ -24,7 +24,6 @@ GROWTH_DB = ((-12, 6), (-6, 6), (0, 14))
 _FAULTS_EACH = 6
 _SEVERITY = (0.4, 0.9)  # a bearing's ringing then has 1.3 to 13 times the RMS of the noise
 _DRIFT = 0.25  # each line of the machine moves by about 1 dB from one day to the next
-_NO_ZONES = Limits(zones=(1e3, 2e3, 3e3))
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Bench:
 
     def __init__(self, machine: MachineConfig, model: Model, healthy: Floats) -> None:
         points = {n: p.model_copy(update={"source": SOURCE}) for n, p in machine.points.items()}
-        changes = {"points": points, "learn_s": LEARN_S, "limits": _NO_ZONES}
+        changes = {"points": points, "learn_s": LEARN_S, "limits": NO_LEVEL_LIMITS}
         self._machine, self._model = machine.model_copy(update=changes), model
         watcher = Watcher(self._machine, model)
         watcher.feed(Block(healthy, RATE_HZ, 0.0))

@@ -6,10 +6,12 @@ from judder.edge.alarms.tracker import AlarmTracker
 from judder.edge.analysis.pipeline import Pipeline
 from judder.edge.analysis.policy import POLICY, Policy
 from judder.edge.analysis.readings import Context, Controller, Reading
-from judder.edge.config.machine import MachineConfig
+from judder.edge.config.machine import Limits, MachineConfig
 from judder.edge.sources.base import Block
 
 SOURCE = "source"
+# Level alarms are true alarms, and a random machine may earn one: simulations are about the rest.
+NO_LEVEL_LIMITS = Limits(zones=(1e3, 1e3, 1e3))
 
 
 class Watcher:
