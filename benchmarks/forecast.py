@@ -21,7 +21,7 @@ from tests.plant import JUDDER, Plant
 from tests.wear import DAY_S, FAN, HOUR_S, PUMP, ShiftWear, Wear, random_wear
 
 WEARING, STEADY, HEALTHY = 24, 6, 2
-FIRST_SEED = 3000  # the forecast was designed on lower seeds
+FIRST_SEED = 4000  # the forecast was designed on lower seeds
 FIRST_DATE_S, FILES_AHEAD = 1_600_000_000, 200
 ROUNDING_H = 1e-3
 RIVAL_WINDOWS = (1.0, 0.5, 0.25, 0.1)  # shares of the time since the alarm; it gets its best
