@@ -348,7 +348,7 @@ def test_blows_every_few_seconds_raise_nothing():
 def test_nor_do_blows_to_a_machine_that_stands():
     rig = Rig().learned()
     rig.run(6, RPM, 0)
-    readings = rig.run(120, 0, knocks_s=np.arange(9.0, 120, 14))
+    readings = rig.feed(4 * rig.sound(120, 0, knocks_s=np.arange(9.0, 120, 14)))
     assert max(reading.levels.acc_rms_g for reading in readings) > 0.04
     assert not any(reading.findings for reading in readings)
 

@@ -70,9 +70,9 @@ def _placed(knots: Sequence[Knot], now: Measurement, policy: Policy) -> list[Kno
             if (b.typical.rpm if now.rpm else b.typical.observed.speed)
             or gap.likeness > policy.surely_same_tones
         ]
-    least = min(max(gap.likeness for _, gap in knots) - _AS_ALIKE, policy.surely_same_tones)
-    if least + _AS_ALIKE < policy.same_tones:
+    if (best := max(gap.likeness for _, gap in knots)) < policy.same_tones:
         return []
+    least = min(best - _AS_ALIKE, policy.surely_same_tones)
     return [(b, gap) for b, gap in knots if gap.likeness > least or b.false_alarm]
 
 
