@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.signal import iirpeak, lfilter
 
 from judder.core.model.file import Model
 from judder.core.simulator import random_machine
@@ -15,39 +14,35 @@ from judder.edge.config.machine import Topic
 from judder.trainer.field.drives import WAYS, Shaft, machine_config
 from judder.trainer.field.duty import RATE_HZ, Hall
 from judder.trainer.field.warping import WANDERS, Wander
-from judder.trainer.field.watcher import Watcher
+from judder.trainer.field.watcher import DEFAULT_LEARN_S, Watcher
 
-SEED = 79
+_SEED = 79
 _STEP_S = 2.0  # of the hall
-_LEARN_S = (86_400.0, 1800.0, 600.0, 300.0)
-_RESONANCE_Q, _RESONANCE_GAIN = 12.0, 3.0  # a line that crosses it rises by 12 dB
 
 
 def drive_shift(
-    number: int, hours: float, model: Model, seed: int = SEED
+    number: int, hours: float, model: Model, learn_s: float = DEFAULT_LEARN_S
 ) -> tuple[float, list[AlarmEvent]]:
     """The hours judged, and the false alarms.
 
     By turns the speed comes from a tacho, the signal or a controller, and wanders in each of three
     ways. One of the first six harmonics passes through a resonance.
     """
-    rng = np.random.default_rng([seed, number])
+    rng = np.random.default_rng([_SEED, number])
     machine = replace(random_machine(rng, RATE_HZ), wander=0.0)
     way, wander = (*WAYS, "controller")[number % 3], WANDERS[number // 3 % len(WANDERS)]
-    config = machine_config(machine.rpm, machine.orders, wander, way)
-    changes = {"learn_s": _LEARN_S[number % len(_LEARN_S)]}
+    config = machine_config(machine.rpm, machine.orders, wander, way, learn_s)
     told = {"rpm": Topic(topic="rpm")} if way == "controller" else {}
-    watcher = Watcher(config.model_copy(update=changes | told), model)
+    watcher = Watcher(config.model_copy(update=told), model)
     hall, shaft = Hall(machine, rng), Shaft(RATE_HZ)
     passed_hz = rng.integers(1, 7) * machine.rpm / 60 * (1 + rng.uniform(-1, 1) * wander.share)
-    resonance, ringing = iirpeak(passed_hz, _RESONANCE_Q, RATE_HZ), np.zeros(2)
+    hall.mount(machine.rpm * (1 + np.linspace(-1, 1, 25) * wander.share), passed_hz)
     skipped = round(rng.uniform(0, _STEP_S) * RATE_HZ)  # so that frames and steps do not line up
 
     for rpm, to_rpm in pairwise(machine.rpm * np.array([*_speeds(rng, wander, hours * 3600)])):
         samples = hall.step(rpm, to_rpm)
-        rung, ringing = lfilter(*resonance, samples, zi=ringing)
         speeds = np.linspace(rpm, to_rpm, len(samples)) * hall.slip
-        block = shaft.block((samples + _RESONANCE_GAIN * rung)[skipped:], speeds[skipped:])
+        block = shaft.block(samples[skipped:], speeds[skipped:])
         # The controller's word is up to a step old.
         watcher.feed(block, Controller(rpm, load=hall.load) if told else Controller())
         skipped = 0

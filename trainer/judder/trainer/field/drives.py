@@ -18,14 +18,14 @@ from judder.edge.sources.base import Block
 from judder.trainer.field.plan import Record
 from judder.trainer.field.protocols import Rigs
 from judder.trainer.field.warping import WANDERS, WITHIN, Wander, warped
-from judder.trainer.field.watcher import NO_LEVEL_LIMITS, SOURCE, Watcher
+from judder.trainer.field.watcher import DEFAULT_LEARN_S, SOURCE, Watcher
 
 RATE_HZ = 6400.0
 STEADY = Wander(0.0, 1.0)
 WAYS = ("tacho", "signal alone")
 _SEED = 78
 _RACES = ("outer_race", "inner_race")
-_LEARN_S, _HEALTHY_S = 100.0, 150.0
+_HEALTHY_S = 150.0
 _STEP_S, _STEP_DB, _WEAR_DB = 10.0, 1.5, 36.0
 _RECORD_RATE_HZ = 12_000.0
 _NOISES_DB = np.arange(-12.0, 24, 1.5)  # over a record's own RMS
@@ -40,14 +40,15 @@ class Trial:
     """The least size at which the fault is named, on any one scale."""
 
 
-def machine_config(rpm: float, orders: Orders | None, wander: Wander, way: str) -> MachineConfig:
+def machine_config(
+    rpm: float, orders: Orders | None, wander: Wander, way: str, learn_s: float = DEFAULT_LEARN_S
+) -> MachineConfig:
     reach = wander.share + _RANGE_MARGIN
     search = SpeedRange(min=rpm * (1 - reach), max=rpm * (1 + reach))
     return MachineConfig(
         points={"p": PointConfig(source=SOURCE, orders=orders)},
         rpm=Tacho(source=SOURCE, channel=1) if way == "tacho" else search,
-        learn_s=_LEARN_S,
-        limits=NO_LEVEL_LIMITS,
+        learn_s=learn_s,
     )
 
 
@@ -63,12 +64,12 @@ class Shaft:
         return Block(np.array([samples, turns % 1 < 0.3], np.float32), self._rate_hz, 0.0)
 
 
-def figures(model: Model, rigs: Rigs, machines: int) -> Iterator[tuple[str, str]]:
+def figures(model: Model, rigs: Rigs, machines: int, learn_s: float) -> Iterator[tuple[str, str]]:
     """For simulated machines, and for one record of each real damaged race."""
     races = {
         (rig, r.label): r for rig, rs in rigs.items() for r in rs if r.orders and "race" in r.label
     }
-    kinds = {"simulated": [_Simulated(number) for number in range(machines)]}
+    kinds = {"simulated": [_Simulated(number, learn_s) for number in range(machines)]}
     for kind, subjects in (kinds | {"warped": [_Warped(r) for r in races.values()]}).items():
         for way in WAYS if subjects else ():
             steady = [subject.trial(model, STEADY, way) for subject in subjects]
@@ -103,7 +104,8 @@ def _errors(
 class _Simulated:
     """A random machine is learned, and then a race fault grows until it is named."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, learn_s: float) -> None:
+        self._learn_s = learn_s
         rng = np.random.default_rng([_SEED, number])
         # The wander is all in the speed that it is given, or its tacho would be wrong.
         self.machine: Machine = replace(random_machine(rng, RATE_HZ), wander=0.0)
@@ -111,7 +113,8 @@ class _Simulated:
 
     def trial(self, model: Model, wander: Wander, way: str) -> Trial:
         machine, shaft = self.machine, Shaft(RATE_HZ)
-        watcher = Watcher(machine_config(machine.rpm, machine.orders, wander, way), model)
+        config = machine_config(machine.rpm, machine.orders, wander, way, self._learn_s)
+        watcher = Watcher(config, model)
         simulator = Simulator(machine, RATE_HZ)
 
         def run(start_s: float, seconds: float, strength: float) -> list[float]:

@@ -1,10 +1,11 @@
 """Simulated duty: a healthy machine's working day, which must raise no alarm, and then its wear."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.signal import iirpeak, lfilter
 
 from judder.core.dsp.levels import measure_levels
 from judder.core.dsp.signal import Floats
@@ -17,16 +18,16 @@ from judder.edge.alarms.alarm import AlarmEvent, Event, Kind
 from judder.edge.analysis.readings import Controller
 from judder.edge.config.machine import MachineConfig, PointConfig, SpeedRange, Topic
 from judder.edge.sources.base import Block
-from judder.trainer.field.watcher import NO_LEVEL_LIMITS, SOURCE, Watcher
+from judder.trainer.field.watcher import DEFAULT_LEARN_S, SOURCE, Watcher, sound_gain
 
 RATE_HZ = 6400.0
-SEED = 77  # the built-in model's machines come from other seeds
+_SEED = 77  # the built-in model's machines come from other seeds
 _STEP_S = 2.0
-_LEARN_S = (86_400.0, 1800.0, 600.0)  # the default, which a shift never finishes, and short ones
 _KNOCK_EVERY_S = 120.0
 _WARMING_S, _COOLING_S, _COLD_DB = 600.0, 1200.0, 2.5
 _LOADS, _LOAD_DB, _SLIP = (50.0, 75.0, 100.0), 2.5, 0.012  # from the lightest to the heaviest
 _NEIGHBOUR_DB, _NEIGHBOUR_LOOP_S = (-25.0, -12.0), 26.0
+_RESONANCE_Q, _RESONANCE_GAIN = 12.0, 3.0  # a line that crosses it rises by 12 dB
 _FIRST_START_S = 90.0  # until then the hall is quiet: a neighbour might be learned as the machine
 _WEAR_S, _WEAR_DB = 600.0, 36.0
 
@@ -61,6 +62,16 @@ class Hall:
         self._cold_db, self._cold_tilt = rng.uniform(-_COLD_DB, _COLD_DB), rng.uniform(-0.12, 0.12)
         self._cold, self._steps, self._neighbour_runs = 1.0, 0, False
         self.load, self.slip = float(rng.choice(_LOADS)), 1.0
+        self._gain, self._ringing = 1.0, np.zeros(2)
+        self._resonance: tuple[Floats, Floats] | None = None
+
+    def mount(self, rpms: Iterable[float], resonance_hz: float | None = None) -> None:
+        """On a frame that may have a resonance, and is stiff enough for any of these speeds."""
+        if resonance_hz:
+            self._resonance = iirpeak(resonance_hz, _RESONANCE_Q, RATE_HZ)
+        trial = Simulator(self._machine, RATE_HZ)
+        self._gain = sound_gain((self._rung(trial.run(_STEP_S, rpm)) for rpm in rpms), RATE_HZ)
+        self._ringing = np.zeros(2)
 
     def step(self, rpm: float, to_rpm: float) -> Floats:
         rng, running = self._rng, to_rpm > 0
@@ -87,7 +98,14 @@ class Hall:
 
     def converted(self, samples: Floats) -> Floats:
         """The sensor's converter comes last, after all that the hall does to the sound."""
-        return np.rint(samples / self._step_g) * self._step_g if self._step_g else samples
+        samples, step_g = self._gain * self._rung(samples), self._gain * self._step_g
+        return np.rint(samples / step_g) * step_g if step_g else samples
+
+    def _rung(self, samples: Floats) -> Floats:
+        if self._resonance is None:
+            return samples
+        rung, self._ringing = lfilter(*self._resonance, samples, zi=self._ringing)
+        return np.asarray(samples + _RESONANCE_GAIN * rung)
 
 
 def _sizes(samples: Floats) -> Floats:
@@ -98,10 +116,12 @@ def _sizes(samples: Floats) -> Floats:
     return np.array([levels.acc_rms_g, levels.vel_rms_mm_s, noise_g])
 
 
-def simulated_duty(number: int, hours: float, model: Model, seed: int = SEED) -> Shift:
+def simulated_duty(
+    number: int, hours: float, model: Model, learn_s: float = DEFAULT_LEARN_S
+) -> Shift:
     """By turns, the speed is fixed, comes from a controller with the load, is searched for, or is
     not given. The last three kinds move between three speeds."""
-    rng = np.random.default_rng([seed, number])
+    rng = np.random.default_rng([_SEED, number])
     machine = random_machine(rng, RATE_HZ)
     search = SpeedRange(min=0.7 * machine.rpm, max=1.1 * machine.rpm)
     ways = (machine.rpm, Topic(topic="rpm"), search, None)
@@ -110,10 +130,10 @@ def simulated_duty(number: int, hours: float, model: Model, seed: int = SEED) ->
     config = MachineConfig(
         points={"p": PointConfig(source=SOURCE, orders=machine.orders)},
         rpm=way,
-        learn_s=_LEARN_S[number % len(_LEARN_S)],
-        limits=NO_LEVEL_LIMITS,
+        learn_s=learn_s,
     )
     watcher, hall = Watcher(config, model), Hall(machine, rng)
+    hall.mount(speeds)
 
     def feed(samples: Floats, rpm: float) -> None:
         told = Controller(rpm, load=hall.load) if isinstance(way, Topic) else Controller()

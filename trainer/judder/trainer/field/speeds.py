@@ -6,7 +6,7 @@ from pathlib import Path
 from judder.core.model.file import Model
 from judder.edge.analysis.findings import Basis
 from judder.trainer.field import drives, snapshots
-from judder.trainer.field.command import Protocol
+from judder.trainer.field.command import Protocol, Simulations
 from judder.trainer.field.drive_duty import drive_shift
 from judder.trainer.field.duty import seeds
 from judder.trainer.field.life import run_to_failure
@@ -39,14 +39,15 @@ def needs(
 
 
 def rows(
-    protocol: Protocol, model: Model, folder: Path, plan: Plan, rigs: Rigs, hours: float, first: int
+    protocol: Protocol, model: Model, folder: Path, plan: Plan, rigs: Rigs, simulations: Simulations
 ) -> Iterator[tuple[str, str, str]]:
-    """The figure, judder's value, and the rival's. `first` is the duty's first seed."""
+    """The figure, judder's value, and the rival's."""
+    hours, first, learn_s = simulations.hours, simulations.first_seed, simulations.learn_s
     if protocol == Protocol.DRIVES:
-        yield from ((name, value, "") for name, value in drives.figures(model, rigs, _DRIVES))
+        found = drives.figures(model, rigs, _DRIVES, learn_s)
+        yield from ((name, value, "") for name, value in found)
     elif protocol == Protocol.DRIVE_DUTY:
-        count = max(round(hours), 1)
-        shifts = [drive_shift(first + n, hours / count, model) for n in range(count)]
+        shifts = [drive_shift(*shift, model, learn_s) for shift in simulations.shifts]
         judged = sum(judged_hours for judged_hours, _ in shifts)
         yield "hours, and of them judged", f"{hours:g}, {judged:.1f}", ""
         alarms = [event.alarm.finding for _, events in shifts for event in events]

@@ -8,7 +8,7 @@ from judder.core.errors import JudderError
 from judder.core.model.file import Model
 from judder.trainer.field import noise, protocols, speeds, trains
 from judder.trainer.field.ablation import INPUTS, NAMER, without
-from judder.trainer.field.command import Protocol
+from judder.trainer.field.command import Protocol, Simulations
 from judder.trainer.field.contenders import Contender, Judder, Plain
 from judder.trainer.field.duty import seeds, simulated_duty
 from judder.trainer.field.life import band_rise_alarms, run_to_failure
@@ -25,7 +25,6 @@ _ON_RECORDINGS: dict[Protocol, Callable[[Contender, Rigs], Figures]] = {
     Protocol.HEALTHY_ELSEWHERE: protocols.healthy_elsewhere,
     Protocol.UNKNOWN_FAULT: protocols.unknown_fault,
 }
-_HOURS_EACH = 1.0
 _RISES_DB = (2.5, 4.0, 6.0, 9.0, 12.0)
 _ENVELOPE_THRESHOLDS = (0.6, 1.0, 1.3, 1.6, 2.0, 2.5)
 
@@ -35,8 +34,7 @@ def rows(
     plan_path: Path | None,
     model_path: Path | None,
     chosen: Sequence[Protocol] | None,
-    duty_hours: float,
-    train_seeds: Sequence[int] = range(40),
+    simulations: Simulations,
 ) -> Iterator[Row]:
     model, plan = Model.load(model_path), read_plan(plan_path)
     rigs = read_rigs(data, plan, model.front_end.sensors) if data else {}
@@ -50,8 +48,10 @@ def rows(
         Protocol.TRIALS: (bool(data and plan.trials and single), "--data, and [trials] in --plan"),
         **speeds.needs(data, plan, rigs, single),
         Protocol.SWEEP: (bool(rigs), "--data"),
-        Protocol.TRAINS: (single, "a model of one sensor"),
-        Protocol.DUTY: (single, "a model of one sensor"),
+        **dict.fromkeys(
+            (Protocol.TRAINS, Protocol.MASKED_TRAINS, Protocol.DUTY),
+            (single, "a model of one sensor"),
+        ),
         **dict.fromkeys(
             (Protocol.LABELS_IN_NOISE, Protocol.ABLATION),
             (bool(rigs) and model.front_end.evidence, "--data and a built-in model"),
@@ -73,12 +73,12 @@ def rows(
             yield from _sweep(rigs, plan, data.parent)
         elif protocol in speeds.PROTOCOLS:
             folder = data.parent if data else Path()
-            found = speeds.rows(protocol, model, folder, plan, rigs, duty_hours, train_seeds[0])
+            found = speeds.rows(protocol, model, folder, plan, rigs, simulations)
             yield from ((protocol, *row) for row in found)
-        elif protocol == Protocol.TRAINS:
-            yield from _trains(model, train_seeds)
+        elif protocol in (Protocol.TRAINS, Protocol.MASKED_TRAINS):
+            yield from _trains(protocol, model, simulations)
         elif protocol == Protocol.DUTY:
-            yield from _duty(model, duty_hours, train_seeds[0])
+            yield from _duty(model, simulations)
         elif protocol == Protocol.LABELS_IN_NOISE:
             yield from ((protocol, *row) for row in noise.labels_in_noise(model, rigs))
         else:
@@ -96,10 +96,14 @@ def _trials(model: Model, plan: Plan, folder: Path) -> Iterator[Row]:
         yield from ((name, k, _share(ours[k]), _share(plain[k])) for k in ours)
 
 
-def _trains(model: Model, chosen: Sequence[int]) -> Iterator[Row]:
-    for name, masked in (("trains", False), ("trains, masked defects", True)):
-        found = [outcome for seed in chosen for outcome in trains.outcomes(seed, model, masked)]
-        yield from ((name, k, _share(figure), "") for k, figure in trains.figures(found).items())
+def _trains(protocol: Protocol, model: Model, simulations: Simulations) -> Iterator[Row]:
+    masked, first = protocol == Protocol.MASKED_TRAINS, simulations.first_seed
+    found = [
+        outcome
+        for seed in range(first, first + simulations.trains)
+        for outcome in trains.outcomes(seed, model, masked, simulations.learn_s)
+    ]
+    yield from ((protocol, k, _share(figure), "") for k, figure in trains.figures(found).items())
 
 
 def _sweep(rigs: Rigs, plan: Plan, folder: Path) -> Iterator[Row]:
@@ -124,9 +128,9 @@ def _sweep(rigs: Rigs, plan: Plan, folder: Path) -> Iterator[Row]:
         yield from row(f"envelope grown by {threshold:g}", growth, Protocol.UNSEEN_BEARING)
 
 
-def _duty(model: Model, hours: float, first: int) -> Iterator[Row]:
-    count = max(round(hours / _HOURS_EACH), 1)
-    shifts = [simulated_duty(first + n, hours / count, model) for n in range(count)]
+def _duty(model: Model, simulations: Simulations) -> Iterator[Row]:
+    shifts = [simulated_duty(*shift, model, simulations.learn_s) for shift in simulations.shifts]
+    hours, first, count = simulations.hours, simulations.first_seed, len(shifts)
     for figure, value in {
         "hours, and of them steady": f"{hours:g}, {sum(s.judged_hours for s in shifts):.1f}",
         "false alarms": str(sum(len(s.false_alarms) for s in shifts)),

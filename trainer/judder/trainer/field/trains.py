@@ -15,10 +15,10 @@ from judder.edge.config.machine import MachineConfig
 from judder.edge.sources.base import Block
 from judder.trainer.builtin.descriptions import random_description
 from judder.trainer.field.protocols import Figures, count
-from judder.trainer.field.watcher import NO_LEVEL_LIMITS, SOURCE, Watcher
+from judder.trainer.field.watcher import DEFAULT_LEARN_S, SOURCE, Watcher, sound_gain
 
 RATE_HZ = 12_800
-LEARN_S = 20
+_HEALTHY_S = 28
 GROWTH_DB = ((-12, 6), (-6, 6), (0, 14))
 """A fault's size, and the seconds for which it stays so."""
 _FAULTS_EACH = 6
@@ -39,18 +39,21 @@ class Outcome:
 class Bench:
     """One machine, learned once, on which each fault starts afresh."""
 
-    def __init__(self, machine: MachineConfig, model: Model, healthy: Floats) -> None:
+    def __init__(
+        self, machine: MachineConfig, model: Model, healthy: Floats, learn_s: float
+    ) -> None:
         points = {n: p.model_copy(update={"source": SOURCE}) for n, p in machine.points.items()}
-        changes = {"points": points, "learn_s": LEARN_S, "limits": NO_LEVEL_LIMITS}
+        changes = {"points": points, "learn_s": learn_s}
         self._machine, self._model = machine.model_copy(update=changes), model
+        self._gain = np.float32(sound_gain(healthy, RATE_HZ))
         watcher = Watcher(self._machine, model)
-        watcher.feed(Block(healthy, RATE_HZ, 0.0))
+        watcher.feed(Block(self._gain * healthy, RATE_HZ, 0.0))
         self._learned = watcher.pipeline.dump()
 
     def alarms(self, parts: Iterable[Floats]) -> list[tuple[str, str]]:
         watcher = Watcher(self._machine, self._model)
         watcher.pipeline.restore(self._learned)
-        watcher.feed(Block(np.hstack(list(parts)), RATE_HZ, 0.0))
+        watcher.feed(Block(self._gain * np.hstack(list(parts)), RATE_HZ, 0.0))
         last = {event.alarm.alarm_id: event.alarm for event in watcher.events}
         return [
             (alarm.diagnosis, alarm.finding.component) for alarm in last.values() if alarm.finding
@@ -72,13 +75,16 @@ def is_right(train: Train, label: str, shaft: str, diagnosis: str, component: st
     return placed and diagnosis == (BEARING if unknown else label)
 
 
-def outcomes(seed: int, model: Model, masked: bool = False) -> Iterator[Outcome]:
+def outcomes(
+    seed: int, model: Model, masked: bool = False, learn_s: float = DEFAULT_LEARN_S
+) -> Iterator[Outcome]:
     """Of one random train: with no fault, and with each of several."""
     rng = np.random.default_rng([seed, 12])
     machine = random_description(rng)
     assert isinstance(machine.rpm, float)
     plant = random_plant(rng, machine.train(), machine.rpm * rng.normal(1, 0.005), RATE_HZ)
-    bench = Bench(machine, model, PlantSimulator(plant, RATE_HZ, seed).run(LEARN_S + 8, plant.rpm))
+    healthy = PlantSimulator(plant, RATE_HZ, seed).run(_HEALTHY_S, plant.rpm)
+    bench = Bench(machine, model, healthy, learn_s)
     possible = possible_faults(plant.train)
     for label in (HEALTHY, *rng.choice(list(possible), _FAULTS_EACH, replace=False).tolist()):
         component, severity = str(rng.choice(possible.get(label, [""]))), rng.uniform(*_SEVERITY)

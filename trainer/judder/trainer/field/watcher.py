@@ -1,5 +1,10 @@
 """A machine's pipeline and its alarms, as `judder run` joins them, with no store and no clock."""
 
+from collections.abc import Iterable
+
+from judder.core.dsp.levels import measure_levels
+from judder.core.dsp.signal import Floats
+from judder.core.dsp.spectra import Spectrum
 from judder.core.model.file import Model
 from judder.edge.alarms.alarm import AlarmEvent
 from judder.edge.alarms.tracker import AlarmTracker
@@ -10,8 +15,15 @@ from judder.edge.config.machine import Limits, MachineConfig
 from judder.edge.sources.base import Block
 
 SOURCE = "source"
-# Level alarms are true alarms, and a random machine may earn one: simulations are about the rest.
-NO_LEVEL_LIMITS = Limits(zones=(1e3, 1e3, 1e3))
+DEFAULT_LEARN_S: float = MachineConfig.model_fields["learn_s"].default
+
+
+def sound_gain(records: Iterable[Floats], rate_hz: float) -> float:
+    """What brings a random machine within zone A, as a new one is. A rougher one would earn a
+    level alarm, and that would be a true one."""
+    zones = Limits().zones_mm_s
+    levels = (measure_levels(r, Spectrum.of(r, rate_hz), None, zones) for r in records)
+    return min(zones[0] / max(level.vel_rms_mm_s for level in levels), 1.0)
 
 
 class Watcher:
