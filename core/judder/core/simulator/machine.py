@@ -21,6 +21,9 @@ from judder.core.simulator.parts import (
 )
 
 HALF_ORDERS = 400
+_LEAST_PULSES = (
+    15  # of a drive, to each cycle of its supply: fewer put sidebands among the first orders
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def random_machine(
     sources = Sources(
         impacts=tuple(_healthy_impacts(rng, orders, path, level_g)),
         noises=(Noise(level_g, path, _random_swells(rng, orders)),),
-        tones=tuple(_tones(rng, orders, level_g, rate_hz)),
+        tones=tuple(_tones(rng, rpm, orders, level_g, rate_hz)),
         half_orders_g=_shaft_lines(rng, rpm, path, level_g),
     )
     sensor = _random_sensor(rng, level_g, rate_hz)
@@ -157,19 +160,25 @@ def _shaft_lines(rng: Generator, rpm: float, path: Path, level_g: float) -> np.n
     return np.asarray(lines * np.exp(2j * np.pi * rng.random(HALF_ORDERS)))
 
 
-def _tones(rng: Generator, orders: Orders, level_g: float, rate_hz: float) -> list[Tone]:
+def _tones(
+    rng: Generator, rpm: float, orders: Orders, level_g: float, rate_hz: float
+) -> list[Tone]:
     def level(low_db: float, high_db: float) -> float:
         return level_g * gain(rng.uniform(low_db, high_db))
 
     mains_hz = float(rng.choice([50, 60]))
     supply = int(rng.integers(1, 4)) * rng.uniform(1.002, 1.04)  # pole pairs, and the rotor's slip
     pulsing = (Swell(2 * supply, rng.uniform(0.2, 1.2)), Swell(6 * supply, rng.uniform(0, 0.6)))
+
+    def switching_hz() -> float:
+        return max(rng.uniform(0.15, 0.48) * rate_hz, _LEAST_PULSES * supply * rpm / 60)
+
     options = [
         (0.4, Tone(level(-35, -8), hz=mains_hz)),
         (0.3, Tone(level(-30, -5), hz=2 * mains_hz)),
         (0.3, Tone(level(-30, -5), order=2 * supply)),
         (0.4, Tone(level(-15, 6), order=int(rng.integers(20, 50)), swells=pulsing)),  # rotor bars
-        (0.4, Tone(level(-10, 14), hz=rng.uniform(0.15, 0.48) * rate_hz, swells=pulsing)),  # drive
+        (0.4, Tone(level(-10, 14), hz=switching_hz(), swells=pulsing)),  # a drive
         (0.3, Tone(level(-30, -10), order=orders.bpfo * int(rng.integers(1, 4)))),
         (0.2, Tone(level(-30, -10), order=orders.bpfi)),
         (0.3, Tone(level(-35, -12), order=rng.uniform(0.3, 3))),  # a belt, or a second shaft

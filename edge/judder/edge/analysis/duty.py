@@ -151,7 +151,12 @@ def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
     if min(old.frame_s, new.frame_s) < LEAST_TONEFUL_S:
         gap, believed = Gap(0.0, False, slide(old.tones, new.tones)[2]), not now.rpm
     elif (gap := tone_gap(old, new, policy)).likeness > policy.same_tones:
-        return gap
+        if found is None or abs(found - gap.log_ratio) <= 2 * policy.same_speed:
+            return gap
+        # Fixed tones may have outvoted the shaft's. Those are believed if they bear the speeds out.
+        ratio, likeness, _ = slide(*unshared(old.tones, new.tones))
+        agreed = likeness > policy.same_tones and abs(np.log(ratio) - found) < policy.speed_step
+        return Gap(found, False, likeness) if agreed and _as_spiky(old, new) else gap
     else:  # a stated speed stands against an estimate that a new fault may have moved
         believed = before.sure_of_speed and (_as_spiky(old, new) or not now.rpm)
     believed &= now.sure_of_speed

@@ -1,6 +1,7 @@
 """The gate: is a machine that can be heard changing, or running steadily?"""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from judder.core.dsp.signal import Floats
 from judder.core.features.observation import POOLED_FRAMES, Frame
 from judder.core.speed.tones import is_toneful, slide
-from judder.edge.analysis.duty import LEAST_TONEFUL_S
+from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty
 from judder.edge.analysis.framing import Cut
 from judder.edge.analysis.policy import Policy
 
@@ -102,27 +103,27 @@ class Gate:
         self,
         frame: Frame,
         cut: Cut,
-        speed_change: float,
+        duty: Duty,
         settle_s: float,
         policy: Policy,
         wary: bool,
     ) -> Motion:
-        """`speed_change` is within the frame, as a fraction, where a track shows it. `wary`: the
-        machine may be starting for the first time, so even a slow climb is no steady running."""
+        """`wary`: the machine may be starting for the first time, so even a slow climb is no steady
+        running. Where nothing gives the speed, the level must, so no slow climb or fall is."""
         levels_db = _typical_db(frame.samples)
         early, late = np.sort(levels_db.reshape(2, -1))[:, _PARTS // 4 - 1]
         level_db = float(early + late) / 2
         toneful = cut.signal.duration_s >= LEAST_TONEFUL_S  # else each impact moves the level
-        moving = speed_change > policy.speed_step or bool(
+        moving = duty.speed_change > policy.speed_step or bool(
             toneful
             and abs(late - early) > policy.level_step_db
             and abs(np.corrcoef(levels_db, range(_PARTS))[0, 1]) > _TREND
         )
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
-        if wary and len(self._levels_db) > 2:
-            steps_db = np.diff([*self._levels_db, level_db])[-3:]
-            moved = moved or bool(steps_db.min() > 0 and steps_db.sum() > 2 * policy.climbing_db)
+        if wary or not duty.reach:
+            creep_db = _creep_db([*self._levels_db, level_db])
+            moved = moved or (creep_db if duty.reach else abs(creep_db)) > 2 * policy.climbing_db
         changed = moving or moved or not self._levels_db
         step_db = late - (self._levels_db[0] if self._levels_db and not moving else early)
         rising = step_db > 0 if abs(step_db) > policy.level_step_db / 2 else self._rising
@@ -175,6 +176,12 @@ def _typical_db(samples: Floats) -> Floats:
     # Not the median itself, which jumps between the steps of a coarse converter.
     middle = sizes[:, sizes.shape[1] // 4 : 3 * sizes.shape[1] // 4 + 1]
     return np.asarray(20 * np.log10(middle.mean(axis=1) + 1e-9))
+
+
+def _creep_db(levels_db: Sequence[float]) -> float:
+    """The sum of the last three steps, if they all go one way."""
+    steps_db = np.diff(levels_db)[-3:]
+    return float(steps_db.sum()) if abs(np.sign(steps_db).sum()) == 3 else 0.0
 
 
 def _apart(ratio: float, best: float, same: float, step: float) -> bool:

@@ -99,7 +99,11 @@ class Point:
             return self._gated(found, recent)
         recent.gate.stop(self._machine.gate.settle_s)
         recent.forget()
-        return replace(found, op_state=OpState.STOPPED) if found.usable else found
+        if not found.usable:
+            return found
+        if duty.live:  # the band of a slow shaft would add up only the sensor's own noise
+            levels = self.levels(frame, Duty(), cut.scaled)
+        return replace(found, levels=levels, op_state=OpState.STOPPED)
 
     def measure(
         self, found: Measured, speed: Speed | None, recent: Recent, context: Context
@@ -130,7 +134,8 @@ class Point:
         """`naming` may hold lines that were too faint for `findings`."""
         assert found.measurement
         cut = found.cut
-        if found.duty.tracked and is_knocked(found.frame.samples):  # no other frame outvotes it
+        alone = found.duty.tracked or (found.measurement.observed.frames == 1 and not cut.snapshot)
+        if alone and is_knocked(found.frame.samples):  # no other frame outvotes it
             return Progress()
         step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
         defect = next((finding.fault for finding in findings if finding.fault != UNKNOWN), None)
@@ -157,7 +162,7 @@ class Point:
             motion = recent.gate.pass_tracked()
         else:
             settle_s = self._machine.gate.settle_s
-            motion = recent.gate.update(frame, cut, duty.speed_change, settle_s, policy, wary)
+            motion = recent.gate.update(frame, cut, duty, settle_s, policy, wary)
         # The gate cannot see the tones of a short snapshot move, so a drive's are not pooled.
         blind = duty.search and cut.snapshot and cut.signal.duration_s < LEAST_TONEFUL_S
         if motion.changed or blind:

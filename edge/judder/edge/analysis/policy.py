@@ -56,6 +56,8 @@ class Policy:
     slight_noise_share: float = 0.25
     """And if that rises by `plain_db`, of the power without tones: a neighbour's noise, beside a
     machine at low speed and load. It lifts the noise by 1 dB."""
+    quiet_state_db: float = 5.0
+    """Those shares are of the loudest state, as far as it is within this of the present one."""
     risen_sigmas: float = 4.0
     """A rise too small to report, but enough to bear out a defect line."""
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
 
+from judder.core.dsp.envelope import Envelopes
+from judder.core.dsp.spectra import Spectrum
 from judder.core.features.observation import POOLED_FRAMES, Frame, Pool, heard_together
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.tacho import tacho_track
@@ -102,6 +104,8 @@ class Speeds:
             return duty.tracked, None
         heard = heard_together([pool for pool, _ in pools])
         speed = duty.tracked or self.finder.find(heard, duty)
+        if speed and self.stated.rpm and not duty.tracked:
+            speed = self._as_learned(heard, pools[0][1], speed)
         if not (speed and first.steady and speed.certainty < weak_under):
             return speed, None
         if duty.rpm and not duty.tracked and memory.doubts_left:
@@ -113,6 +117,19 @@ class Speeds:
             if near and (self.stated.allows(rpm) if self.stated.search else near.certainty >= 1):
                 speed = near
         return speed, doubt
+
+    def _as_learned(
+        self, heard: tuple[Spectrum, Envelopes], baselines: Sequence[Baseline], found: Speed
+    ) -> Speed:
+        """A machine of one speed is still at the learned one if that shows. Any other comb within
+        the nameplate's tolerance is then a fault's."""
+        sure = (b.typical.observed.speed for b in baselines if b.typical.sure_of_speed)
+        rpms = [speed.rpm for speed in sure if speed and self.stated.allows(speed.rpm)]
+        nearest = min(rpms, key=lambda rpm: abs(rpm - found.rpm), default=found.rpm)
+        if abs(found.rpm / nearest - 1) <= self._policy.same_speed:
+            return found
+        learned = self.finder.find(heard, Duty(nearest, _RECALLED_TOLERANCE))
+        return learned if learned and learned.certainty >= UNDOUBTED else found
 
     def _recalled(
         self, pools: Sequence[tuple[Pool, Sequence[Baseline]]], found: Speed

@@ -1,6 +1,6 @@
 """Simulated duty: a healthy machine's working day, which must raise no alarm, and then its wear."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -65,12 +65,14 @@ class Hall:
         self._gain, self._ringing = 1.0, np.zeros(2)
         self._resonance: tuple[Floats, Floats] | None = None
 
-    def mount(self, rpms: Iterable[float], resonance_hz: float | None = None) -> None:
+    def mount(self, rpms: Floats, resonance_hz: float | None = None) -> None:
         """On a frame that may have a resonance, and is stiff enough for any of these speeds."""
         if resonance_hz:
             self._resonance = iirpeak(resonance_hz, _RESONANCE_Q, RATE_HZ)
         trial = Simulator(self._machine, RATE_HZ)
-        self._gain = sound_gain((self._rung(trial.run(_STEP_S, rpm)) for rpm in rpms), RATE_HZ)
+        slowest = min(rpms)
+        records = ((self._rung(trial.run(2 * _STEP_S, rpm)), slowest) for rpm in rpms)
+        self._gain = sound_gain(records, RATE_HZ)
         self._ringing = np.zeros(2)
 
     def step(self, rpm: float, to_rpm: float) -> Floats:

@@ -45,7 +45,7 @@ class Bench:
         points = {n: p.model_copy(update={"source": SOURCE}) for n, p in machine.points.items()}
         changes = {"points": points, "learn_s": learn_s}
         self._machine, self._model = machine.model_copy(update=changes), model
-        self._gain = np.float32(sound_gain(healthy, RATE_HZ))
+        self._gain = np.float32(sound_gain([(row, None) for row in healthy], RATE_HZ))
         watcher = Watcher(self._machine, model)
         watcher.feed(Block(self._gain * healthy, RATE_HZ, 0.0))
         self._learned = watcher.pipeline.dump()

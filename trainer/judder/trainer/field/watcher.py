@@ -18,11 +18,11 @@ SOURCE = "source"
 DEFAULT_LEARN_S: float = MachineConfig.model_fields["learn_s"].default
 
 
-def sound_gain(records: Iterable[Floats], rate_hz: float) -> float:
+def sound_gain(records: Iterable[tuple[Floats, float | None]], rate_hz: float) -> float:
     """What brings a random machine within zone A, as a new one is. A rougher one would earn a
-    level alarm, and that would be a true one."""
+    level alarm, and that would be a true one. Each record comes with its rpm."""
     zones = Limits().zones_mm_s
-    levels = (measure_levels(r, Spectrum.of(r, rate_hz), None, zones) for r in records)
+    levels = (measure_levels(r, Spectrum.of(r, rate_hz), rpm, zones) for r, rpm in records)
     return min(zones[0] / max(level.vel_rms_mm_s for level in levels), 1.0)
 
 

@@ -36,6 +36,7 @@ _OVER_PEAK_DB = 1.5  # a load that was learned may come back a little heavier
 _LEAST_LINE_DB = -20.0  # 0.1 mm/s
 _LEAST_HARMONIC_DB = 0.0  # 1 mm/s: at another speed, a smaller one may have met a resonance
 _FREAK_BANDS = 3  # at another speed a tone or two may sit on a resonance; damage lifts many bands
+_BAND_STEP = np.log(2) / 6  # between the centres of two bands
 _SAME_REACH = 1.2  # of two top bands: one band apart
 _TYPICAL_DB_PER_DECADE = 35.0  # of the RMS, for a tenth of the speed
 _MM_S_PER_G = velocity_per_g(BAND_CENTRES_HZ)
@@ -103,9 +104,15 @@ def _has_lost_a_tone(baseline: Baseline, now: Measurement, policy: Policy) -> bo
 
 
 def compare(
-    baseline: Baseline, now: Measurement, gap: Gap, policy: Policy, resonant: bool = False
+    baseline: Baseline,
+    now: Measurement,
+    gap: Gap,
+    policy: Policy,
+    resonant: bool = False,
+    loudest_db: float = -np.inf,
 ) -> Change:
-    """`resonant`: at a speed that the baseline has not heard, a tone may have met a resonance."""
+    """`resonant`: at a speed that the baseline has not heard, a tone may have met a resonance.
+    `loudest_db` is the RMS of the machine's loudest state."""
     resonance_db = policy.resonance_db * _unheard(baseline, gap, policy) if resonant else 0.0
     in_state = is_in_state(baseline, now, gap, policy)
     usual, levels = profile(baseline.typical.observed), profile(now.observed)
@@ -119,13 +126,16 @@ def compare(
     expected = at_speed(usual, gap.log_ratio)
     if in_state:
         limit = _own_limits(baseline, clear, sigma, gap, policy)
+        if not (now.rpm or now.sure_of_speed):  # a slow change of speed may have gone unseen
+            limit[BANDS] = _with_tones_moved(limit[BANDS], _BAND_STEP, -_BAND_STEP)
     else:
         expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
         limit = _limits_elsewhere(baseline, clear, now, gap, policy)
     if SHAFT in limit and (now.tracked or baseline.typical.tracked or not now.sure_of_speed):
         # A cursor that moves, or has to be wide, may take in a tone that its band always held.
         limit[SHAFT] = np.fmax(limit[SHAFT], _band_velocities_db(usual, now) + policy.least_rise_db)
-    limit = _with_slight_additions(limit, expected, now, policy)
+    quieter_db = min(max(loudest_db - baseline.rms_db, 0.0), policy.quiet_state_db)
+    limit = _with_slight_additions(limit, expected, quieter_db, now, policy)
     limit |= {group: limit[group] + resonance_db for group in TONES if group in limit}
     rise: Profile = {group: levels[group] - expected[group] for group in usual}
     excess: Profile = {group: levels[group] - limit[group] for group in usual}
@@ -241,17 +251,20 @@ def _limits_elsewhere(
 
 
 def _with_slight_additions(
-    limit: Profile, expected: Profile, now: Measurement, policy: Policy
+    limit: Profile, expected: Profile, quieter_db: float, now: Measurement, policy: Policy
 ) -> Profile:
-    """Room for what is slight beside the machine itself, however it stands out in a quiet band."""
-    power = {group: np.nan_to_num(10 ** (db / 10)) for group, db in expected.items()}
+    """Room for what is slight beside the machine itself, however it stands out in a quiet band.
+    A neighbour is no fainter in a state that is `quieter_db` under the machine's loudest."""
+    power = {group: np.nan_to_num(10 ** ((db + quieter_db) / 10)) for group, db in expected.items()}
     velocity = power[BANDS] @ _MM_S_PER_G**2 * policy.slight_velocity_share
     # A short record shows no defect lines, so its floor is the only early sign, and gets less room.
     floor_share = policy.slight_floor_share / (2 if now.observed.frame_s < LEAST_TONEFUL_S else 1)
+    # Sooner or later a 1x that moves will cross a neighbour's.
+    first_share = now.tracked * policy.slight_share / policy.slight_velocity_share
     slight = {
         BANDS: np.minimum(policy.slight_share * power[BANDS].sum(), velocity / _MM_S_PER_G**2),
         FLOOR: np.full(1, floor_share * power[BANDS].sum()),
-        SHAFT: velocity * ~FIRST_ORDER,
+        SHAFT: velocity * np.where(FIRST_ORDER, first_share, 1),
         VELOCITY: np.full(1, 10 ** (_LEAST_LINE_DB / 10)),
     }
     if not power[FLOOR].any():  # the bands alone must then watch the floor
@@ -271,11 +284,11 @@ def _band_velocities_db(levels: Profile, now: Measurement) -> Floats:
     return np.asarray(levels[BANDS][bands] + decibels(_MM_S_PER_G[bands] ** 2))
 
 
-def _with_tones_moved(bands_db: Floats, log_ratio: float) -> Floats:
-    """What bands may hold at another speed: the resonances that stay, or the tones that move."""
+def _with_tones_moved(bands_db: Floats, *log_ratios: float) -> Floats:
+    """What bands may hold at other speeds: the resonances that stay, or the tones that move."""
     octaves = np.log(BAND_CENTRES_HZ)
-    moved = np.interp(octaves - log_ratio, octaves, bands_db)
-    return np.where(np.isnan(bands_db), np.nan, np.fmax(bands_db, moved))
+    moved = [np.interp(octaves - log_ratio, octaves, bands_db) for log_ratio in log_ratios]
+    return np.where(np.isnan(bands_db), np.nan, np.fmax.reduce([bands_db, *moved]))
 
 
 def _largest(values: Floats) -> float:

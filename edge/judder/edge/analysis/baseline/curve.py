@@ -32,7 +32,24 @@ def nearest_change(
     knots = [(baseline, speed_gap(baseline.typical, now, policy)) for baseline in baselines]
     if not knots:
         return None
-    knots = _placed(knots, now, policy) or knots
+    change = _change_among(_placed(knots, now, policy) or knots, baselines, now, policy)
+    if not change.changed or now.rpm or now.sure_of_speed:
+        return change
+    # With no speed, the level tells the state too. Tones that a neighbour keeps alike may not.
+    own_db = abs(now.rms_db - change.baseline.rms_db)
+    likelier = [
+        (baseline, gap)
+        for baseline, gap in knots
+        if abs(now.rms_db - baseline.rms_db) < own_db - policy.level_step_db
+        and gap.log_ratio > -policy.same_speed
+    ]
+    other = _change_among(likelier, baselines, now, policy) if likelier else change
+    return change if other.changed else other
+
+
+def _change_among(
+    knots: list[Knot], baselines: Sequence[Baseline], now: Measurement, policy: Policy
+) -> Change:
     knots.sort(key=lambda knot: (_distance(knot, now, policy), abs(knot[1].log_ratio)))
     (nearest, gap), least = knots[0], _distance(knots[0], now, policy)
     finished = any(b.frozen and not b.false_alarm for b in baselines)
@@ -42,8 +59,9 @@ def nearest_change(
     near = [k for k in knots if _distance(k, now, policy) <= least * (1 + policy.same_speed)]
     if now.tracked:
         near = [k for k in near if k[0] is nearest or k[0].false_alarm]
+    loudest_db = max((b.rms_db for b in baselines if not b.false_alarm), default=-np.inf)
     change = min(
-        (compare(baseline, now, gap, policy, resonant) for baseline, gap in near),
+        (compare(baseline, now, gap, policy, resonant, loudest_db) for baseline, gap in near),
         key=lambda c: (
             c.changed or c.fall_db > policy.fall_db,
             c.fall_db > policy.fall_db,
@@ -54,7 +72,7 @@ def nearest_change(
         ),
     )
     if among and (beyond := _beyond(knots, change.gap, now)):
-        change = _between(change, compare(beyond[0], now, beyond[1], policy, resonant))
+        change = _between(change, compare(beyond[0], now, beyond[1], policy, resonant, loudest_db))
     own = change.baseline
     reached = now.tracked and abs(gap.log_ratio) <= 2 * policy.same_speed and not own.provisional
     known = own.frozen or own.unannounced if change.in_state else among or reached

@@ -25,6 +25,8 @@ _LEAST_SHARE = 1 / MAX_STATES  # of `learn_s`, so that at least one state always
 _KNOT_SHARE, _KNOT_FRAMES = 1 / 8, 12  # what a drive's speed needs, of `learn_s` and at least
 _LONGEST_PAUSE_S = 3600.0  # so a day of learning takes at least 24 snapshots
 _DAY_S = 86_400.0
+_WATCHED_FRAMES = 15  # three pools: time for a line to come out in full, and to gather its votes
+_WATCHED_SHARE = 1 / 8  # of `learn_s`, at most
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,8 @@ class Learner:
         """From healthy examples and false alarms."""
         self._rescaled: float | None = None
         """By so much, until a frame has borne that out."""
+        self._watched_frames = 0.0
+        """How many of late have held lines that stand over their baseline's."""
 
     @property
     def in_force(self) -> list[Baseline]:
@@ -141,7 +145,7 @@ class Learner:
         kept = int(self.share(baseline) * samples) if baseline.frames else -1
         pause_s = min(max(step.since_s, step.fresh_s), _LONGEST_PAUSE_S)
         by_calendar = step.snapshot and self._learn_s >= _DAY_S
-        baseline.learn(now, step.bands_db)
+        baseline.learn(now, step.bands_db, lines=not self._may_be_growing(now, step, change))
         baseline.learned_s += pause_s if by_calendar else step.fresh_s
         baseline.span_s += pause_s
         baseline.scale = step.scale
@@ -165,12 +169,21 @@ class Learner:
             tuple(notices),
         )
 
+    def _may_be_growing(self, now: Measurement, step: Step, change: Change | None) -> bool:
+        """New lines are watched for a while before they are learned. Else a young baseline would
+        keep up with a young fault. A drive never stays for so long at one speed."""
+        own = change.contrast if change and change.in_state and not now.tracked else None
+        grown = bool(own and own.typical and own.grown_cells)
+        most = min(_WATCHED_FRAMES, _WATCHED_SHARE * self._learn_s / step.fresh_s)
+        watching = grown and self._watched_frames < most
+        self._watched_frames += watching if grown else -self._watched_frames / _WATCHED_FRAMES
+        return watching
+
     def _settling(self, now: Measurement, step: Step) -> Baseline | None:
         """The one that is settling, if this frame agrees with it; else a new one in its place."""
         for baseline in [b for b in self.learned if b.phase == Phase.SETTLING]:
             gap = speed_gap(baseline.typical, now, self._policy)
-            step_db = now.rms_db - baseline.rms_db
-            same_level = abs(step_db) < self._policy.least_rise_db
+            same_level = abs(now.rms_db - baseline.rms_db) < self._policy.least_rise_db
             if same_level and is_in_state(baseline, now, gap, self._policy):
                 return baseline
             # Snapshots catch a drive at any speed, so each speed gathers its own.

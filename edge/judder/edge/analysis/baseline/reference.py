@@ -99,7 +99,7 @@ class Baseline:
     """The most that can ever be. It is set once, when the baseline has settled."""
     _spectra: tuple[OrderSpectra, OrderSpectra] | None = None
 
-    def learn(self, now: Measurement, frame_db: Floats) -> None:
+    def learn(self, now: Measurement, frame_db: Floats, lines: bool = True) -> None:
         """Add a frame: its own band levels, and the measurement that it ends."""
         observed = now.observed
         most_db = observed.bands_db + _KNOCK_DB + 2 * chance_db(observed.frame_s)[BANDS]
@@ -111,7 +111,8 @@ class Baseline:
         if now.rpm:
             self.stats["rpm"].add(now.rpm)
         self.learn_floor(observed)
-        if not (now.rpm or now.sure_of_speed):  # guesses differ, and would smear every line
+        # Guesses at the speed differ, and would smear every line.
+        if not (lines and (now.rpm or now.sure_of_speed)):
             observed = replace(observed, lines=None)
         self.learn_lines(observed)
         if self.phase == Phase.LEARNING:

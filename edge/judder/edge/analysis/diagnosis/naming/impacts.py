@@ -255,6 +255,8 @@ def _needed_db(scene: Scene, impact: Impact) -> tuple[float, float]:
     # A healthy machine has many rhythms that nobody has described.
     doubts = 0 if heard.in_state else 3 if searched or tooth else 1
     doubts += 2 * (searched and not heard.compared)
+    if forcing is None and heard.in_state and not (heard.changed or _lacks_geometry(scene, heard)):
+        doubts += 2  # it fits none of the bearings here and lifts nothing, so it may be next door's
     doubts += 2 * (not tooth and bool(impact.in_step_with(scene, parts=2)))
     growth_doubts = doubts + searched + (heard.in_state and not risen)
     growth_db = policy.family_growth_db + policy.doubt_db * growth_doubts

@@ -38,6 +38,8 @@ _FLOW_BELOW_HZ, _FLOW_ORDERS = 1000.0, 80.0  # the higher: turbulence moves up w
 _FLOW_COUPLING = 2.5  # dB that turbulence can add to a pump's harmonics for each dB of its floor
 _OTHER_THAN_FIRST = 0.9  # a line that is one shaft's 1x and another's harmonic is likelier the 1x
 
+_REMOTE_PER_DB = 0.02  # of a claim's weight: lines that two shafts share are the louder one's
+
 
 def rotor_claim(scene: Scene, coupled: Sequence[Shaft], lines: Sequence[Grown]) -> Claim | None:
     """For shafts that turn as one."""
@@ -70,7 +72,8 @@ def rotor_claim(scene: Scene, coupled: Sequence[Shaft], lines: Sequence[Grown]) 
         own,
         cited,
         line,
-        1.0 if first else _OTHER_THAN_FIRST,
+        (1.0 if first else _OTHER_THAN_FIRST)
+        * (1 - _REMOTE_PER_DB * scene.remoteness_db(shaft.name, loudest)),
         reported,
     )
 
@@ -112,12 +115,13 @@ def _fault(radial: _Lines, axial: _Lines) -> str | None:
     long_row = row.sum() >= _LONG_ROW and (row & (_HARMONICS % 2 == 1)).sum() >= 2
     # With nothing to compare, one loud harmonic may be a vane pass that nobody has described.
     if long_row and (compared or added[1:].max() < _LONE_SHARE * added.sum()):
-        halves = np.count_nonzero(added[_HARMONICS % 1 > 0] > _HALF_SHARE * added.max())
+        halves = added[_HARMONICS % 1 > 0] / added.max()
+        lifts_off = (halves > _HALF_SHARE).sum() >= _LONG_ROW or halves.sum() > _PROMINENT_SHARE
         # By what each has added: many faint harmonics do not outvote a few that have leapt.
         others = np.flatnonzero(added[1:]) + 1
         others_db = np.average(rise_db[others], weights=added[others])
         driven = first >= _LEADING and rise_db[0] >= others_db
-        if halves >= _LONG_ROW or not (driven or first >= _RULING):
+        if lifts_off or not (driven or first >= _RULING):
             return "looseness"
         return "misalignment" if _axial_first(radial, axial) else "unbalance"
     if _HARMONICS[added.argmax()] not in (1, 2, 3) or added[:2].sum() < _BESIDE_THIRD * added[2]:
@@ -159,4 +163,6 @@ def _hydraulic(scene: Scene, shaft: Shaft, cited: Hit, own: Sequence[Hit]) -> bo
     top_hz = max(_FLOW_BELOW_HZ, _FLOW_ORDERS * shaft_hz)
     flow_db = max(h.contrast.floor_rise_db(high_hz=top_hz) for h in at_pump or scene.points)
     beyond_db = _FLOW_COUPLING * (flow_db - policy.level_step_db / 2)
-    return cited.grown.peak.rise_db < policy.line_growth_db + beyond_db
+    peaks = [hit.grown.peak for hit in own]
+    rise_db = np.average([peak.rise_db for peak in peaks], weights=[peak.added for peak in peaks])
+    return max(float(rise_db), cited.grown.peak.rise_db) < policy.line_growth_db + beyond_db
