@@ -92,6 +92,25 @@ def test_a_fault_ages_on_when_its_source_is_replaced(plant, drop):
     assert fault_age_s(plant) - before_s == pytest.approx(3600, abs=5)
 
 
+def test_a_live_source_beside_the_files_does_not_age_them_again(plant, drop):
+    plant.wav("live.wav", pump(2))
+    points = {"de": {"source": "s", "bearing": "6205"}, "fe": {"source": "live"}}
+    plant.configure(
+        sources=plant.config["sources"] | {"live": {"type": "file", "paths": ["live.wav"]}},
+        machines={"pump": plant.config["machines"]["pump"] | {"points": points}},
+    )
+    clocks_s = []
+    for _ in range(2):
+        with mock.patch("judder.edge.messages.time", wraps=time) as clock:
+            clock.time_ns = lambda: time.time_ns() + len(clocks_s) * 30 * 3600 * 10**9
+            with plant.running():
+                frames(plant, 1)
+                drop(3, "outer_race", 2)
+                frames(plant, 4)
+        clocks_s.append(json.loads(stored(plant, "SELECT dumped FROM votes"))["clocks_s"])
+    assert clocks_s[1]["de"] - clocks_s[0]["de"] < 600
+
+
 @pytest.mark.parametrize(("age_days", "believed"), [(20, True), (9000, False), (-1, False)])
 def test_files_that_come_together_lie_in_the_trend_as_they_were_made(
     plant, drop, age_days, believed

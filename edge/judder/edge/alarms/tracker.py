@@ -130,10 +130,10 @@ class AlarmTracker:
         events = [self._hear_instrument(point, t_s, health) for _ in range(RAISE_AFTER)]
         return [event for event in events if event]
 
-    def pass_time(self, seconds: float) -> None:
-        """In which nothing was watched."""
-        clocks_s = self._memory.clocks_s
-        clocks_s.update({point: clock_s + seconds for point, clock_s in clocks_s.items()})
+    def pass_time(self, points: Iterable[str], seconds: float) -> None:
+        """In which these points were not watched."""
+        for point in self._memory.clocks_s.keys() & points:
+            self._memory.clocks_s[point] += seconds
 
     def start_afresh(self, t_s: float, relearn: int) -> list[AlarmEvent]:
         """Close the machine alarms, because what they were judged against no longer holds."""

@@ -1,6 +1,7 @@
 """One machine: its pipeline, its alarms, and what is kept and said about it."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -71,8 +72,8 @@ class Monitor:
         self._votes_due_s, self._votes_saved = 0.0, True
         self._watches: dict[str, SilenceWatch] = {}  # by source
         self._t_s: dict[str, float] = {}
-        self._recorded_ms = 0
-        """When the latest frame was recorded, even if that was before a restart."""
+        self._recorded_ms: dict[str, int] = {}
+        """By source, when its latest frame was recorded, even if that was before a restart."""
         self._published: tuple[object, ...] = ()
         self._refresh_at_s = 0.0
         self._state = self._display.state(None, False)
@@ -81,7 +82,8 @@ class Monitor:
         """Take over from the store, or from the monitor of an earlier config."""
         self._watches = {source: SilenceWatch() for source in self.sources}
         if old is None:
-            votes, self._recorded_ms = self._store.votes.load(self.name)
+            votes, recorded_ms = self._store.votes.load(self.name)
+            self._recorded_ms = dict.fromkeys(self.sources, recorded_ms)
             alarms = [record.alarm for record in self._store.alarms.open(self.name)]
             self.tracker = AlarmTracker(self.config.alarm, alarms, votes)
             self._recall_instruments(alarms)
@@ -185,7 +187,7 @@ class Monitor:
         broke_off = block.gap or not block.samples.size
         ts, current = arrival.ts(t_s), not broke_off or t_s > block.start_s + 1 / block.rate_hz
         recorded_ms = block.receipt.made_ns // 1_000_000 if block.receipt else ts
-        self._keep_time(frame[0], recorded_ms)
+        self._keep_time(source, frame, recorded_ms)
         ts = recorded_ms if 0 < ts - recorded_ms < _BELIEVED_AGE_MS else ts
         self._recorder.see(source, frame, self.teaching.save)
         self._votes_saved &= self.tracker.idle
@@ -199,16 +201,21 @@ class Monitor:
         self._publish_state()
         self.teaching.see(source, vibration)
 
-    def _keep_time(self, reading: Reading, recorded_ms: int) -> None:
+    def _keep_time(self, source: str, frame: list[Reading], recorded_ms: int) -> None:
         """A new stream's time starts from 0, so the alarms are told what lay before it.
 
         That is not how long judder was away: snapshots that have waited bring their own gaps.
         """
-        if not self._t_s or reading.t_s < self._t_s.get(reading.point, 0.0):
-            self.tracker.pass_time(max(recorded_ms - self._recorded_ms, 0) / 1000)
+        before_ms = self._recorded_ms.get(source, self._last_recorded_ms)
+        new = [r.point for r in frame if r.t_s < self._t_s.get(r.point, math.inf)]
+        self.tracker.pass_time(new, max(recorded_ms - before_ms, 0) / 1000)
         # A straggler does not set the clock back, and a wrong date ahead does not hold it there.
-        if not recorded_ms < self._recorded_ms <= now_ms():
-            self._recorded_ms = recorded_ms
+        if not recorded_ms < before_ms <= now_ms():
+            self._recorded_ms[source] = recorded_ms
+
+    @property
+    def _last_recorded_ms(self) -> int:
+        return max(self._recorded_ms.values(), default=0)
 
     def _announce(self, events: list[AlarmEvent], ts: int) -> None:
         """The waveforms follow the events, but are dated first, for a label that comes at once."""
@@ -225,7 +232,7 @@ class Monitor:
     def _save_votes(self) -> None:
         def save() -> None:
             with self._store.db.transaction():
-                self._store.votes.save(self.name, self.tracker.dump(), self._recorded_ms)
+                self._store.votes.save(self.name, self.tracker.dump(), self._last_recorded_ms)
                 self._store.alarms.refresh(self.tracker.open_alarms)
 
         self._votes_due_s = time.monotonic() + VOTES_S
