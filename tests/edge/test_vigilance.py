@@ -198,6 +198,7 @@ def test_what_a_faster_rate_newly_hears_is_not_taken_for_healthy():
     ("spoil", "words"),
     [
         (lambda x: sosfilt(butter(2, 700, fs=RATE_HZ, output="sos"), x), "mount"),
+        (lambda x: sosfilt(butter(1, 1500, fs=RATE_HZ, output="sos"), x), "mount"),
         (lambda x: x * 10 ** (-9 / 20), "mount"),
         (lambda x: x * 10.5, "sensitivity"),
         (lambda x: x * 0.1, "sensitivity"),
@@ -375,3 +376,25 @@ def test_a_label_holds_though_its_example_begins_before_the_fault():
     rig.pipeline.teach([Example("spall", {"de": Signal(onset[None], rig.rate_hz)}, RPM)])
     nearest = rig.run(12, fault="outer_race")[-1].verdict.neighbours[0]
     assert nearest.label == "spall" and nearest.distance < 0.4
+
+
+def test_a_young_baseline_does_not_keep_up_with_a_young_fault():
+    machine = Textbook()
+    rig = watch(machine, 16, learn_s=None)
+    rig.feed(machine.run(24, "outer_race", (-16, -8)))
+    assert rig.story() == ["raised watch outer_race"]
+
+
+def test_with_no_speed_given_blows_that_come_with_a_new_speed_are_not_learned():
+    machine = Textbook()
+    rig = watch(machine, rpm=None)
+    rig.feed(machine.run(30, "outer_race", 0, speed=0.78))
+    assert rig.story() == ["raised watch unknown"]
+
+
+def test_a_named_fault_that_shows_once_a_minute_adds_up():
+    machine = Simulated()
+    rig = watch(machine)
+    for _ in range(5):
+        rig.feed(np.concatenate([machine.run(2, "outer_race", 12), machine.run(58)]))
+    assert rig.story()[0] == "raised plan outer_race"

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from judder.core.machine.faults import UNKNOWN
 from judder.edge.analysis.findings import Finding
 
 # A machine that runs in short bursts still gathers its bad verdicts within an hour; knocks on one
 # that stands still do not.
 VOTE_LIFE_S = 3600.0
 _FIRM_MEMORY = 10  # times `raise_after` verdicts: a plain fault need show in one frame of ten
+_NAMED_MEMORY = 100  # and with a name, which no knock earns, in one of a hundred
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,12 @@ class Vote:
     clock_s: float
     frame: int
     verdict: int
+
+    def memory(self, needed: int) -> int:
+        """For how many verdicts it counts."""
+        if not self.firm:
+            return 2 * needed - 1
+        return needed * (_FIRM_MEMORY if self.finding.fault == UNKNOWN else _NAMED_MEMORY)
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Tally:
         self.votes = [
             vote
             for vote in self.votes[-span:]
-            if self.verdicts - vote.verdict < (_FIRM_MEMORY * needed if vote.firm else span)
+            if self.verdicts - vote.verdict < vote.memory(needed)
             # Old in frames as well as in time, since snapshots in a row may be hours apart.
             and (clock_s - vote.clock_s <= VOTE_LIFE_S or self.frames - vote.frame < span)
         ]

@@ -52,8 +52,8 @@ class Background:
 
     def hear(self, stopped: Frame | None, baselines: Sequence[Baseline], policy: Policy) -> None:
         """None for a frame of any other state. What is about as loud as running is never taken."""
-        last, self._last = self._last, _Sound.of(stopped) if stopped else None
-        if not (baselines and last and self._last and last.fits(self._last)):
+        last, self._last = self._last, _Sound.of(stopped) if stopped and baselines else None
+        if not (last and self._last and last.fits(self._last)):
             return
         more = heard = last.joined(self._last, np.minimum)
         if self._most and self._most.fits(heard):
@@ -62,7 +62,7 @@ class Background:
         quiet = (sound for sound in (more, heard) if total_db(sound.bands_db) < most_db)
         self._most = next(quiet, self._most)
 
-    def discounted(self, change: Change, now: Observation, policy: Policy) -> Change:
+    def discounted(self, change: Change, now: Observation) -> Change:
         """With room for all of it on top of what the baseline predicts."""
         contrast, most = change.contrast, self._most
         if most is None or not (change.changed or (contrast and contrast.grown_tones)):
@@ -83,6 +83,6 @@ class Background:
                 for spectra in (contrast.typical, contrast.ceiling)
             )
             contrast = replace(contrast, typical=typical, ceiling=ceiling)
-        plain = change.overall_db > policy.plain_db  # which nothing so quiet explains
-        score = change.score if plain else min(change.score, share_of_limit(change.rise, excess))
+        # Nothing so quiet explains a change in the signal as a whole.
+        score = min(change.score, max(change.whole_score, share_of_limit(change.rise, excess)))
         return replace(change, excess=excess, contrast=contrast, score=score)

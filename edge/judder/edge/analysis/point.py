@@ -134,7 +134,9 @@ class Point:
         """`naming` may hold lines that were too faint for `findings`."""
         assert found.measurement
         cut = found.cut
-        alone = found.duty.tracked or (found.measurement.observed.frames == 1 and not cut.snapshot)
+        # In a short snapshot, a machine's own blows pass for knocks.
+        first = found.measurement.observed.frames == 1 and cut.signal.duration_s >= LEAST_TONEFUL_S
+        alone = found.duty.tracked or first
         if alone and is_knocked(found.frame.samples):  # no other frame outvotes it
             return Progress()
         step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
@@ -186,7 +188,7 @@ class Point:
         rpm = speed.rpm if speed and duty.tracked else duty.rpm
         now = Measurement(observed, rpm, self.load_band(duty), duty.tracked is not None)
         change = nearest_change(baselines, now, policy)
-        change = change and recent.background.discounted(change, observed, policy)
+        change = change and recent.background.discounted(change, observed)
         found = replace(found, measurement=now, change=change)
         if has_started(found, context.changed, policy):
             self.learner.learned = []

@@ -46,8 +46,8 @@ class Policy:
     resonance_db: float = 14.0
     """More for tones, at a speed that a drive passes for the first time. With `bound_db`, it is the
     peak of a resonance with 4 % of damping."""
-    slight_share: float = 0.08
-    """A tone with less of the power than this may be a neighbour's, heard 12 dB down."""
+    slight_share: float = 0.12
+    """A tone with less of the power than this may be a neighbour's: 12 dB down, at a light load."""
     slight_velocity_share: float = 0.5
     """The same for velocity, of which a neighbour's unbalance is a larger part at low speed. It
     lifts the RMS by under a quarter."""
@@ -58,6 +58,8 @@ class Policy:
     machine at low speed and load. It lifts the noise by 1 dB."""
     quiet_state_db: float = 5.0
     """Those shares are of the loudest state, as far as it is within this of the present one."""
+    spikier: float = 0.12
+    """A rise of the envelopes' spikiness. Healthy records at any speeds differ by under 0.08."""
     risen_sigmas: float = 4.0
     """A rise too small to report, but enough to bear out a defect line."""
 

@@ -23,9 +23,9 @@ def seen(found: Measured, policy: Policy) -> Seen | None:
     """None for a frame that is not to be named."""
     now, change = found.measurement, found.change
     louder = change and change.changed and change.overall_db > found.motion.loud_db(policy)
-    return (
-        Seen(now.observed, change, found.cut.scaled) if now and (found.steady or louder) else None
-    )
+    if not (now and (found.steady or louder)):
+        return None
+    return Seen(now.observed, change, found.cut.scaled, now.tracked)
 
 
 def read_signs(

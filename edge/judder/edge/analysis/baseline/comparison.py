@@ -54,6 +54,8 @@ class Change:
     """Over what it allows."""
     score: float
     """The largest rise as a share of what is allowed: over 1 is a change."""
+    whole_score: float
+    """The same for the signal as a whole: its RMS, and its blows."""
     risen: bool
     """Something has risen beyond its scatter, if only by a little."""
     overall_db: float
@@ -154,7 +156,8 @@ def compare(
     wider = np.isnan(usual[BANDS]).sum() > np.isnan(levels[BANDS]).sum() + 1
     allowed_db = policy.plain_db + policy.other_state_db * (wider + other_load(baseline, now))
     allowed_db += resonance_db
-    score = max(overall_db / allowed_db, share_of_limit(rise, excess))
+    whole_score = max(overall_db / allowed_db, _blows_score(baseline, now, policy))
+    score = max(whole_score, share_of_limit(rise, excess))
     fall_db = _TYPICAL_DB_PER_DECADE * min(decades, 0) - louder_db
     sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy) - resonance_db) / sigma[BANDS]
     tones_db = policy.resonance_db if astray and in_state else resonance_db
@@ -166,6 +169,7 @@ def compare(
         rise=rise,
         excess=excess,
         score=score,
+        whole_score=whole_score,
         risen=score > 1 or (in_state and _largest(sigmas) > policy.risen_sigmas),
         overall_db=overall_db,
         fall_db=fall_db - policy.bound_db * other_load(baseline, now),
@@ -179,6 +183,14 @@ def compare(
 def share_of_limit(rise: Profile, excess: Profile) -> float:
     """The largest rise, as a share of what is allowed."""
     return max(_largest(rise[group] / (rise[group] - excess[group])) for group in rise)
+
+
+def _blows_score(baseline: Baseline, now: Measurement, policy: Policy) -> float:
+    """With no speed no defect's lines can be read, but its blows still make the signal spiky."""
+    old, new = baseline.typical.observed, now.observed
+    if new.speed or new.frames < policy.settle_frames or new.frame_s < LEAST_TONEFUL_S:
+        return 0.0
+    return (new.spikiness - old.spikiness) / policy.spikier
 
 
 def _cursors_agree(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:

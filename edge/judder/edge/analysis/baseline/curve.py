@@ -33,14 +33,14 @@ def nearest_change(
     if not knots:
         return None
     change = _change_among(_placed(knots, now, policy) or knots, baselines, now, policy)
-    if not change.changed or now.rpm or now.sure_of_speed:
+    if not change.changed or now.rpm or (now.sure_of_speed and change.in_state):
         return change
-    # With no speed, the level tells the state too. Tones that a neighbour keeps alike may not.
-    own_db = abs(now.rms_db - change.baseline.rms_db)
+    # That baseline may be of a neighbour, if the machine has been louder at no higher a speed.
+    least_db = change.baseline.rms_db + policy.level_step_db / 2
     likelier = [
         (baseline, gap)
         for baseline, gap in knots
-        if abs(now.rms_db - baseline.rms_db) < own_db - policy.level_step_db
+        if abs(now.rms_db - baseline.rms_db) < now.rms_db - least_db
         and gap.log_ratio > -policy.same_speed
     ]
     other = _change_among(likelier, baselines, now, policy) if likelier else change

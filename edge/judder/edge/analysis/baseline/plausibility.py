@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from judder.core.dsp.spectra import FLOOR_EDGES_HZ
 from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.reference import BANDS, FLOOR, FLOOR_CENTRES_HZ
 from judder.edge.analysis.policy import Policy
@@ -10,6 +11,7 @@ from judder.edge.instrument import Health, Status
 _UNIFORM_DB = 1.5  # a gain moves all bands alike, but for chance
 _NEAR_DB = 2.0  # of a power of ten, which a misplaced decimal point gives, and m/s2 read as g
 _UPPER_HZ = 1400.0  # a loose mount passes little above it
+_TOP_BANDS = 3  # an octave
 _CHECK_SCALE = "check the source's sensitivity and unit, or relearn"
 
 
@@ -27,10 +29,13 @@ def wrong_gain(change: Change, policy: Policy) -> Health | None:
 
 def fading_sensor(change: Change, policy: Policy) -> Health | None:
     """For a machine that runs. Damage only ever adds vibration."""
-    upper = change.rise[FLOOR][FLOOR_CENTRES_HZ > _UPPER_HZ]
-    upper = upper[~np.isnan(upper)]
-    if change.in_state and len(upper) and (fall_db := -np.median(upper)) > policy.muffled_db:
-        words = f"above {_UPPER_HZ:,.0f} Hz the signal is {fall_db:.0f} dB under its baseline"
+    upper = np.flatnonzero((FLOOR_CENTRES_HZ > _UPPER_HZ) & ~np.isnan(change.rise[FLOOR]))
+    # The top bands may hold only the sensor's own noise, or be all that a stiffer mount has lost.
+    parts = [upper, upper[-_TOP_BANDS:]] if change.in_state and len(upper) else []
+    falls = [(-np.median(change.rise[FLOOR][part]), FLOOR_EDGES_HZ[part[0]]) for part in parts]
+    fall_db, low_hz = next((fall for fall in falls if fall[0] > policy.muffled_db), (0, 0))
+    if fall_db:
+        words = f"above {low_hz:,.0f} Hz the signal is {fall_db:.0f} dB under its baseline"
     elif change.fall_db > policy.fall_db:
         words = f"the signal is {change.fall_db:.0f} dB under its baseline"
     else:

@@ -37,6 +37,7 @@ class Seen:
     observed: Observation
     change: Change | None = None
     scaled: bool = True
+    tracked: bool = False
 
     @property
     def caveat(self) -> Caveat | None:
@@ -53,7 +54,7 @@ class Seen:
             return None
         if change and change.contrast and change.contrast.typical:
             states = change.in_state, change.risen, change.changed
-            return Heard(point, change.contrast, *states, self.scaled)
+            return Heard(point, change.contrast, *states, self.scaled, self.tracked)
         alone = Contrast(lines.spectra, lines.speed.certainty >= 1, self.observed.floor_db)
         return Heard(point, alone, scaled=self.scaled)
 

@@ -121,6 +121,8 @@ def matters(scene: Scene, cited: Hit, own: Sequence[Hit], first_order: bool = Fa
     if heard.contrast.floor_rise_db() >= policy.level_step_db and mm_s < policy.among_others_mm_s:
         return False
     share = (mm_s / velocity_mm_s(typical)) ** 2
+    if heard.tracked and share < policy.slight_share:  # a line that moves crosses any neighbour's
+        return False
     if heard.changed and share >= policy.slight_velocity_share:
         return True
     if first_order and (cited.miss < _EXACT or share >= policy.slight_share):

@@ -31,6 +31,8 @@ class Heard:
     """It has left its baseline."""
     scaled: bool = True
     """Its unit is known, so its velocities mean something by themselves."""
+    tracked: bool = False
+    """Its speed moves."""
 
     @property
     def compared(self) -> bool:

@@ -1,0 +1,97 @@
+"""What a healthy machine does in an ordinary day raises nothing, and hides nothing either."""
+
+import numpy as np
+import pytest
+from scipy.signal import iirpeak, lfilter
+
+from judder.edge.analysis.readings import Controller
+from tests import drives
+from tests.machines import RATE_HZ, Textbook
+from tests.rig import Rig
+
+FIXED_HZ = (24.3, 50, 100, 124, 173)
+
+
+def tones(seconds, peak_g, *hz, rate_hz=RATE_HZ):
+    t = np.arange(round(seconds * rate_hz)) / rate_hz
+    return sum(peak_g * np.sin(2 * np.pi * f * t) for f in hz)
+
+
+def rumble(gains, seed=0):
+    """A machine with no tones of its own."""
+    white = np.random.default_rng(seed).normal(size=len(gains))
+    return 0.1 * gains * (0.3 * white + 3 * lfilter(*iirpeak(1500, 3, RATE_HZ), white))
+
+
+def held(seconds, value):
+    return np.full(seconds * RATE_HZ, value, float)
+
+
+def test_with_no_speed_given_a_slow_coast_down_is_no_steady_running():
+    gains = np.concatenate([held(30, 1), np.geomspace(1, 0.25, 50 * RATE_HZ)])
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
+    readings = rig.feed(rumble(gains) + tones(80, 0.01, *FIXED_HZ))
+    assert not any(reading.steady for reading in readings[19:]) and not rig.events
+
+
+def test_with_no_speed_given_a_tone_may_creep_into_the_next_band():
+    hz = np.concatenate([held(30, 1260), np.linspace(1260, 1345, 40 * RATE_HZ), held(20, 1345)])
+    whine = 0.3 * np.sin(2 * np.pi * np.cumsum(hz) / RATE_HZ)
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
+    rig.feed(rumble(held(90, 0.3)) + whine + tones(90, 0.02, *FIXED_HZ))
+    assert not rig.events
+
+
+def test_with_no_speed_given_a_loud_hall_that_was_learned_does_not_judge_the_machine():
+    gains = np.concatenate([held(30, 1), held(40, 0.5), held(30, 1.4)])
+    own = tones(100, 0.07, 310, 620) * (np.arange(len(gains)) < 30 * RATE_HZ)
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=None)
+    readings = rig.feed(rumble(gains) + own + tones(100, 0.02, *FIXED_HZ))
+    assert readings[-1].steady and not rig.events
+
+
+def test_a_knock_before_the_first_start_is_no_part_of_the_baseline():
+    machine, rig = Textbook(), Rig(rate_hz=RATE_HZ, rpm={"min": 1000, "max": 1600}, learn_s=None)
+    still = machine.rng.normal(0, 1e-4, 8 * RATE_HZ)
+    still[RATE_HZ : RATE_HZ + 600] += machine.rng.normal(0, 4 * machine.rms_g, 600)
+    readings = rig.feed(still)
+    assert not any(reading.baseline_sample for reading in readings)
+
+
+@pytest.mark.parametrize(("share", "story"), [(0.05, []), (0.5, ["raised watch unknown"])])
+def test_a_neighbour_is_as_slight_at_a_low_speed_as_at_a_high_one(share, story):
+    machine, rig = Textbook(), Rig(rate_hz=RATE_HZ, rpm={"topic": "rpm"}, learn_s=40)
+    for speed in (1, 0.55):
+        rig.controller = Controller(speed * machine.rpm)
+        rig.feed(machine.run(30, speed=speed))
+    whine = tones(20, machine.rms_g * (2 * share) ** 0.5, 1900)
+    rig.feed(machine.run(20, speed=0.55) + whine)
+    assert rig.story()[:1] == story
+
+
+def test_a_drive_may_pass_a_neighbours_slight_line_with_its_own_1x():
+    rpm = drives.wandering(160, 0.05, 20)
+    turns = drives.turns_of(rpm)
+    balanced = drives.drive(rpm) - 0.0225 * (rpm / 1500) ** 2 * np.sin(2 * np.pi * turns + 1)
+    beside = tones(160, 0.008, 25, rate_hz=drives.RATE_HZ) * (turns > turns[-1] / 2)
+    rig = Rig(rate_hz=drives.RATE_HZ, rpm={"source": "s", "channel": 1}, learn_s=60)
+    readings = rig.feed([balanced + beside, drives.pulses(rpm)])
+    assert len(readings) == 80 and not rig.events
+
+
+def test_a_sensors_own_noise_at_the_end_of_a_coast_down_is_in_no_zone():
+    rig = Rig(rate_hz=RATE_HZ, rpm={"topic": "rpm"})
+    rig.controller = Controller(200.0)
+    readings = rig.feed(np.random.default_rng(0).normal(0, 0.4, 50 * RATE_HZ))
+    assert {reading.op_state for reading in readings} == {"stopped"} and not rig.events
+
+
+def test_two_speeds_are_two_states_though_fixed_tones_outweigh_the_shafts():
+    def sound(shaft_hz):
+        own = tones(40, 0.012, *(shaft_hz * np.array([6, 9, 14, 20])))
+        swell = 1 + 0.5 * tones(40, 1, shaft_hz, 2 * shaft_hz, 3 * shaft_hz) / 3
+        return rumble(swell) + own + tones(40, 0.05, 12.2, 17.1, *FIXED_HZ)
+
+    rig = Rig(rate_hz=RATE_HZ, rpm={"min": 2400, "max": 3300}, learn_s=30)
+    readings = rig.feed(np.concatenate([sound(43.6), sound(50.9)]))
+    assert any("3,054 rpm is a new operating state" in n for r in readings for n in r.notices)
