@@ -316,3 +316,9 @@ def test_an_inner_race_at_a_balls_rate_is_told_by_its_sidebands():
     described["shafts"]["motor"]["bearings"]["de"]["orders"] = [3.55, 5.45, 2.705, 0.394]
     _, findings = bench(machine, described)
     assert findings(("inner_race", "motor", 1)) == [("inner_race", "motor/de")]
+
+
+def test_a_pumps_cavitation_excuses_no_misalignment_of_its_motor():
+    _, findings = bench(MACHINES["pump"])
+    found = findings(("cavitation", "pump", 8), ("misalignment", "motor", 1))
+    assert found == [("cavitation", "pump"), ("misalignment", "motor")]

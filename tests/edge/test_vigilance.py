@@ -398,3 +398,25 @@ def test_a_named_fault_that_shows_once_a_minute_adds_up():
     for _ in range(5):
         rig.feed(np.concatenate([machine.run(2, "outer_race", 12), machine.run(58)]))
     assert rig.story()[0] == "raised plan outer_race"
+
+
+@pytest.mark.parametrize(("size_db", "story"), [(-20, []), (11, ["raised watch unknown"])])
+def test_snapshots_too_short_for_the_lowest_bands_are_judged_by_their_velocity(size_db, story):
+    machine, rig = Textbook(), Rig(rate_hz=RATE_HZ, rpm=None, learn_s=2, limits=WIDE_ZONES)
+    samples = np.concatenate([machine.run(3), machine.run(3, "unbalance", size_db)])
+    for i, snapshot in enumerate(np.split(samples, 60)):
+        rig.feed(snapshot, 600.0 * i, last=True)
+    assert rig.story() == story
+
+
+def test_a_new_line_beside_the_1x_does_not_make_a_drive_of_a_steady_machine():
+    rng, t = np.random.default_rng(0), np.arange(80 * RATE_HZ) / RATE_HZ
+
+    def lines(hz, *sizes_mm_s):
+        peaks_g = [2**0.5 * v * 2 * np.pi * k * hz / 9807 for k, v in enumerate(sizes_mm_s, 1)]
+        return sum(g * np.sin(2 * np.pi * k * hz * t + k) for k, g in enumerate(peaks_g, 1))
+
+    belt = (t > 40) * lines(7.9, 0.4, 1.0, 0.9, 0.4)
+    rig = Rig(rate_hz=RATE_HZ, rpm=1470, learn_s=None)
+    rig.feed(rng.normal(0, 0.03, len(t)) + lines(24.57, 0.6, 0.2, 0.08) + belt)
+    assert rig.tracker.machine_alarms

@@ -141,7 +141,9 @@ class Follower:
             self._ramps.stopped()
         elif steady and not duty.tracked:
             self._ramps.held(bool(duty.rpm or (speed and speed.certainty >= 1)))
-            if speed and speed.certainty >= 1 and not duty.track:
+            # Where one speed is stated, a weak estimate that drifts is being pulled by a new line.
+            least = 1 if duty.search or duty.live else UNDOUBTED
+            if speed and speed.certainty >= least and not duty.track:
                 self._add(speed, _STILL)
 
     def _judged(

@@ -101,7 +101,7 @@ class Point:
         recent.forget()
         if not found.usable:
             return found
-        if duty.live:  # the band of a slow shaft would add up only the sensor's own noise
+        if duty.reach:  # the band of a slow shaft would add up only the sensor's own noise
             levels = self.levels(frame, Duty(), cut.scaled)
         return replace(found, levels=levels, op_state=OpState.STOPPED)
 

@@ -70,7 +70,7 @@ class Hall:
         if resonance_hz:
             self._resonance = iirpeak(resonance_hz, _RESONANCE_Q, RATE_HZ)
         trial = Simulator(self._machine, RATE_HZ)
-        slowest = min(rpms)
+        slowest = 0.9 * min(rpms)  # the end of a range, which sets the band of the velocity
         records = ((self._rung(trial.run(2 * _STEP_S, rpm)), slowest) for rpm in rpms)
         self._gain = sound_gain(records, RATE_HZ)
         self._ringing = np.zeros(2)

@@ -141,9 +141,9 @@ def compare(
     limit |= {group: limit[group] + resonance_db for group in TONES if group in limit}
     rise: Profile = {group: levels[group] - expected[group] for group in usual}
     excess: Profile = {group: levels[group] - limit[group] for group in usual}
-    if in_state:  # the bands watch it more closely
+    if in_state and now.observed.frame_s >= LEAST_TONEFUL_S:  # the bands watch it more closely
         excess[VELOCITY][:] = np.nan
-    else:
+    elif not in_state:
         excess[BANDS][np.argsort(np.nan_to_num(-excess[BANDS], nan=99))[:_FREAK_BANDS]] = np.nan
     if SHAFT in usual and (lines := now.observed.lines):
         least_db = np.where(FIRST_ORDER | in_state, _LEAST_LINE_DB, _LEAST_HARMONIC_DB)

@@ -265,7 +265,7 @@ def chance_db(frame_s: float) -> Profile:
         BANDS: 4.34 / np.sqrt(BAND_WIDTHS_HZ * frame_s * 0.8),
         FLOOR: 5.57 / np.sqrt(np.diff(FLOOR_EDGES_HZ) * frame_s * 0.6),
         SHAFT: np.zeros(len(SHAFT_ORDERS)),
-        VELOCITY: np.zeros(1),
+        VELOCITY: np.full(1, 0.6 / np.sqrt(frame_s)),
     }
 
 

@@ -17,7 +17,7 @@ from judder.edge.analysis.diagnosis.naming.claims import (
     loudness_db,
     matters,
 )
-from judder.edge.analysis.diagnosis.naming.scene import Heard, Scene
+from judder.edge.analysis.diagnosis.naming.scene import FAINTER_DB, Heard, Scene
 
 _HARMONICS = np.concatenate([np.arange(1.0, 25), np.arange(0.5, 10)])
 _ROW = (_HARMONICS >= 3) & (_HARMONICS <= 10) & (_HARMONICS % 1 == 0)
@@ -36,6 +36,7 @@ _AXIAL_LEAD_DB = 3.0
 _PROMINENT_SHARE = 0.03  # of the largest line's gain
 _FLOW_BELOW_HZ, _FLOW_ORDERS = 1000.0, 80.0  # the higher: turbulence moves up with the speed
 _FLOW_COUPLING = 2.5  # dB that turbulence can add to a pump's harmonics for each dB of its floor
+_MOST_FLOW_DB = 20.0  # in all: a floor that would excuse more is ringing, or cavitation
 _OTHER_THAN_FIRST = 0.9  # a line that is one shaft's 1x and another's harmonic is likelier the 1x
 
 _REMOTE_PER_DB = 0.02  # of a claim's weight: lines that two shafts share are the louder one's
@@ -159,10 +160,12 @@ def _hydraulic(scene: Scene, shaft: Shaft, cited: Hit, own: Sequence[Hit]) -> bo
     if len(row) > _LONG_ROW or (train.described and all(s.kind != "pump" for s in train.shafts)):
         return False
     at_pump = [heard for heard in scene.points if scene.shaft_of(heard.point).kind == "pump"]
+    if at_pump and scene.lag_db((h.point for h in at_pump), loudness_db(own)) >= FAINTER_DB:
+        return False
     shaft_hz = shaft.order * cited.grown.heard.contrast.now.shaft_hz
     top_hz = max(_FLOW_BELOW_HZ, _FLOW_ORDERS * shaft_hz)
     flow_db = max(h.contrast.floor_rise_db(high_hz=top_hz) for h in at_pump or scene.points)
-    beyond_db = _FLOW_COUPLING * (flow_db - policy.level_step_db / 2)
+    beyond_db = min(_FLOW_COUPLING * (flow_db - policy.level_step_db / 2), _MOST_FLOW_DB)
     peaks = [hit.grown.peak for hit in own]
     rise_db = np.average([peak.rise_db for peak in peaks], weights=[peak.added for peak in peaks])
     return max(float(rise_db), cited.grown.peak.rise_db) < policy.line_growth_db + beyond_db
