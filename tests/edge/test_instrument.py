@@ -107,6 +107,9 @@ SOUND = {
     "a machine with hum": lambda b: b.machine() + b.tone(50, 0.3),
     "a calibration tone": lambda b: np.round(b.tone(100, 1.414), 5),
     "a rectifier in step with the clock": lambda b: b.noise(0.02) + np.arange(len(b.t)) % 64 / 800,
+    "a mesh at a seventh of the clock": lambda b: (
+        b.noise(0.02) + np.resize([0.0, 0.1, 0, 0.1, 0, 0.1, 0.2], len(b.t))
+    ),
     "impacts in step with the clock": lambda b: b.noise(0.02) + b.ringing(b.t % 0.02, 2, 0.002),
 }
 

@@ -95,3 +95,11 @@ def test_two_speeds_are_two_states_though_fixed_tones_outweigh_the_shafts():
     rig = Rig(rate_hz=RATE_HZ, rpm={"min": 2400, "max": 3300}, learn_s=30)
     readings = rig.feed(np.concatenate([sound(43.6), sound(50.9)]))
     assert any("3,054 rpm is a new operating state" in n for r in readings for n in r.notices)
+
+
+def test_a_sensors_noise_that_was_learned_before_the_first_start_is_forgotten():
+    machine, rig = Textbook(), Rig(rate_hz=RATE_HZ, rpm={"min": 1000, "max": 1600}, learn_s=None)
+    hiss = machine.rng.normal(0, 0.03, 54 * RATE_HZ)
+    hiss[: 20 * RATE_HZ] += tones(20, 0.004, 731)
+    hiss[24 * RATE_HZ :] += machine.run(30)
+    assert rig.feed(hiss)[-1].steady and not rig.events

@@ -420,3 +420,10 @@ def test_a_new_line_beside_the_1x_does_not_make_a_drive_of_a_steady_machine():
     rig = Rig(rate_hz=RATE_HZ, rpm=1470, learn_s=None)
     rig.feed(rng.normal(0, 0.03, len(t)) + lines(24.57, 0.6, 0.2, 0.08) + belt)
     assert rig.tracker.machine_alarms
+
+
+def test_nor_does_an_older_one_keep_up_with_slow_wear():
+    machine = Textbook()
+    rig = watch(machine, 30, learn_s=None)
+    rig.feed(machine.run(300, "outer_race", (-20, -8)))
+    assert rig.story() == ["raised watch outer_race"]

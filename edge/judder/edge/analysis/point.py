@@ -114,7 +114,7 @@ class Point:
             found = self._compared(found, found.pool, speed, recent, context)
             recent.analysed_s += cut.fresh_s * found.steady
         baselines, stopped = self.learner.in_force, found.op_state == OpState.STOPPED
-        recent.hall.note(found, bool(baselines), self._policy)
+        recent.hall.note(found, baselines, self._policy)
         at_rest = stopped and cut.signal.duration_s >= LEAST_OBSERVED_S
         recent.background.hear(found.frame if at_rest else None, baselines, self._policy)
         unheard = stopped and duty.running

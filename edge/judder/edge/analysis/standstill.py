@@ -27,16 +27,18 @@ class Hall:
     level_g: float = 0.0
     """Of the present stop; 0 once the machine runs."""
     followed_running: bool = False
-    """The machine has been heard to stop, so what was learned before was running."""
+    """The machine has been heard to grow quiet, so what was learned before was running."""
     since_s: float = math.inf
     """Since it last stood still."""
 
-    def note(self, found: Measured, learned: bool, policy: Policy) -> None:
+    def note(self, found: Measured, baselines: Sequence[Baseline], policy: Policy) -> None:
         self.since_s = 0.0 if found.op_state == OpState.STOPPED else self.since_s + found.since_s
         if found.steady:
             self.level_g = 0.0
         elif found.op_state == OpState.STOPPED:
-            self.followed_running |= learned
+            loudest_db = max((baseline.rms_db for baseline in baselines), default=-math.inf)
+            quieter_g = 10 ** ((loudest_db - policy.level_step_db) / 20)
+            self.followed_running |= found.levels.acc_rms_g < quieter_g
             if self.is_exceeded(found, policy) and not is_knocked(found.frame.samples):
                 self.level_g = found.levels.acc_rms_g
 

@@ -14,6 +14,7 @@ SPLICE_SAMPLES = 4096  # the part that is searched for a period; the whole frame
 SPLICE_PERIODS = np.arange(7, 33)  # shorter ones look like a tone locked to the sample clock
 COMMONEST_SPLICE = 9  # one in ten is tried on the whole frame, even if the search misses it
 SPLICE_CONTRAST = 3.0  # tones and spikes disturb two places or more
+IN_STEP_CYCLES = 0.005  # either way, in each period: noise has a hundredth of its power there
 SPLICE_SIGMAS = 8.0  # never by chance, in years of frames
 # The lowest and highest harmonic of each period: splices raise both, a machine only the lowest.
 _SPLICE_BINS = np.rint(
@@ -71,11 +72,20 @@ def spliced(channel: Channel) -> Health | None:
         # Two steps are at most twice one step; a train of impacts gives more.
         alone = SPLICE_CONTRAST * runner_up < odd < 1.3 * usual
         clear = odd > SPLICE_SIGMAS * sizes.std() / np.sqrt(len(folded))
-        if alone and clear and _in_every_turn(folded[:, np.abs(means - usual).argmax()] - usual):
+        if not (alone and clear) or _keeps_step(channel.steps, period):
+            continue
+        if _in_every_turn(folded[:, np.abs(means - usual).argmax()] - usual):
             return Health(
                 Status.OUT_OF_SPEC, f"one sample in {period + 1} is missing; check the link"
             )
     return None
+
+
+def _keeps_step(steps: Floats, period: int) -> bool:
+    """Whether the signal's tones repeat in about so many samples. They fold as a splice does."""
+    power = np.square(np.abs(np.fft.rfft(steps)))
+    cycles = np.fft.rfftfreq(len(steps)) * period
+    return bool(power[np.abs(cycles - np.rint(cycles)) < IN_STEP_CYCLES].sum() > power.sum() / 4)
 
 
 def _in_every_turn(excess: Floats) -> bool:

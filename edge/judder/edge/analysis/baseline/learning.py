@@ -231,7 +231,7 @@ class Learner:
             if baseline.unannounced:
                 seen = baseline.frames >= min(_KNOT_FRAMES, fullest)
             if seen:
-                baseline.phase = Phase.FROZEN
+                baseline.freeze()
             elif not baseline.unannounced:
                 baseline.provisional = True  # hardly seen: it goes on as a new state would
         if (drive := [b for b in learning if b.unannounced]) and announce:

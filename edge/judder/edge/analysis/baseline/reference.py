@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import (
@@ -44,6 +45,8 @@ _DB_PER_DECADE = {
 }
 _VELOCITY_DB = 20 * np.log10(velocity_per_g(BAND_CENTRES_HZ[BAND_CENTRES_HZ <= 1000]))
 _KNOCK_DB = 4.0  # a frame so far over its pool is a knock, and is learned as no more
+_ENVELOPE_BOUND = 2.5  # in power: with the growth that a name needs, it is about `bound_db`
+_SLIP_CELLS = 10  # either way, or 1.5 %, by which a bearing's lines move with the load
 _LINE_STATS = (POWER, ENVELOPES, "shaft", "certainty", "found_hz", "stated_hz", "rpm")
 
 
@@ -98,6 +101,7 @@ class Baseline:
     ceiling: Profile = field(default_factory=dict)
     """The most that can ever be. It is set once, when the baseline has settled."""
     _spectra: tuple[OrderSpectra, OrderSpectra] | None = None
+    _most_envelopes: Floats | None = None
 
     def learn(self, now: Measurement, frame_db: Floats, lines: bool = True) -> None:
         """Add a frame: its own band levels, and the measurement that it ends."""
@@ -135,8 +139,23 @@ class Baseline:
     def learn_spectra(self, observed: Observation) -> None:
         self.__dict__.pop("typical", None)
         if observed.lines and observed.lines.spectra:
-            for name in (POWER, ENVELOPES):
-                self.stats[name].add(getattr(observed.lines.spectra, name))
+            spectra = observed.lines.spectra
+            self.stats[POWER].add(spectra.power)
+            self.stats[ENVELOPES].add(self._within_bound(spectra.envelopes))
+
+    def _within_bound(self, envelopes: Floats) -> Floats:
+        """A defect's lines that grow slowly would be learned as fast as they grew, and never named.
+        So no line is learned as much higher than it stood, nearby, when the baseline settled."""
+        if self.phase != Phase.LEARNING or ENVELOPES not in self.stats:
+            return envelopes
+        if self._most_envelopes is None:
+            padded = np.pad(self.stats[ENVELOPES].mean, ((0, 0), (_SLIP_CELLS,) * 2), "edge")
+            nearby = sliding_window_view(padded, 2 * _SLIP_CELLS + 1, axis=1).max(axis=2)
+            self._most_envelopes = _ENVELOPE_BOUND * nearby
+        return np.asarray(np.minimum(envelopes, self._most_envelopes))
+
+    def freeze(self) -> None:
+        self.phase, self._most_envelopes = Phase.FROZEN, None
 
     def spectra_ceiling(self, typical: OrderSpectra) -> OrderSpectra:
         """What each cell of its `typical` spectra seldom exceeded."""
@@ -149,6 +168,7 @@ class Baseline:
         self.__dict__.pop("typical", None)
         for name in _LINE_STATS:
             self.stats.pop(name, None)
+        self._most_envelopes = None
         self.peak.pop(SHAFT, None)
         self.ceiling.pop(SHAFT, None)
 
