@@ -21,9 +21,7 @@ from judder.core.simulator.parts import (
 )
 
 HALF_ORDERS = 400
-_LEAST_PULSES = (
-    15  # of a drive, to each cycle of its supply: fewer put sidebands among the first orders
-)
+_LEAST_PULSES = 15  # of a drive, in each cycle of its supply: fewer put sidebands near 0 Hz
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import FLOOR_EDGES_HZ
 from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.reference import BANDS, FLOOR, FLOOR_CENTRES_HZ
@@ -29,18 +30,24 @@ def wrong_gain(change: Change, policy: Policy) -> Health | None:
 
 def fading_sensor(change: Change, policy: Policy) -> Health | None:
     """For a machine that runs. Damage only ever adds vibration."""
-    upper = np.flatnonzero((FLOOR_CENTRES_HZ > _UPPER_HZ) & ~np.isnan(change.rise[FLOOR]))
-    # The top bands may hold only the sensor's own noise, or be all that a stiffer mount has lost.
-    parts = [upper, upper[-_TOP_BANDS:]] if change.in_state and len(upper) else []
-    falls = [(-np.median(change.rise[FLOOR][part]), FLOOR_EDGES_HZ[part[0]]) for part in parts]
-    fall_db, low_hz = next((fall for fall in falls if fall[0] > policy.muffled_db), (0, 0))
-    if fall_db:
-        words = f"above {low_hz:,.0f} Hz the signal is {fall_db:.0f} dB under its baseline"
+    if change.in_state and (muffled := _muffled(change.rise[FLOOR], policy)):
+        words = "above {:,.0f} Hz the signal is {:.0f} dB under its baseline".format(*muffled)
     elif change.fall_db > policy.fall_db:
         words = f"the signal is {change.fall_db:.0f} dB under its baseline"
     else:
         return None
     return _doubt(f"{words}; check the sensor's mount and its sensitivity")
+
+
+def _muffled(rise_db: Floats, policy: Policy) -> tuple[float, float] | None:
+    """From what frequency up the floor has fallen, and by how much. The top bands may be all that
+    a stiffer mount has lost, or may hold only the sensor's own noise."""
+    upper = np.flatnonzero((FLOOR_CENTRES_HZ > _UPPER_HZ) & ~np.isnan(rise_db))
+    if (rise_db[upper] < -policy.muffled_db).any():
+        for part in (upper, upper[-_TOP_BANDS:]):
+            if (fall_db := -float(np.median(rise_db[part]))) > policy.muffled_db:
+                return float(FLOOR_EDGES_HZ[part[0]]), fall_db
+    return None
 
 
 def uniform_gain_db(change: Change, policy: Policy) -> float | None:
