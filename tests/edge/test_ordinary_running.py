@@ -103,3 +103,11 @@ def test_a_sensors_noise_that_was_learned_before_the_first_start_is_forgotten():
     hiss[: 20 * RATE_HZ] += tones(20, 0.004, 731)
     hiss[24 * RATE_HZ :] += machine.run(30)
     assert rig.feed(hiss)[-1].steady and not rig.events
+
+
+def test_a_speed_that_shows_only_after_the_baseline_has_settled_is_learned():
+    machine, rig = Textbook(), Rig(rate_hz=RATE_HZ, rpm={"topic": "rpm"}, learn_s=None)
+    rig.feed(machine.run(20))
+    rig.controller = Controller(machine.rpm)
+    readings = rig.feed(machine.run(20))
+    assert readings[-1].rpm == pytest.approx(machine.rpm, rel=0.002) and not rig.events

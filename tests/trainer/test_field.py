@@ -79,6 +79,10 @@ def test_simulated_duty_raises_no_false_alarm_and_wear_does_alarm():
     assert shift.wear_named
 
 
+def test_a_first_start_that_creeps_out_of_the_sensors_noise_raises_nothing():
+    assert simulated_duty(14091, 0.03, Model.load()).false_alarms == []
+
+
 def test_a_rebuilt_model_has_learned_to_name_defects_on_machines_that_it_never_heard(tmp_path):
     naming = [naming_rows((1, i)) for i in range(24)]
     matching = [matching_rows((1, i)) for i in range(4)]

@@ -121,12 +121,12 @@ class Gate:
         )
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
-        if wary or not duty.reach:
-            creep_db = _creep_db([*self._levels_db, level_db])
-            moved = moved or (creep_db if duty.reach else abs(creep_db)) > 2 * policy.climbing_db
+        creep_db = _creep_db([*self._levels_db, level_db]) if wary or not duty.reach else 0.0
+        crept = (creep_db if duty.reach else abs(creep_db)) > 2 * policy.climbing_db
+        moved = moved or crept
         changed = moving or moved or not self._levels_db
         step_db = late - (self._levels_db[0] if self._levels_db and not moving else early)
-        rising = step_db > 0 if abs(step_db) > policy.level_step_db / 2 else self._rising
+        rising = step_db > 0 if crept or abs(step_db) > policy.level_step_db / 2 else self._rising
         if changed:
             self._forget()
         self._levels_db.append(float(late) if moving else level_db)

@@ -146,7 +146,7 @@ class Baseline:
     def _within_bound(self, envelopes: Floats) -> Floats:
         """A defect's lines that grow slowly would be learned as fast as they grew, and never named.
         So no line is learned as much higher than it stood, nearby, when the baseline settled."""
-        if self.phase != Phase.LEARNING or ENVELOPES not in self.stats:
+        if self.phase != Phase.LEARNING or not self.stats[ENVELOPES].count:
             return envelopes
         if self._most_envelopes is None:
             padded = np.pad(self.stats[ENVELOPES].mean, ((0, 0), (_SLIP_CELLS,) * 2), "edge")
