@@ -111,3 +111,58 @@ def test_a_speed_that_shows_only_after_the_baseline_has_settled_is_learned():
     rig.controller = Controller(machine.rpm)
     readings = rig.feed(machine.run(20))
     assert readings[-1].rpm == pytest.approx(machine.rpm, rel=0.002) and not rig.events
+
+
+def test_two_speeds_are_two_states_though_few_tones_follow_the_shaft():
+    def sound(shaft_hz, order):
+        swell = 1 + 0.5 * tones(40, 1, shaft_hz, 2 * shaft_hz, 3 * shaft_hz) / 3
+        own = tones(40, 0.03, *(shaft_hz * np.array([1, order, order + 2])))
+        return rumble(swell) + own + tones(40, 0.05, 12.2, 17.1, *FIXED_HZ)
+
+    rig = Rig(rate_hz=RATE_HZ, rpm={"min": 2400, "max": 3300}, learn_s=30)
+    readings = rig.feed(np.concatenate([sound(43.6, 3), sound(54.5, 7)]))
+    assert any("3,270 rpm is a new operating state" in n for r in readings for n in r.notices)
+
+
+def test_slip_may_take_the_1x_up_to_a_fixed_tone():
+    def sound(shaft_hz):
+        own = tones(30, 0.004, shaft_hz) + tones(30, 0.03, *(shaft_hz * np.arange(2, 7)))
+        return rumble(held(30, 0.5)) + own + tones(30, 0.05, 44.7)
+
+    rig = Rig(rate_hz=RATE_HZ, rpm=2600, learn_s=None)
+    readings = rig.feed(np.concatenate([sound(43.2), sound(43.9)]))
+    assert readings[-1].rpm == pytest.approx(2634, abs=3) and not rig.events
+
+
+def test_a_stop_in_a_loud_hall_lasts_until_something_grows_louder():
+    def shaft(seconds, hz):
+        return tones(seconds, 0.012, *(hz * np.arange(1, 7)))
+
+    rig = Rig(rate_hz=RATE_HZ, rpm={"min": 2400, "max": 3300}, learn_s=None)
+    rig.feed(rumble(held(30, 1)) + shaft(30, 43))
+    hall = rumble(held(50, 0.66), 1) + tones(50, 0.01, 731, 1913)
+    hall[30 * RATE_HZ :] += shaft(20, 52)
+    assert {reading.op_state for reading in rig.feed(hall)[-14:]} == {"stopped"}
+
+
+def with_blows(samples, rate_hz):
+    """One in every frame, as a press gives."""
+    struck = np.arange(len(samples)) / rate_hz % 2 < 0.05
+    return samples + struck * np.random.default_rng(1).normal(0, 8 * samples.std(), len(samples))
+
+
+def test_a_drive_that_strikes_in_every_frame_is_learned():
+    rpm = drives.wandering(100, 0.05, 20)
+    rig = Rig(rate_hz=drives.RATE_HZ, rpm={"source": "s", "channel": 1}, learn_s=60)
+    readings = rig.feed([with_blows(drives.drive(rpm), drives.RATE_HZ), drives.pulses(rpm)])
+    assert readings[-1].learned == 1
+
+
+def test_so_is_a_machine_that_does_though_judder_restarts_for_each_frame():
+    machine, learned = Textbook(), None
+    for _ in range(6):
+        rig = Rig(rate_hz=RATE_HZ, rpm=machine.rpm)
+        rig.pipeline.restore(learned)
+        [reading] = rig.feed(with_blows(machine.run(2), RATE_HZ), last=True)
+        learned = rig.pipeline.dump()
+    assert reading.learned == 1

@@ -169,15 +169,17 @@ def test_plots_are_live_and_keep_their_zoom(plant, sensor, browser):
 def test_an_alarms_evidence_and_trend_follow_its_fault(plant, sensor, browser):
     plant.configure(page={"port": free_port()})
     highest = "Math.max(...chart.plot.traces.flatMap(({y}) => y))"
+    # It grows by 15 dB, which shows however the clock's steps divide the frames.
+    overall = "Math.max(...chart.plot.traces.find(({name}) => name == 'overall').y)"
     with plant.running(), open_tab(browser) as tab:
         sensor.wait_until_open()
         sensor.play(pump(24), 0.9 * pump(20, seed=2) + 0.3 * pump(20, "outer_race", 1))
         alarm_id = plant.wait("/alarm", event="raised", kind="machine")["alarm_id"]
         tab.goto(address(plant, f"/alarms/{alarm_id}"))
-        early_g, early_db = (chart(tab, key, highest) for key in ("waveform", "component de"))
+        early_g, early_db = chart(tab, "waveform", highest), chart(tab, "component de", overall)
         sensor.play(2 * pump(30, "outer_race", 3))
         wait_for(lambda: chart(tab, "waveform", highest) > 1.5 * early_g, "the evidence")
-        wait_for(lambda: chart(tab, "component de", highest) > early_db + 3, "the trend")
+        wait_for(lambda: chart(tab, "component de", overall) > early_db + 3, "the trend")
 
 
 RECORD_TEXT = """

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from judder.edge.sources.rate import RateMeter
+from judder.edge.sources.rate import RateMeter, prompt_pace
 
 NOMINAL_HZ = 3200.0
 
@@ -51,3 +51,12 @@ def test_a_lasting_gross_mismatch_is_reported_and_not_adopted():
 def test_a_restart_begins_at_the_proven_rate_unless_the_config_has_changed():
     assert RateMeter(NOMINAL_HZ, 3072.0).rate_hz == 3072
     assert RateMeter(1600.0, 3072.0).rate_hz == 1600
+
+
+@pytest.mark.parametrize("stall_s", [(0.0, 0.0), (-1.0, 0.3), (1.0, 2.0), (2.2, 3.0)])
+def test_a_busy_host_does_not_bend_the_pace_of_a_few_seconds(stall_s):
+    sent_s = np.arange(-1, 3, 0.05)
+    # What has queued up comes at four times its own pace.
+    late_s = np.where(sent_s > stall_s[0], stall_s[1] + (sent_s - stall_s[0]) / 4, -np.inf)
+    came_s = np.maximum(sent_s, late_s) + np.random.default_rng(0).uniform(0, 0.02, len(sent_s))
+    assert prompt_pace(came_s, sent_s * NOMINAL_HZ) == pytest.approx(NOMINAL_HZ, rel=0.01)

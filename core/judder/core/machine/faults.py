@@ -26,6 +26,7 @@ PARTS = {
 """Faults of one part of one component are one fault, whose name may change as it develops."""
 
 _INSPECT_BEARING = "Check the lubrication, and plan to replace the bearing"
+REPLACE_BEARING = "Replace the bearing, and find out from the old one why it has failed"
 ACTIONS = {
     UNKNOWN: "Look at the machine and at its spectra, and find out what has changed",
     "outer_race": f"{_INSPECT_BEARING}; look for a poor fit in the housing",

@@ -29,6 +29,7 @@ from judder.edge.config.machine import SpeedRange
 LEAST_TONEFUL_S = 0.5  # in a shorter frame, tones are too broad to show a change of speed
 _RANGE_GRACE = 0.02  # a range's ends are seldom stated more closely
 _SAME_SPIKINESS = 0.08  # healthy records of one machine at different speeds differ by less
+_LEFT_SHARE = 0.2  # of a tone print: faint tones that come and go by chance make up less
 _CLEAR_LEAD = 0.2  # of the best correlation over that at the same speed
 
 
@@ -153,14 +154,22 @@ def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
     elif (gap := tone_gap(old, new, policy)).likeness > policy.same_tones:
         if found is None or abs(found - gap.log_ratio) <= 2 * policy.same_speed:
             return gap
-        # Fixed tones may have outvoted the shaft's. Those are believed if they bear the speeds out.
-        ratio, likeness, _ = slide(*unshared(old.tones, new.tones))
-        agreed = likeness > policy.same_tones and abs(np.log(ratio) - found) < policy.speed_step
-        return Gap(found, False, likeness) if agreed and _as_spiky(old, new) else gap
+        return Gap(found, False) if _was_outvoted(before, now, found, policy) else gap
     else:  # a stated speed stands against an estimate that a new fault may have moved
         believed = before.sure_of_speed and (_as_spiky(old, new) or not now.rpm)
     believed &= now.sure_of_speed
     return replace(gap, log_ratio=found if believed and found is not None else stated)
+
+
+def _was_outvoted(before: Measurement, now: Measurement, found: float, policy: Policy) -> bool:
+    """Whether fixed tones have hidden the `found` change of speed. The other tones have then slid
+    by as much, or at least have left their places, which no fault and no neighbour makes them."""
+    old, new = before.observed, now.observed
+    gone, come = unshared(old.tones, new.tones)
+    ratio, likeness, _ = slide(gone, come)
+    slid = likeness > policy.same_tones and abs(np.log(ratio) - found) < policy.speed_step
+    left = gone @ gone > _LEFT_SHARE * (old.tones @ old.tones)
+    return _as_spiky(old, new) and bool(slid or (left and before.sure_of_speed and now.sure_of_speed))
 
 
 def tone_gap(old: Observation, new: Observation, policy: Policy) -> Gap:

@@ -121,7 +121,7 @@ class Gate:
         )
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
-        creep_db = _creep_db([*self._levels_db, level_db]) if wary or not duty.reach else 0.0
+        creep_db = _creep_db([*self._levels_db, level_db], 3) if wary or not duty.reach else 0.0
         crept = (creep_db if duty.reach else abs(creep_db)) > 2 * policy.climbing_db
         moved = moved or crept
         changed = moving or moved or not self._levels_db
@@ -149,9 +149,7 @@ class Gate:
         if self._wait_s > fresh_s:
             self._wait_s -= fresh_s
             return False
-        steps_db = np.diff(self._levels_db)[-2:]
-        climbing = len(steps_db) == 2 and steps_db.prod() > 0 and abs(steps_db.sum()) > climbing_db
-        return not (self._wait_s and climbing)
+        return not (self._wait_s and abs(_creep_db(list(self._levels_db), 2)) > climbing_db)
 
     def _tones_moved(self, tones: Floats, step: float) -> bool:
         """Whether they have slid together, been smeared by a sweep, or crept across the pool."""
@@ -178,10 +176,10 @@ def _typical_db(samples: Floats) -> Floats:
     return np.asarray(20 * np.log10(middle.mean(axis=1) + 1e-9))
 
 
-def _creep_db(levels_db: Sequence[float]) -> float:
-    """The sum of the last three steps, if they all go one way."""
-    steps_db = np.diff(levels_db)[-3:]
-    return float(steps_db.sum()) if abs(np.sign(steps_db).sum()) == 3 else 0.0
+def _creep_db(levels_db: Sequence[float], steps: int) -> float:
+    """The sum of the last so many steps, if they all go one way."""
+    steps_db = np.diff(levels_db)[-steps:]
+    return float(steps_db.sum()) if abs(np.sign(steps_db).sum()) == steps else 0.0
 
 
 def _apart(ratio: float, best: float, same: float, step: float) -> bool:

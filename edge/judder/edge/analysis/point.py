@@ -77,6 +77,7 @@ class Point:
         self.name, self.config = name, machine.points[name]
         self.learner = Learner(machine.learn_s, policy)
         self._machine, self._policy = machine, policy
+        self._knocks = 0
 
     def load_band(self, duty: Duty) -> int | None:
         return None if duty.load is None else round(duty.load / self._machine.load_step)
@@ -134,10 +135,7 @@ class Point:
         """`naming` may hold lines that were too faint for `findings`."""
         assert found.measurement
         cut = found.cut
-        # In a short snapshot, a machine's own blows pass for knocks.
-        first = found.measurement.observed.frames == 1 and cut.signal.duration_s >= LEAST_TONEFUL_S
-        alone = found.duty.tracked or first
-        if alone and is_knocked(found.frame.samples):  # no other frame outvotes it
+        if self._is_lone_knock(found):
             return Progress()
         step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
         defect = next((finding.fault for finding in findings if finding.fault != UNKNOWN), None)
@@ -151,6 +149,15 @@ class Point:
             if not defect
         ]
         return replace(progress, notices=(*progress.notices, *doubts))
+
+    def _is_lone_knock(self, found: Measured) -> bool:
+        """With no other frame to outvote it. Blows in frame after frame are the machine's own, and
+        in a short snapshot they would pass for knocks."""
+        now, long = found.measurement, found.cut.signal.duration_s >= LEAST_TONEFUL_S
+        alone = now and now.observed.frames == 1 and long and not now.sure_of_speed
+        knocked = (found.duty.tracked or alone) and is_knocked(found.frame.samples)
+        self._knocks = self._knocks + 1 if knocked else 0
+        return 0 < self._knocks < self._policy.settle_frames
 
     def _gated(self, found: Measured, recent: Recent) -> Measured:
         frame, cut, duty = found.frame, found.cut, found.duty

@@ -102,7 +102,7 @@ def is_only_the_hall(
         return False
     alike = change.in_state and change.gap.likeness > policy.surely_same_tones
     usual = max(baselines, key=lambda baseline: baseline.frames)
-    quieter = now.rms_db < usual.rms_db - policy.least_rise_db
+    quieter = now.rms_db < usual.rms_db - policy.level_step_db
     if (duty.at_rest or not started) and quieter and not alike:
         return True
     turning_db = [baseline.rms_db for baseline in baselines if baseline.typical.sure_of_speed]

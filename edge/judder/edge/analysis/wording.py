@@ -1,6 +1,6 @@
 """Findings in an analyst's words, and what a fitter should do about them."""
 
-from judder.core.machine.faults import ACTIONS, UNKNOWN
+from judder.core.machine.faults import ACTIONS, BEARING, PARTS, REPLACE_BEARING, UNKNOWN
 from judder.edge.analysis.findings import (
     TEMPERATURE,
     Basis,
@@ -59,10 +59,10 @@ def action(finding: Finding) -> str:
     what = ACTIONS.get(finding.diagnosis) or f"Repair it as the last {finding.label} was repaired"
     if finding.caveat == Caveat.NEVER_SETTLES:
         what = "Find out why its speed or level keeps moving, since it cannot be judged so"
+    elif finding.priority == Priority.URGENT and PARTS.get(finding.fault) == BEARING:
+        what = REPLACE_BEARING
     elif finding.fault != UNKNOWN:
         what = ACTIONS[finding.fault]
-    if finding.priority == Priority.URGENT:
-        what = what.replace("plan to ", "")
     sentence = f"{_WHEN[finding.priority]}: {what[0].lower()}{what[1:]}."
     if finding.excess and finding.diagnosis == UNKNOWN:
         sentence += " If this level is normal for the machine, set its `limits`."

@@ -20,6 +20,7 @@ from judder.edge.daemon.intake import Intake
 from judder.edge.daemon.losses import unscaled_advice
 from judder.edge.instrument import Health, Status, inspect
 from judder.edge.sources.base import Block
+from judder.edge.sources.rate import prompt_pace
 
 PATIENCE_S = 12.0
 SNAPSHOT_PATIENCE_S = 2.0  # the next may be an hour away
@@ -177,8 +178,7 @@ def _rate(intake: Intake, heard: list[Arrival], report: Report) -> str:
     if not clocked or _span_s(settled) < 0.5:
         return f"{rate_hz:g}"
     ends_s = [arrival.block.start_s + arrival.duration_s for arrival in settled]
-    times_s = [arrival.at_s - settled[0].at_s for arrival in settled]
-    measured_hz = rate_hz * np.polyfit(times_s, ends_s, 1)[0]
+    measured_hz = rate_hz * prompt_pace([arrival.at_s for arrival in settled], ends_s)
     text = f"{intake.name} sends {measured_hz:.0f} samples a second, not {rate_hz:g}"
     if abs(measured_hz / rate_hz - 1) > MAX_RATE_ERROR:
         report.problems.append(f"{text}; correct its rate_hz")

@@ -6,6 +6,7 @@ anything about the sensor. So only a long, even flow counts as evidence.
 """
 
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,6 +18,7 @@ MAX_WANDER = 0.003  # of each half of a span from the whole; an oscillator holds
 DEADBAND = 0.004  # well inside a bearing's slip, and the rate seldom has to change
 MAX_CLOCK_ERROR = 0.12  # RC oscillators are specified to about 10 %
 MISMATCH_S = 300.0  # longer than someone would replay a recording at an even, wrong speed
+_MOST_POINTS = 500  # of each half of the arrivals, since every pair is tried
 
 
 class RateMeter:
@@ -63,6 +65,16 @@ class RateMeter:
                     f"the board sends {measured_hz:.0f} samples a second but rate_hz is "
                     f"{self._nominal_hz:g}; correct rate_hz or the firmware"
                 )
+
+
+def prompt_pace(times_s: Sequence[float], counts: Sequence[float]) -> float:
+    """Counts a second, from a few seconds of arrivals. A busy host makes them late but never early,
+    so this is the slope of the line that the promptest of each half lie on."""
+    points = np.column_stack([times_s, counts])
+    later = points[:, 0] > (times_s[0] + times_s[-1]) / 2
+    early, late = (half[:: len(half) // _MOST_POINTS + 1] for half in (points[~later], points[later]))
+    steps = late - early[:, None]
+    return float((steps[..., 1] / steps[..., 0]).max(axis=1).min())
 
 
 def _even_rate_hz(points: np.ndarray) -> float | None:

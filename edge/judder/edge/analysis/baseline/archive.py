@@ -13,6 +13,7 @@ from judder.edge.analysis.baseline.reference import Baseline, Phase, Running
 
 _BY_BEARING = ("envelope", "families")
 _PROFILES = ("peak", "ceiling")
+_MOST_ENVELOPES = "most_envelopes"
 
 
 class Setup(BaseModel):
@@ -71,6 +72,8 @@ def pack(baselines: Mapping[str, Sequence[Baseline]], setups: Mapping[str, Setup
             for kind in _PROFILES:
                 for group, levels in getattr(baseline, kind).items():
                     arrays[f"{len(entries)}/{kind}/{group}"] = levels
+            if baseline.most_envelopes is not None:
+                arrays[f"{len(entries)}/{_MOST_ENVELOPES}"] = baseline.most_envelopes
             counts = {name: stat.count for name, stat in baseline.stats.items()}
             plain = {key: getattr(baseline, key) for key in _PLAIN}
             entries.append(_Entry(point=point, counts=counts, **plain))
@@ -89,6 +92,7 @@ def unpack(packed: bytes) -> tuple[dict[str, list[Baseline]], dict[str, Setup]]:
             for i, (entry, baseline) in enumerate(zip(index.entries, every, strict=True)):
                 for name, count in entry.counts.items():
                     baseline.stats[name] = Running(count, *arrays[f"{i}/{name}"])
+                baseline.most_envelopes = arrays.get(f"{i}/{_MOST_ENVELOPES}")
                 baselines.setdefault(entry.point, []).append(baseline)
             for key in [key for key in arrays if key.count("/") == 2]:
                 number, kind, group = key.split("/")

@@ -133,8 +133,7 @@ def compare(
     else:
         expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
         limit = _limits_elsewhere(baseline, clear, now, gap, policy)
-    if SHAFT in limit and (now.tracked or baseline.typical.tracked or not now.sure_of_speed):
-        # A cursor that moves, or has to be wide, may take in a tone that its band always held.
+    if SHAFT in limit:  # even slip can move a cursor onto a tone that its band always held
         limit[SHAFT] = np.fmax(limit[SHAFT], _band_velocities_db(usual, now) + policy.least_rise_db)
     quieter_db = min(max(loudest_db - baseline.rms_db, 0.0), policy.quiet_state_db)
     limit = _with_slight_additions(limit, expected, quieter_db, now, policy)

@@ -100,8 +100,9 @@ class Baseline:
     """The most that has been learned."""
     ceiling: Profile = field(default_factory=dict)
     """The most that can ever be. It is set once, when the baseline has settled."""
+    most_envelopes: Floats | None = None
+    """The same for what its envelopes can learn, until it is frozen."""
     _spectra: tuple[OrderSpectra, OrderSpectra] | None = None
-    _most_envelopes: Floats | None = None
 
     def learn(self, now: Measurement, frame_db: Floats, lines: bool = True) -> None:
         """Add a frame: its own band levels, and the measurement that it ends."""
@@ -148,14 +149,14 @@ class Baseline:
         So no line is learned as much higher than it stood, nearby, when the baseline settled."""
         if self.phase != Phase.LEARNING or not self.stats[ENVELOPES].count:
             return envelopes
-        if self._most_envelopes is None:
+        if self.most_envelopes is None:
             padded = np.pad(self.stats[ENVELOPES].mean, ((0, 0), (_SLIP_CELLS,) * 2), "edge")
             nearby = sliding_window_view(padded, 2 * _SLIP_CELLS + 1, axis=1).max(axis=2)
-            self._most_envelopes = _ENVELOPE_BOUND * nearby
-        return np.asarray(np.minimum(envelopes, self._most_envelopes))
+            self.most_envelopes = _ENVELOPE_BOUND * nearby
+        return np.asarray(np.minimum(envelopes, self.most_envelopes))
 
     def freeze(self) -> None:
-        self.phase, self._most_envelopes = Phase.FROZEN, None
+        self.phase, self.most_envelopes = Phase.FROZEN, None
 
     def spectra_ceiling(self, typical: OrderSpectra) -> OrderSpectra:
         """What each cell of its `typical` spectra seldom exceeded."""
@@ -168,7 +169,7 @@ class Baseline:
         self.__dict__.pop("typical", None)
         for name in _LINE_STATS:
             self.stats.pop(name, None)
-        self._most_envelopes = None
+        self.most_envelopes = None
         self.peak.pop(SHAFT, None)
         self.ceiling.pop(SHAFT, None)
 

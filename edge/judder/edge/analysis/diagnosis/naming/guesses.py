@@ -99,4 +99,14 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
     rings = heard.changed and heard.contrast.floor_rise_db() >= policy.level_step_db
     least_db = -np.inf if ball and rings else _LEAST_GROWTH_DB if rings else _BEYOND_NOISE_DB
     grown = impact.family.growth_db >= least_db or (ball and not heard.compared)
-    return guess.chance >= needed and grown and matched(guess.neighbours) is not None
+    sure = guess.chance >= needed and grown and matched(guess.neighbours) is not None
+    return sure and not (ball and rings and _rings_elsewhere(scene, impact))
+
+
+def _rings_elsewhere(scene: Scene, ball: Impact) -> bool:
+    """All cages turn at much the same rate, so only its noise tells whose a skidding ball is."""
+    assert ball.forcing
+    ringing_db = {heard.point: heard.contrast.ringing_db for heard in scene.points if heard.in_state}
+    return bool(ringing_db) and (
+        scene.remoteness_db(ball.forcing.shaft, ringing_db) > scene.policy.level_step_db
+    )

@@ -11,9 +11,10 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.features.cursor import SPEED_ERROR, Cursor, Family
+from judder.core.features.families import HARMONICS
 from judder.core.features.orders import RINGING_HZ, RUNG_DB, group_hz
 from judder.core.machine.faults import BEARING, ELEMENTS
-from judder.core.machine.train import Forcing
+from judder.core.machine.train import ROLLER_SLIP, Forcing
 from judder.edge.analysis.diagnosis.naming.scene import FAINTER_DB, Heard, Scene
 from judder.edge.analysis.findings import Line
 
@@ -22,6 +23,7 @@ Cursors = Mapping[Heard, Cursor]
 BEARING_ORDERS = (2.2, 20.0)
 """Of its own shaft: from the outer race of six balls to the inner race of some 35 rollers."""
 CAGE_ORDERS = (0.3, 0.5)
+_RACES = ("outer_race", "inner_race")
 _ANY_CAGE, _CAGE_SLACK = 0.405, 0.19  # of its shaft: every cage turns within this
 _MOST_FAMILIES = 3
 _DESCRIBED_FAVOUR = 1.25  # of thousands of rates, one fits a little better than the true one
@@ -155,9 +157,23 @@ def locked_defects(scene: Scene, raw: Cursors) -> list[Impact]:
         Impact(heard, cursor.locked(forcing, scene.train.shaft(forcing.shaft).order), forcing)
         for heard, cursor in raw.items()
         for forcing in scene.train.forcings(heard.point)
-        if forcing.kind in ("outer_race", "inner_race")
+        if forcing.kind in _RACES
     ]
     return sorted((one for one in found if _is_clear(scene, one)), key=_merit)[-1:]
+
+
+def parent(scene: Scene, stray: Impact, raw: Cursor) -> Impact:
+    """The described race of which it is a harmonic or a sideband, if any. That race's own lines
+    may have been taken out with a shaft's or a cage's."""
+    policy, blur = scene.policy, raw.now.resolution / 2 + SPEED_ERROR[True] * stray.family.order
+    for forcing in scene.train.forcings(stray.heard.point):
+        if forcing.kind in _RACES and (family := raw.read(forcing)).lines > 2:
+            turn = scene.train.shaft(forcing.shaft).order
+            kin = np.add.outer(family.order * HARMONICS[:3], [-turn, 0, turn])
+            grown = family.growth_db >= policy.family_growth_db + policy.doubt_db
+            if grown and np.abs(kin - stray.family.order).min() < blur:
+                return Impact(stray.heard, family, forcing)
+    return stray
 
 
 def broken_teeth(scene: Scene, heard: Heard, cursor: Cursor) -> list[Impact]:
@@ -168,10 +184,17 @@ def broken_teeth(scene: Scene, heard: Heard, cursor: Cursor) -> list[Impact]:
     for forcing in sorted(scene.of_kind("shaft"), key=lambda forcing: forcing.order):
         if forcing.shaft in geared:
             impact = Impact(heard, cursor.blows(forcing.order, forcing.slack), forcing)
-            if _is_clear(scene, impact):
+            if _is_clear(scene, impact) and not _is_beside(impact.family, forcing, cursor):
                 found.append(impact)
                 cursor = cursor.without(cursor.now.harmonics(impact.family.order))
     return found
+
+
+def _is_beside(comb: Family, shaft: Forcing, cursor: Cursor) -> bool:
+    """Whether the comb is truly at a slightly other rate, as a faster shaft's cage may be."""
+    true = cursor.blows(shaft.order, shaft.slack + ROLLER_SLIP)
+    apart = abs(true.order / comb.order - 1) > 2 * cursor.speed_error
+    return apart and true.height_db > comb.height_db
 
 
 def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:

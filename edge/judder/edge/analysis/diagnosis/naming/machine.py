@@ -1,6 +1,6 @@
 """A machine's textbook faults. Each grown line is given to one fault, whose case for it is best."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +21,7 @@ from judder.edge.analysis.diagnosis.naming.impacts import (
     broken_teeth,
     clear_defects,
     locked_defects,
+    parent,
 )
 from judder.edge.analysis.diagnosis.naming.rotor import rotor_claim
 from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
@@ -34,9 +35,8 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     """The faults, and what the built-in model made of each bearing."""
     defects, bearings, teeth, guessed = _struck(scene, namer)
     tonal = _tonal(scene, defects)
-    if any(named.fault == "looseness" for named in tonal):
-        both = zip(bearings, defects, strict=True)
-        bearings = [named for named, defect in both if not _rattles(scene, defect, named)]
+    both, others = zip(bearings, defects, strict=True), {named.fault for named in tonal}
+    bearings = [named for named, defect in both if not _comes_of(scene, defect, named, others)]
     rung = [named for named in tonal if named.fault not in ELEMENTS]
     gears = _gears(scene, teeth, [*bearings, *(rung if bearings else tonal)])
     if bearings or gears:  # what is left of their lines in the spectrum is no second bearing
@@ -70,14 +70,23 @@ def _struck(
     defects = clear_defects(scene, cursors) or locked_defects(scene, raw)
     stirred = {heard: cursor for heard, cursor in cursors.items() if heard.may_strike(scene.policy)}
     guessed = [] if teeth else list(guesses(scene, namer, raw, stirred))
-    defects = sharpened(scene, defects, guessed)
+    defects = [
+        parent(scene, one, raw[one.heard]) if name_bearing(scene, one, cursors).fault == BEARING else one
+        for one in sharpened(scene, defects, guessed)
+    ]
     return defects, [name_bearing(scene, defect, cursors) for defect in defects], teeth, guessed
 
 
-def _rattles(scene: Scene, defect: Impact, named: Named) -> bool:
-    """Whether a family may be a loose part's. The top of its comb blurs out of step."""
+def _comes_of(scene: Scene, defect: Impact, named: Named, others: Collection[str]) -> bool:
+    """Whether a family may come of the `others`. A worn gear's many lines lift the floor as a
+    skidding ball does, and the top of a loose part's comb blurs out of step."""
+    if "gear_wear" in others and defect.family.height_db < scene.policy.lone_family_db:
+        return True
+    if "looseness" not in others:
+        return False
     too_fast = named.line is not None and named.line.order > BEARING_ORDERS[1]
-    return bool(defect.in_step_with(scene, parts=2)) or (named.fault == BEARING and too_fast)
+    in_step = any(defect.in_step_with(scene, parts) for parts in (1, 2))
+    return in_step or (named.fault == BEARING and too_fast)
 
 
 def _tonal(scene: Scene, defects: Sequence[Impact]) -> list[Named]:
@@ -88,7 +97,9 @@ def _tonal(scene: Scene, defects: Sequence[Impact]) -> list[Named]:
         for line in _grown(scene, heard)
     ]
     for defect in defects:  # a wide defect shakes the rotor at its own rate
-        own = [hit.grown for hit in hits(lines, defect.family.order * _DEFECT_HARMONICS, 0.0)]
+        beside = np.outer(defect.forcing.sidebands[:1] if defect.forcing else (), [-1, 1])
+        orders = np.add.outer(defect.family.order * _DEFECT_HARMONICS, np.append(beside, 0))
+        own = [hit.grown for hit in hits(lines, orders.ravel(), 0.0)]
         lines = [line for line in lines if line not in own]
     named = []
     for _ in range(_MOST_CLAIMS):

@@ -49,7 +49,8 @@ def rotor_claim(scene: Scene, coupled: Sequence[Shaft], lines: Sequence[Grown]) 
     if not low:
         return None
     loudest = loudness_db(low)
-    shaft = min(coupled, key=lambda shaft: scene.remoteness_db(shaft.name, loudest))
+    remoteness_db = {one.name: scene.remoteness_db(one.name, loudest) for one in coupled}
+    shaft = min(coupled, key=lambda one: remoteness_db[one.name])
     nearest = scene.shaft_of(max(loudest, key=loudest.__getitem__))
     points = [heard for heard in scene.points if scene.shaft_of(heard.point) is nearest]
     radial, axial = (_Lines(scene, shaft, points, low, way) for way in (False, True))
@@ -66,17 +67,8 @@ def rotor_claim(scene: Scene, coupled: Sequence[Shaft], lines: Sequence[Grown]) 
     reported = matters(scene, cited, own, first) and (
         first or not _hydraulic(scene, shaft, cited, own)
     )
-    return Claim(
-        fault,
-        shaft.name,
-        shaft.name,
-        own,
-        cited,
-        line,
-        (1.0 if first else _OTHER_THAN_FIRST)
-        * (1 - _REMOTE_PER_DB * scene.remoteness_db(shaft.name, loudest)),
-        reported,
-    )
+    doubt = (1.0 if first else _OTHER_THAN_FIRST) * (1 - _REMOTE_PER_DB * remoteness_db[shaft.name])
+    return Claim(fault, shaft.name, shaft.name, own, cited, line, doubt, reported)
 
 
 class _Lines:

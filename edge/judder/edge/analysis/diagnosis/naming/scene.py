@@ -78,13 +78,15 @@ class Scene:
 
     @cached_property
     def turns(self) -> dict[str, float]:
-        """Each shaft's true order: behind a belt, that of the comb in its nearest envelope."""
-        turns = {shaft.name: shaft.order for shaft in self.train.shafts}
+        """Each shaft's true order: behind a belt, that of the comb in its nearest envelope. With no
+        comb it is left out, since some speed within a belt's slip has a harmonic on any line."""
+        turns = {shaft.name: shaft.order for shaft in self.train.shafts if not shaft.slack}
         for shaft in (shaft for shaft in self.train.shafts if shaft.slack):
             heard = min(
                 self.points, key=lambda h: self.train.steps(shaft.name, self.shaft_of(h.point).name)
             )
-            turns[shaft.name] = heard.cursor.blows(shaft.order, shaft.slack).order
+            if (comb := heard.cursor.blows(shaft.order, shaft.slack)).height_db > 0:
+                turns[shaft.name] = comb.order
         return turns
 
     def of_kind(self, *kinds: str) -> list[Forcing]:
