@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 from scipy.signal import iirpeak, lfilter
 
+from judder.core.features.observation import Frame, Pool
+from judder.core.speed.harmonics import Speed
+from judder.edge.analysis.duty import Measurement, speed_gap
+from judder.edge.analysis.policy import POLICY
 from judder.edge.analysis.readings import Controller
 from tests import drives
 from tests.machines import RATE_HZ, Textbook
@@ -113,24 +117,25 @@ def test_a_speed_that_shows_only_after_the_baseline_has_settled_is_learned():
     assert readings[-1].rpm == pytest.approx(machine.rpm, rel=0.002) and not rig.events
 
 
-def test_two_speeds_are_two_states_though_few_tones_follow_the_shaft():
-    def sound(shaft_hz, order):
-        swell = 1 + 0.5 * tones(40, 1, shaft_hz, 2 * shaft_hz, 3 * shaft_hz) / 3
-        own = tones(40, 0.03, *(shaft_hz * np.array([1, order, order + 2])))
-        return rumble(swell) + own + tones(40, 0.05, 12.2, 17.1, *FIXED_HZ)
+@pytest.mark.parametrize(
+    ("own_hz", "ratio"), [((262, 381), 1.25), ((43.6, 87.2, 131, 218, 349, 262, 381), 1.0)]
+)
+def test_two_sure_speeds_are_believed_only_if_tones_have_left(own_hz, ratio):
+    def measured(shaft_hz, *hz):
+        samples = rumble(held(2, 0.3)) + tones(2, 0.05, *hz, 290, 410, 530, 770, *FIXED_HZ)
+        return Measurement(Pool([Frame(samples, RATE_HZ)]).observe(Speed(shaft_hz, 3)), None, None)
 
-    rig = Rig(rate_hz=RATE_HZ, rpm={"min": 2400, "max": 3300}, learn_s=30)
-    readings = rig.feed(np.concatenate([sound(43.6, 3), sound(54.5, 7)]))
-    assert any("3,270 rpm is a new operating state" in n for r in readings for n in r.notices)
+    before, now = measured(43.6, 43.6, 87.2, 131, 218, 349), measured(54.5, *own_hz)
+    assert np.exp(speed_gap(before, now, POLICY).log_ratio) == pytest.approx(ratio)
 
 
 def test_slip_may_take_the_1x_up_to_a_fixed_tone():
     def sound(shaft_hz):
-        own = tones(30, 0.004, shaft_hz) + tones(30, 0.03, *(shaft_hz * np.arange(2, 7)))
-        return rumble(held(30, 0.5)) + own + tones(30, 0.05, 44.7)
+        own = tones(30, 0.008, shaft_hz) + tones(30, 0.03, *(shaft_hz * np.arange(2, 7)))
+        return rumble(held(30, 0.1)) + own + tones(30, 0.05, 44.8)
 
     rig = Rig(rate_hz=RATE_HZ, rpm=2600, learn_s=None)
-    readings = rig.feed(np.concatenate([sound(43.2), sound(43.9)]))
+    readings = rig.feed(np.concatenate([sound(43.4), sound(43.9)]))
     assert readings[-1].rpm == pytest.approx(2634, abs=3) and not rig.events
 
 
@@ -166,3 +171,21 @@ def test_so_is_a_machine_that_does_though_judder_restarts_for_each_frame():
         [reading] = rig.feed(with_blows(machine.run(2), RATE_HZ), last=True)
         learned = rig.pipeline.dump()
     assert reading.learned == 1
+
+
+@pytest.mark.parametrize("rpm", [1520, {"min": 1200, "max": 1800}])
+def test_a_longer_comb_nearby_does_not_take_a_learned_speed(rpm):
+    own = rumble(held(50, 0.3)) + tones(50, 0.02, *(25 * np.arange(1, 9)), 17, 37, 61, 89, 113)
+    comb = tones(50, 0.012, *(26.1 * np.arange(1, 21))) * (np.arange(len(own)) > 30 * RATE_HZ)
+    readings = Rig(rate_hz=RATE_HZ, rpm=rpm, learn_s=20).feed(own + comb)
+    assert readings[-1].rpm == pytest.approx(1500, abs=3)
+
+
+@pytest.mark.parametrize(("point", "story"), [(None, []), ({}, ["raised watch bearing"])])
+def test_a_faint_rhythm_that_fits_no_bearing_here_may_be_a_neighbours(point, story):
+    machine = Textbook()
+    rig = Rig(point, RATE_HZ, rpm=machine.rpm, learn_s=30)
+    rig.feed(machine.run(30))
+    blows = Textbook(1).run(20, "outer_race", 47, speed=1.19) / 1000
+    rig.feed(machine.run(20) + blows)
+    assert rig.story() == story

@@ -322,3 +322,30 @@ def test_a_pumps_cavitation_excuses_no_misalignment_of_its_motor():
     _, findings = bench(MACHINES["pump"])
     found = findings(("cavitation", "pump", 8), ("misalignment", "motor", 1))
     assert found == [("cavitation", "pump"), ("misalignment", "motor")]
+
+
+@pytest.mark.parametrize(("half_mm_s", "expected"), [(0, "unbalance"), (0.7, "looseness")])
+def test_half_orders_tell_looseness_from_a_heavy_unbalance(half_mm_s, expected):
+    noise = np.random.default_rng(0).normal(0, 0.005, (2, 1, SECONDS * RATE_HZ))
+    well = with_sines(noise[0], {25: 1, 50: 0.3, 75: 0.1})
+    row = {25 * k: 0.7 for k in range(2, 9)} | {25 * k + 12.5: half_mm_s for k in range(5)}
+    findings = judge({"rpm": 1500, "points": {"p": {"source": "s"}}}, well)
+    assert findings(with_sines(noise[1], row | {25: 8})) == [(expected, "p")]
+
+
+@pytest.mark.parametrize(
+    ("loud", "expected"), [(0, ("unbalance", "motor")), (1, ("misalignment", "slow"))]
+)
+def test_a_line_that_two_shafts_share_is_the_louder_ones(loud, expected):
+    shafts = {"motor": {"kind": "motor"}, "slow": {"driven_by": "motor", "teeth": [20, 40]}}
+    points = {name: {"source": "s", "channel": i, "shaft": name} for i, name in enumerate(shafts)}
+    noise = np.random.default_rng(0).normal(0, 0.01, (2, 2, SECONDS * RATE_HZ))
+    well, worn = (with_sines(n, {12.5: 0.5, 25: 0.5, 50: 0.2, 75: 0.1, 500: 0.2}) for n in noise)
+    worn[loud] = with_sines(worn[loud : loud + 1], {25: 4})
+    assert judge({"rpm": 1500, "shafts": shafts, "points": points}, well)(worn) == [expected]
+
+
+def test_a_fainter_bearing_with_no_geometry_is_a_second_finding_at_its_own_shaft():
+    _, findings = bench(MACHINES["gearbox"])
+    found = findings(("outer_race", "mid", 4), ("outer_race", "out", 2))
+    assert found == [("bearing", "out/outboard"), ("outer_race", "mid/inboard")]

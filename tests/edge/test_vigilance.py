@@ -64,7 +64,11 @@ def test_an_urgent_bearing_is_to_be_replaced_and_not_planned_for(machine):
     rig = watch(machine)
     rig.feed(np.concatenate([machine.run(16, "outer_race", 3), machine.run(16, "outer_race", 20)]))
     first, *_, last = (event.alarm.action for event in rig.events)
-    assert "and plan to replace" in first and ": replace the bearing" in last and last.startswith("Now")
+    assert (
+        "and plan to replace" in first
+        and ": replace the bearing" in last
+        and last.startswith("Now")
+    )
 
 
 def test_two_faults_at_one_point_are_two_alarms(machine):
@@ -432,7 +436,7 @@ def test_nor_does_an_older_one_keep_up_with_slow_wear():
 def test_nor_does_a_restart_let_it():
     machine = Textbook()
     rig = watch(machine, 30, learn_s=None)
-    for size_db in np.linspace(-20, -8, 15):
-        rig.feed(machine.run(20, "outer_race", size_db))
+    for size_db in np.linspace(-20, -11, 45):
+        rig.feed(machine.run(6, "outer_race", size_db))
         rig.pipeline.restore(rig.pipeline.dump())
     assert rig.story()[:1] == ["raised watch outer_race"]

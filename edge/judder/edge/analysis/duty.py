@@ -169,7 +169,9 @@ def _was_outvoted(before: Measurement, now: Measurement, found: float, policy: P
     ratio, likeness, _ = slide(gone, come)
     slid = likeness > policy.same_tones and abs(np.log(ratio) - found) < policy.speed_step
     left = gone @ gone > _LEFT_SHARE * (old.tones @ old.tones)
-    return _as_spiky(old, new) and bool(slid or (left and before.sure_of_speed and now.sure_of_speed))
+    return _as_spiky(old, new) and bool(
+        slid or (left and before.sure_of_speed and now.sure_of_speed)
+    )
 
 
 def tone_gap(old: Observation, new: Observation, policy: Policy) -> Gap:

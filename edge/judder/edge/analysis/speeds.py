@@ -8,9 +8,10 @@ from heapq import nlargest
 
 from judder.core.dsp.envelope import Envelopes
 from judder.core.dsp.spectra import Spectrum
-from judder.core.features.observation import POOLED_FRAMES, Frame, Pool, heard_together
+from judder.core.features.observation import POOLED_FRAMES, Frame, Observation, Pool, heard_together
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.tacho import tacho_track
+from judder.core.speed.tones import slide
 from judder.edge.analysis.baseline.reference import Baseline
 from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, SpeedFinder, tone_gap
 from judder.edge.analysis.following import UNDOUBTED, Follower
@@ -104,8 +105,8 @@ class Speeds:
             return duty.tracked, None
         heard = heard_together([pool for pool, _ in pools])
         speed = duty.tracked or self.finder.find(heard, duty)
-        if speed and self.stated.rpm and not duty.tracked:
-            speed = self._as_learned(heard, pools[0][1], speed)
+        if speed and self.stated.reach and not duty.tracked:
+            speed = self._as_learned(heard, *pools[0], speed)
         if not (speed and first.steady and speed.certainty < weak_under):
             return speed, None
         if duty.rpm and not duty.tracked and memory.doubts_left:
@@ -119,16 +120,29 @@ class Speeds:
         return speed, doubt
 
     def _as_learned(
-        self, heard: tuple[Spectrum, Envelopes], baselines: Sequence[Baseline], found: Speed
+        self,
+        heard: tuple[Spectrum, Envelopes],
+        pool: Pool,
+        baselines: Sequence[Baseline],
+        found: Speed,
     ) -> Speed:
-        """A machine of one speed is still at the learned one if that shows. Any other comb within
-        the nameplate's tolerance is then a fault's."""
-        sure = (b.typical.observed.speed for b in baselines if b.typical.sure_of_speed)
-        rpms = [speed.rpm for speed in sure if speed and self.stated.allows(speed.rpm)]
-        nearest = min(rpms, key=lambda rpm: abs(rpm - found.rpm), default=found.rpm)
-        if abs(found.rpm / nearest - 1) <= self._policy.same_speed:
+        """The machine is still at a learned speed if that shows, and any other comb is then a
+        fault's or a neighbour's. Within a range, the tones must not have moved either."""
+        policy = self._policy
+        known = [
+            (old, speed.rpm) for old, speed in _known(baselines) if self.stated.allows(speed.rpm)
+        ]
+        misses = [abs(found.rpm / rpm - 1) for _, rpm in known]
+        if max(misses, default=0) <= policy.same_speed:
             return found
-        learned = self.finder.find(heard, Duty(nearest, _RECALLED_TOLERANCE))
+        alike, rpm = True, known[misses.index(min(misses))][1]
+        if self.stated.search:
+            tones = pool.tones
+            likeness, rpm = max((slide(old.tones, tones)[2], rpm) for old, rpm in known)
+            alike = likeness > policy.surely_same_tones
+        if not alike or abs(found.rpm / rpm - 1) <= policy.same_speed:
+            return found
+        learned = self.finder.find(heard, Duty(rpm, _RECALLED_TOLERANCE))
         return learned if learned and learned.certainty >= UNDOUBTED else found
 
     def _recalled(
@@ -140,14 +154,13 @@ class Speeds:
         """
         policy, slid = self._policy, []
         for pool, baselines in pools:
-            if not (known := [b for b in baselines if b.typical.sure_of_speed]):
+            if not (known := _known(baselines)):
                 continue
             now = pool.observe(None)
-            for baseline in nlargest(_MOST_RECALLED, known, key=lambda b: b.frames):
-                old = baseline.typical.observed
+            for old, speed in known:
                 gap = tone_gap(old, now, policy)
-                if old.speed and abs(gap.log_ratio) > policy.same_speed:
-                    slid.append((gap.likeness, old.speed.rpm * math.exp(gap.log_ratio)))
+                if abs(gap.log_ratio) > policy.same_speed:
+                    slid.append((gap.likeness, speed.rpm * math.exp(gap.log_ratio)))
         if any(abs(rpm / found.rpm - 1) <= policy.same_speed for _, rpm in slid):
             return None
         likeness, rpm = max(slid, default=(0.0, None))
@@ -160,3 +173,10 @@ class Speeds:
             steady = any(point.steady for point in points)
             stopped = all(point.op_state == OpState.STOPPED for point in points)
             memory.followers[source].note(points[0].duty, speed, steady, stopped)
+
+
+def _known(baselines: Sequence[Baseline]) -> list[tuple[Observation, Speed]]:
+    """Of the fullest baselines that are sure of their speed."""
+    sure = (baseline for baseline in baselines if baseline.typical.sure_of_speed)
+    fullest = (b.typical.observed for b in nlargest(_MOST_RECALLED, sure, key=lambda b: b.frames))
+    return [(old, old.speed) for old in fullest if old.speed]

@@ -72,7 +72,9 @@ def prompt_pace(times_s: Sequence[float], counts: Sequence[float]) -> float:
     so this is the slope of the line that the promptest of each half lie on."""
     points = np.column_stack([times_s, counts])
     later = points[:, 0] > (times_s[0] + times_s[-1]) / 2
-    early, late = (half[:: len(half) // _MOST_POINTS + 1] for half in (points[~later], points[later]))
+    early, late = (
+        half[:: len(half) // _MOST_POINTS + 1] for half in (points[~later], points[later])
+    )
     steps = late - early[:, None]
     return float((steps[..., 1] / steps[..., 0]).max(axis=1).min())
 

@@ -43,8 +43,11 @@ def name_bearing(scene: Scene, impact: Impact, cursors: Cursors) -> Named:
     loudness_db = {one.heard.point: one.loudness_db for one in heard}
     sidebands = _Sidebands(impact, cursors)
     places = [*_described(scene, impact, loudness_db, sidebands)]
-    # Fainter lines were believed only because they fit a described bearing.
-    if not places or impact.family.height_db >= scene.policy.clear_family_db:
+    # Fainter lines were believed only because they fit a described bearing where they are heard.
+    near = any(
+        scene.remoteness_db(one.shaft, loudness_db) < scene.policy.level_step_db for one in places
+    )
+    if not near or impact.family.height_db >= scene.policy.clear_family_db:
         places += _undescribed(scene, impact, loudness_db, sidebands)
     place = min(places, key=lambda place: place.against_db)
     clear = (one for one in heard if one.family.height_db >= impact.family.height_db / 2)

@@ -106,7 +106,9 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
 def _rings_elsewhere(scene: Scene, ball: Impact) -> bool:
     """All cages turn at much the same rate, so only its noise tells whose a skidding ball is."""
     assert ball.forcing
-    ringing_db = {heard.point: heard.contrast.ringing_db for heard in scene.points if heard.in_state}
+    ringing_db = {
+        heard.point: heard.contrast.ringing_db for heard in scene.points if heard.in_state
+    }
     return bool(ringing_db) and (
         scene.remoteness_db(ball.forcing.shaft, ringing_db) > scene.policy.level_step_db
     )

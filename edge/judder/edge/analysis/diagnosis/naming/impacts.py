@@ -4,7 +4,7 @@ The strongest is read first, and its lines are taken out at every point, so that
 harmonics and sidebands never pass for a second fault.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -121,12 +121,12 @@ class Impact:
         return sorted(found, key=lambda impact: -impact.loudness_db)
 
 
-def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
+def clear_defects(scene: Scene, cursors: Cursors, teeth: Sequence[Impact]) -> list[Impact]:
     """Of bearings. The cursors have lost all that is synchronous."""
     cursors = dict(cursors)
     least_db = dict.fromkeys(cursors, 0.0)
     found: list[Impact] = []
-    cage = None
+    cage, stronger = None, sorted(teeth, key=lambda tooth: -tooth.loudness_db)[:1]
     for _ in range(_MOST_FAMILIES):
         clear = [
             impact
@@ -135,6 +135,7 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
             for impact in _candidates(scene, heard, cursor)
             if _is_clear(scene, impact) and impact.family.height_db > least_db[heard]
             if impact.forcing or not _is_a_shafts(scene, impact, cursors)
+            if impact.forcing or not _is_left_over(scene, impact, stronger, cursors)
         ]
         if not clear:
             break
@@ -144,7 +145,8 @@ def clear_defects(scene: Scene, cursors: Cursors) -> list[Impact]:
             cage = cage or best
         else:
             found.append(best)
-            for one in best.everywhere(cursors):
+            stronger.append((heard_as := best.everywhere(cursors))[0])
+            for one in heard_as:
                 least_db[one.heard] = max(least_db[one.heard], _BY_PRODUCT * one.family.height_db)
         cursors = {heard: _without(scene, best, cursor) for heard, cursor in cursors.items()}
     return found or ([cage] if cage and cage.family.height_db >= scene.policy.cage_db else [])
@@ -230,6 +232,19 @@ def _is_a_shafts(scene: Scene, impact: Impact, cursors: Cursors) -> bool:
     return any(
         shaft not in watched or scene.remoteness_db(shaft, loudness_db) < FAINTER_DB
         for shaft in impact.in_step_with(scene)
+    )
+
+
+def _is_left_over(scene: Scene, impact: Impact, others: Sequence[Impact], cursors: Cursors) -> bool:
+    """In what a strong family leaves behind, the search finds some rate nearly as high. That one
+    stands highest where the strong one is loudest, and a second fault's at its own shaft."""
+    if not others or len({scene.shaft_of(heard.point).name for heard in cursors}) < 2:
+        return False
+    best = max(impact.everywhere(cursors), key=lambda one: one.family.height_db)
+    return any(
+        scene.shaft_of(best.heard.point) is scene.shaft_of(other.heard.point)
+        and best.family.height_db < other.family.height_db
+        for other in others
     )
 
 

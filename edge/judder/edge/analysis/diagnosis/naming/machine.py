@@ -67,11 +67,13 @@ def _struck(
     for tooth in teeth:
         cursor = cursors[tooth.heard]
         cursors[tooth.heard] = cursor.without(cursor.now.harmonics(tooth.family.order), wider=4)
-    defects = clear_defects(scene, cursors) or locked_defects(scene, raw)
+    defects = clear_defects(scene, cursors, teeth) or locked_defects(scene, raw)
     stirred = {heard: cursor for heard, cursor in cursors.items() if heard.may_strike(scene.policy)}
     guessed = [] if teeth else list(guesses(scene, namer, raw, stirred))
     defects = [
-        parent(scene, one, raw[one.heard]) if name_bearing(scene, one, cursors).fault == BEARING else one
+        parent(scene, one, raw[one.heard])
+        if name_bearing(scene, one, cursors).fault == BEARING
+        else one
         for one in sharpened(scene, defects, guessed)
     ]
     return defects, [name_bearing(scene, defect, cursors) for defect in defects], teeth, guessed
