@@ -31,9 +31,10 @@ def held(seconds, value):
     return np.full(seconds * RATE_HZ, value, float)
 
 
-def test_with_no_speed_given_a_slow_coast_down_is_no_steady_running():
+@pytest.mark.parametrize("rpm", [None, {"min": 2000, "max": 2400}])
+def test_with_no_speed_given_or_seen_a_slow_coast_down_is_no_steady_running(rpm):
     gains = np.concatenate([held(30, 1), np.geomspace(1, 0.25, 50 * RATE_HZ)])
-    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
+    rig = Rig(rate_hz=RATE_HZ, rpm=rpm, learn_s=20)
     readings = rig.feed(rumble(gains) + tones(80, 0.01, *FIXED_HZ))
     assert not any(reading.steady for reading in readings[19:]) and not rig.events
 

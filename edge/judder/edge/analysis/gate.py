@@ -81,6 +81,8 @@ class Gate:
     def __init__(self) -> None:
         self.unsettled_s = 0.0
         """How long the machine has run since it was last steady or stopped."""
+        self.speed_seen = True
+        """In the last frame that was searched for one."""
         self._wait_s, self._tracked = 0.0, False
         self._ramp, self._rising, self._ramping = 0, False, False
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
@@ -121,8 +123,9 @@ class Gate:
         )
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
-        creep_db = _creep_db([*self._levels_db, level_db], 3) if wary or not duty.reach else 0.0
-        crept = (creep_db if duty.reach else abs(creep_db)) > 2 * policy.climbing_db
+        known = duty.reach and self.speed_seen
+        creep_db = _creep_db([*self._levels_db, level_db], 3) if wary or not known else 0.0
+        crept = (creep_db if known else abs(creep_db)) > 2 * policy.climbing_db
         moved = moved or crept
         changed = moving or moved or not self._levels_db
         step_db = late - (self._levels_db[0] if self._levels_db and not moving else early)

@@ -113,6 +113,7 @@ class Point:
         cut, duty = found.cut, found.duty
         if found.pool:
             found = self._compared(found, found.pool, speed, recent, context)
+            recent.gate.speed_seen = speed is not None
             recent.analysed_s += cut.fresh_s * found.steady
         baselines, stopped = self.learner.in_force, found.op_state == OpState.STOPPED
         recent.hall.note(found, baselines, self._policy)
