@@ -130,6 +130,15 @@ def test_two_sure_speeds_are_believed_only_if_tones_have_left(own_hz, ratio):
     assert np.exp(speed_gap(before, now, POLICY).log_ratio) == pytest.approx(ratio)
 
 
+def test_one_sure_speed_does_not_stand_against_tones_that_have_slid():
+    def measured(ratio):
+        samples = rumble(held(2, 0.3)) + tones(2, 0.05, *(ratio * np.array(FIXED_HZ)))
+        return Measurement(Pool([Frame(samples, RATE_HZ)]).observe(Speed(17.0, 3)), None, None)
+
+    gap = speed_gap(measured(1), measured(1.15), POLICY)
+    assert np.exp(gap.log_ratio) == pytest.approx(1.15, rel=0.01)
+
+
 def test_slip_may_take_the_1x_up_to_a_fixed_tone():
     def sound(shaft_hz):
         own = tones(30, 0.008, shaft_hz) + tones(30, 0.03, *(shaft_hz * np.arange(2, 7)))
@@ -190,3 +199,22 @@ def test_a_faint_rhythm_that_fits_no_bearing_here_may_be_a_neighbours(point, sto
     blows = Textbook(1).run(20, "outer_race", 47, speed=1.19) / 1000
     rig.feed(machine.run(20) + blows)
     assert rig.story() == story
+
+
+def test_the_band_of_a_slow_shaft_is_not_for_one_that_only_passes_through_its_speeds():
+    rig, readings = Rig(rate_hz=RATE_HZ, rpm={"topic": "rpm"}, limits={"zones": [9, 19, 29]}), []
+    for rpm, seconds in ((700.0, 4), (450.0, 70)):
+        rig.controller = Controller(rpm)
+        readings += rig.feed(rumble(held(seconds, 0.1)) + tones(seconds, 0.02, 5, 35, 70))
+    fast, passing, staying = (readings[i].levels.vel_rms_mm_s for i in (1, 20, -1))
+    assert passing == pytest.approx(fast, rel=0.1) and staying > 4 * fast
+
+
+def test_a_shafts_own_blows_are_no_race_though_the_load_moves_them_onto_its_rate():
+    shaft_hz = np.concatenate([held(20, hz) for hz in (17.4, 17.2) * 6])
+    turns = np.cumsum(shaft_hz) / RATE_HZ
+    blows = lfilter(*iirpeak(2200, 8, RATE_HZ), np.diff(np.floor(2 * turns), prepend=0))
+    own = sum(0.004 * np.sin(2 * np.pi * k * turns) for k in range(1, 7))
+    rig = Rig({"orders": [5.93, 8.07, 3.2, 0.42]}, RATE_HZ, rpm=1040, learn_s=None)
+    readings = rig.feed(rumble(held(240, 0.3)) + own + 0.03 * blows / blows.std())
+    assert not any(reading.findings for reading in readings)

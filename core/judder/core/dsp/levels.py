@@ -10,7 +10,7 @@ from judder.core.dsp.spectra import Spectrum
 
 _VELOCITY_TOP_HZ = 1000.0
 _SILENT_G2 = 1e-14  # the rounding noise of a constant
-_SLOW_RPM = 600.0  # below it, the velocity band starts at 2 Hz and not at 10
+SLOW_RPM = 600.0  # below it, the velocity band starts at 2 Hz and not at 10
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def measure_levels(
         return Levels()
     squares /= mean_square
     crest = float(np.sqrt(squares.max()))
-    low_hz = 2.0 if rpm is not None and rpm < _SLOW_RPM else 10.0
+    low_hz = 2.0 if rpm is not None and rpm < SLOW_RPM else 10.0
     # One bin lower, because the window spreads a tone on the band's edge over three.
     first = max(2, round(low_hz / spectrum.bin_hz) - 1)
     velocity = float(np.sqrt(spectrum.velocity_power(_VELOCITY_TOP_HZ)[first:].sum()))

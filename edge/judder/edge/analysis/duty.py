@@ -154,24 +154,27 @@ def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
     elif (gap := tone_gap(old, new, policy)).likeness > policy.same_tones:
         if found is None or abs(found - gap.log_ratio) <= 2 * policy.same_speed:
             return gap
-        return Gap(found, False) if _was_outvoted(before, now, found, policy) else gap
+        return Gap(found, False) if _was_outvoted(before, now, found, gap, policy) else gap
     else:  # a stated speed stands against an estimate that a new fault may have moved
         believed = before.sure_of_speed and (_as_spiky(old, new) or not now.rpm)
     believed &= now.sure_of_speed
     return replace(gap, log_ratio=found if believed and found is not None else stated)
 
 
-def _was_outvoted(before: Measurement, now: Measurement, found: float, policy: Policy) -> bool:
+def _was_outvoted(
+    before: Measurement, now: Measurement, found: float, by_tones: Gap, policy: Policy
+) -> bool:
     """Whether fixed tones have hidden the `found` change of speed. The other tones have then slid
     by as much, or at least have left their places, which no fault and no neighbour makes them."""
     old, new = before.observed, now.observed
     gone, come = unshared(old.tones, new.tones)
     ratio, likeness, _ = slide(gone, come)
     slid = likeness > policy.same_tones and abs(np.log(ratio) - found) < policy.speed_step
-    left = gone @ gone > _LEFT_SHARE * (old.tones @ old.tones)
-    return _as_spiky(old, new) and bool(
-        slid or (left and before.sure_of_speed and now.sure_of_speed)
+    left = (
+        abs(by_tones.log_ratio) <= policy.same_speed and before.sure_of_speed and now.sure_of_speed
     )
+    left &= gone @ gone > _LEFT_SHARE * (old.tones @ old.tones)
+    return _as_spiky(old, new) and bool(slid or left)
 
 
 def tone_gap(old: Observation, new: Observation, policy: Policy) -> Gap:

@@ -1,9 +1,10 @@
 """One measuring point: it measures each frame against its baselines, and learns from it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from judder.core.dsp.levels import Levels, measure_levels
+from judder.core.dsp.levels import SLOW_RPM, Levels, measure_levels
 from judder.core.features.observation import POOLED_FRAMES, Frame, KeptFrame, Pool
 from judder.core.machine.faults import UNKNOWN
 from judder.core.speed.harmonics import Speed
@@ -41,6 +42,8 @@ class Recent:
     """Of each frame, where the speed is tracked."""
     end_s: float | None = None
     analysed_s: float = 0.0
+    slow_s: float = math.inf
+    """Since it last ran faster than a slow shaft, or stood still after that."""
     unheard_s: float = 0.0
     """For how long the machine has been known to run, while this point has heard nothing."""
     running_frames: int = 0
@@ -89,10 +92,13 @@ class Point:
 
     def gate(self, frame: Frame, cut: Cut, duty: Duty, health: Health, recent: Recent) -> Measured:
         """Levels and the operating state; and the pool, if the frame is to be judged."""
-        finite = health.status == Status.OK or abs(frame.samples).max() < _WILDEST_G
-        levels = self.levels(frame, duty, cut.scaled) if finite else Levels()
         since_s = 0.0 if recent.end_s is None else max(cut.end_s - recent.end_s, 0.0)
         recent.end_s = cut.end_s
+        recent.slow_s = 0.0 if (duty.rpm or 0) >= SLOW_RPM else recent.slow_s + since_s
+        # In a stop or a start, the band of a slow shaft would add only the sensor's own noise.
+        slow = recent.slow_s >= self._policy.run_up_s
+        finite = health.status == Status.OK or abs(frame.samples).max() < _WILDEST_G
+        levels = self.levels(frame, duty if slow else Duty(), cut.scaled) if finite else Levels()
         # With no signal to go by, the machine is not known to be stopped.
         found = Measured(frame, cut, duty, health, levels, OpState.TRANSIENT, since_s)
         baselines = self.learner.in_force
@@ -102,7 +108,9 @@ class Point:
         recent.forget()
         if not found.usable:
             return found
-        if duty.reach:  # the band of a slow shaft would add up only the sensor's own noise
+        if not slow:
+            recent.slow_s = 0.0
+        elif duty.reach:
             levels = self.levels(frame, Duty(), cut.scaled)
         return replace(found, levels=levels, op_state=OpState.STOPPED)
 

@@ -100,7 +100,9 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
     least_db = -np.inf if ball and rings else _LEAST_GROWTH_DB if rings else _BEYOND_NOISE_DB
     grown = impact.family.growth_db >= least_db or (ball and not heard.compared)
     sure = guess.chance >= needed and grown and matched(guess.neighbours) is not None
-    return sure and not (ball and rings and _rings_elsewhere(scene, impact))
+    if ball and rings:
+        return sure and not _rings_elsewhere(scene, impact)
+    return sure and not impact.may_have_slid(scene)
 
 
 def _rings_elsewhere(scene: Scene, ball: Impact) -> bool:

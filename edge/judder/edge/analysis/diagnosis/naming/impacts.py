@@ -11,7 +11,7 @@ import numpy as np
 
 from judder.core.dsp.signal import Floats
 from judder.core.features.cursor import SPEED_ERROR, Cursor, Family
-from judder.core.features.families import HARMONICS
+from judder.core.features.families import HARMONICS, rate_span
 from judder.core.features.orders import RINGING_HZ, RUNG_DB, group_hz
 from judder.core.machine.faults import BEARING, ELEMENTS
 from judder.core.machine.train import ROLLER_SLIP, Forcing
@@ -105,6 +105,16 @@ class Impact:
         # Some drives spread their switching into noise. A described element gets the benefit.
         return fits and toneful if self.forcing else fits or toneful
 
+    def may_have_slid(self, scene: Scene) -> bool:
+        """Whether it may be the comb that a shaft always had, after a step in the load: frames at
+        two speeds are then pooled, and only one speed's comb is discounted."""
+        family, usual = self.family, self.heard.cursor.typical
+        if usual is None or self.has_rung:
+            return False
+        step = scene.policy.speed_step + SPEED_ERROR[True]
+        beside_db = usual.combs(rate_span(family.order * (1 - step), family.order * (1 + step)))
+        return bool(beside_db[family.group].max() > family.height_db - scene.policy.level_step_db)
+
     def line(self, name: str, shaft_order: float) -> Line:
         family = self.family
         rise_db = min(self.growth_db, family.height_db) if self.heard.compared else None
@@ -134,6 +144,7 @@ def clear_defects(scene: Scene, cursors: Cursors, teeth: Sequence[Impact]) -> li
             if heard.may_strike(scene.policy)
             for impact in _candidates(scene, heard, cursor)
             if _is_clear(scene, impact) and impact.family.height_db > least_db[heard]
+            if not impact.may_have_slid(scene)
             if impact.forcing or not _is_a_shafts(scene, impact, cursors)
             if impact.forcing or not _is_left_over(scene, impact, stronger, cursors)
         ]
