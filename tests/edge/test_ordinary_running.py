@@ -31,7 +31,7 @@ def held(seconds, value):
     return np.full(seconds * RATE_HZ, value, float)
 
 
-@pytest.mark.parametrize("rpm", [None, {"min": 2000, "max": 2400}])
+@pytest.mark.parametrize("rpm", [None, {"min": 2000, "max": 2400}, 2200])
 def test_with_no_speed_given_or_seen_a_slow_coast_down_is_no_steady_running(rpm):
     gains = np.concatenate([held(30, 1), np.geomspace(1, 0.25, 50 * RATE_HZ)])
     rig = Rig(rate_hz=RATE_HZ, rpm=rpm, learn_s=20)

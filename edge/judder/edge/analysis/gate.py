@@ -82,7 +82,7 @@ class Gate:
         self.unsettled_s = 0.0
         """How long the machine has run since it was last steady or stopped."""
         self.speed_seen = True
-        """In the last frame that was searched for one."""
+        """In the last frame that was judged. A nameplate's word holds in a coast-down too."""
         self._wait_s, self._tracked = 0.0, False
         self._ramp, self._rising, self._ramping = 0, False, False
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
@@ -123,7 +123,7 @@ class Gate:
         )
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
-        known = duty.reach and self.speed_seen
+        known = duty.reach and (self.speed_seen or duty.live or not cut.contiguous)
         creep_db = _creep_db([*self._levels_db, level_db], 3) if wary or not known else 0.0
         crept = (creep_db if known else abs(creep_db)) > 2 * policy.climbing_db
         moved = moved or crept

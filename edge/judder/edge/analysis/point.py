@@ -121,7 +121,7 @@ class Point:
         cut, duty = found.cut, found.duty
         if found.pool:
             found = self._compared(found, found.pool, speed, recent, context)
-            recent.gate.speed_seen = speed is not None
+            recent.gate.speed_seen = bool(speed and speed.certainty >= 1)
             recent.analysed_s += cut.fresh_s * found.steady
         baselines, stopped = self.learner.in_force, found.op_state == OpState.STOPPED
         recent.hall.note(found, baselines, self._policy)
