@@ -82,7 +82,7 @@ class Gate:
         self.unsettled_s = 0.0
         """How long the machine has run since it was last steady or stopped."""
         self.speed_seen = True
-        """In the last frame that was judged. A nameplate's word holds in a coast-down too."""
+        """In the last frame that was judged. A nameplate says the same during a coast-down."""
         self._wait_s, self._tracked = 0.0, False
         self._ramp, self._rising, self._ramping = 0, False, False
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)

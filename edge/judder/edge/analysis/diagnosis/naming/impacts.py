@@ -14,7 +14,7 @@ from judder.core.features.cursor import SPEED_ERROR, Cursor, Family
 from judder.core.features.families import HARMONICS, rate_span
 from judder.core.features.orders import RINGING_HZ, RUNG_DB, group_hz
 from judder.core.machine.faults import BEARING, ELEMENTS
-from judder.core.machine.train import ROLLER_SLIP, Forcing
+from judder.core.machine.train import Forcing
 from judder.edge.analysis.diagnosis.naming.scene import FAINTER_DB, Heard, Scene
 from judder.edge.analysis.findings import Line
 
@@ -143,7 +143,7 @@ def clear_defects(scene: Scene, cursors: Cursors, teeth: Sequence[Impact]) -> li
             for heard, cursor in cursors.items()
             if heard.may_strike(scene.policy)
             for impact in _candidates(scene, heard, cursor)
-            if _is_clear(scene, impact) and impact.family.height_db > least_db[heard]
+            if is_clear(scene, impact) and impact.family.height_db > least_db[heard]
             if not impact.may_have_slid(scene)
             if impact.forcing or not _is_a_shafts(scene, impact, cursors)
             if impact.forcing or not _is_left_over(scene, impact, stronger, cursors)
@@ -172,7 +172,7 @@ def locked_defects(scene: Scene, raw: Cursors) -> list[Impact]:
         for forcing in scene.train.forcings(heard.point)
         if forcing.kind in _RACES
     ]
-    return sorted((one for one in found if _is_clear(scene, one)), key=_merit)[-1:]
+    return sorted((one for one in found if is_clear(scene, one)), key=_merit)[-1:]
 
 
 def parent(scene: Scene, stray: Impact, raw: Cursor) -> Impact:
@@ -187,27 +187,6 @@ def parent(scene: Scene, stray: Impact, raw: Cursor) -> Impact:
             if grown and np.abs(kin - stray.family.order).min() < blur:
                 return Impact(stray.heard, family, forcing)
     return stray
-
-
-def broken_teeth(scene: Scene, heard: Heard, cursor: Cursor) -> list[Impact]:
-    """The slowest shaft comes first, since its comb may hold a faster one's."""
-    geared = {name for s in scene.train.shafts if s.teeth for name in (s.name, s.driven_by)}
-    geared |= {shaft.name for shaft in scene.train.shafts if shaft.kind == "gearbox"}
-    found: list[Impact] = []
-    for forcing in sorted(scene.of_kind("shaft"), key=lambda forcing: forcing.order):
-        if forcing.shaft in geared:
-            impact = Impact(heard, cursor.blows(forcing.order, forcing.slack), forcing)
-            if _is_clear(scene, impact) and not _is_beside(impact.family, forcing, cursor):
-                found.append(impact)
-                cursor = cursor.without(cursor.now.harmonics(impact.family.order))
-    return found
-
-
-def _is_beside(comb: Family, shaft: Forcing, cursor: Cursor) -> bool:
-    """Whether the comb is truly at a slightly other rate, as a faster shaft's cage may be."""
-    true = cursor.blows(shaft.order, shaft.slack + ROLLER_SLIP)
-    apart = abs(true.order / comb.order - 1) > 2 * cursor.speed_error
-    return apart and true.height_db > comb.height_db
 
 
 def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:
@@ -276,7 +255,7 @@ def _is_cage_comb(scene: Scene, impact: Impact, cursor: Cursor) -> bool:
     return impact.of_cage and cursor.blows(impact.family.order, 0.0).height_db >= least_db
 
 
-def _is_clear(scene: Scene, impact: Impact) -> bool:
+def is_clear(scene: Scene, impact: Impact) -> bool:
     family = impact.family
     height_db, growth_db = _needed_db(scene, impact)
     beyond_scatter = impact.growth_db > family.ceiling_db - family.typical_db + _OVER_CEILING_DB

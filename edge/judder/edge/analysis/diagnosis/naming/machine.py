@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from judder.core.features.orders import group_hz
 from judder.core.features.peaks import grown_peaks
 from judder.core.machine.faults import BEARING, ELEMENTS, PARTS
 from judder.core.machine.train import Shaft
@@ -18,13 +17,13 @@ from judder.edge.analysis.diagnosis.naming.guesses import Guess, guesses, sharpe
 from judder.edge.analysis.diagnosis.naming.impacts import (
     BEARING_ORDERS,
     Impact,
-    broken_teeth,
     clear_defects,
     locked_defects,
     parent,
 )
 from judder.edge.analysis.diagnosis.naming.rotor import rotor_claim
 from judder.edge.analysis.diagnosis.naming.scene import Heard, Named, Scene
+from judder.edge.analysis.diagnosis.naming.teeth import broken_teeth, name_teeth
 
 _MOST_CLAIMS = 5
 _DEFECT_HARMONICS = np.arange(1, 21)
@@ -38,7 +37,7 @@ def name_faults(scene: Scene, namer: Namer) -> tuple[list[Named], list[Guess]]:
     both, others = zip(bearings, defects, strict=True), {named.fault for named in tonal}
     bearings = [named for named, defect in both if not _comes_of(scene, defect, named, others)]
     rung = [named for named in tonal if named.fault not in ELEMENTS]
-    gears = _gears(scene, teeth, [*bearings, *(rung if bearings else tonal)])
+    gears = name_teeth(scene, teeth, [*bearings, *(rung if bearings else tonal)])
     if bearings or gears:  # what is left of their lines in the spectrum is no second bearing
         tonal = rung
     # A broken tooth gives the mesh sidebands too, and its own shaft a row of harmonics.
@@ -133,31 +132,3 @@ def _claims(scene: Scene, lines: Sequence[Grown]) -> Iterator[Claim]:
     for shaft in scene.train.shafts:
         coupled.setdefault(shaft.order, []).append(shaft)
     yield from filter(None, (rotor_claim(scene, shafts, lines) for shafts in coupled.values()))
-
-
-def _gears(scene: Scene, teeth: Sequence[Impact], others: Sequence[Named]) -> list[Named]:
-    """A damaged bearing swells once a turn too. A loose shaft rattles so, but spares the mesh."""
-    worn = {named.shaft: named for named in others if named.fault == "gear_wear"}
-    explained = {
-        scene.train.shaft(named.shaft).order
-        for named in others
-        if named.fault in (BEARING, *ELEMENTS)
-        or (named.fault == "looseness" and named.shaft not in worn)
-    }
-    named: dict[str, Named] = {}
-    for impact in sorted(teeth, key=lambda impact: -impact.loudness_db):
-        assert impact.forcing
-        shaft, point = impact.forcing.shaft, impact.heard.point
-        if shaft in named:
-            named[shaft] = replace(named[shaft], also_at=named[shaft].also_at | {point})
-        elif impact.forcing.order not in explained and not _beats(scene, impact, worn.get(shaft)):
-            line = impact.line("1x", impact.forcing.order)
-            named[shaft] = Named("gear_tooth", shaft, shaft, point, line)
-    return list(named.values())
-
-
-def _beats(scene: Scene, comb: Impact, wear: Named | None) -> bool:
-    """Whether a faint comb is only a worn gear's sidebands, beating in their own band."""
-    low_hz, high_hz = group_hz(comb.family.group)
-    within = wear is not None and wear.line is not None and low_hz <= wear.line.hz <= high_hz
-    return within and comb.family.height_db < scene.policy.clear_family_db
