@@ -173,7 +173,7 @@ def _was_outvoted(
     left = (
         abs(by_tones.log_ratio) <= policy.same_speed and before.sure_of_speed and now.sure_of_speed
     )
-    left &= gone @ gone > _LEFT_SHARE * (old.tones @ old.tones)
+    left &= float(gone @ gone) > _LEFT_SHARE * float(old.tones @ old.tones)
     return _as_spiky(old, new) and bool(slid or left)
 
 
