@@ -2,33 +2,19 @@
 
 import numpy as np
 import pytest
-from scipy.signal import iirpeak, lfilter
+from scipy.signal import butter, iirpeak, lfilter, sosfilt
 
 from judder.core.features.observation import Frame, Pool
 from judder.core.speed.harmonics import Speed
+from judder.edge.analysis.baseline.curve import nearest_change
+from judder.edge.analysis.baseline.reference import Baseline, Phase
 from judder.edge.analysis.duty import Measurement, speed_gap
 from judder.edge.analysis.policy import POLICY
 from judder.edge.analysis.readings import Controller
 from tests import drives
 from tests.machines import RATE_HZ, Textbook
 from tests.rig import Rig
-
-FIXED_HZ = (24.3, 50, 100, 124, 173)
-
-
-def tones(seconds, peak_g, *hz, rate_hz=RATE_HZ):
-    t = np.arange(round(seconds * rate_hz)) / rate_hz
-    return sum(peak_g * np.sin(2 * np.pi * f * t) for f in hz)
-
-
-def rumble(gains, seed=0):
-    """A machine with no tones of its own."""
-    white = np.random.default_rng(seed).normal(size=len(gains))
-    return 0.1 * gains * (0.3 * white + 3 * lfilter(*iirpeak(1500, 3, RATE_HZ), white))
-
-
-def held(seconds, value):
-    return np.full(seconds * RATE_HZ, value, float)
+from tests.sounds import FIXED_HZ, held, path, rumble, shaft, tones
 
 
 @pytest.mark.parametrize("rpm", [None, {"min": 2000, "max": 2400}, 2200])
@@ -150,13 +136,10 @@ def test_slip_may_take_the_1x_up_to_a_fixed_tone():
 
 
 def test_a_stop_in_a_loud_hall_lasts_until_something_grows_louder():
-    def shaft(seconds, hz):
-        return tones(seconds, 0.012, *(hz * np.arange(1, 7)))
-
     rig = Rig(rate_hz=RATE_HZ, rpm={"min": 2400, "max": 3300}, learn_s=None)
-    rig.feed(rumble(held(30, 1)) + shaft(30, 43))
+    rig.feed(rumble(held(30, 1)) + shaft(held(30, 43)))
     hall = rumble(held(50, 0.66), 1) + tones(50, 0.01, 731, 1913)
-    hall[30 * RATE_HZ :] += shaft(20, 52)
+    hall[30 * RATE_HZ :] += shaft(held(20, 52))
     assert {reading.op_state for reading in rig.feed(hall)[-14:]} == {"stopped"}
 
 
@@ -218,3 +201,75 @@ def test_a_shafts_own_blows_are_no_race_though_the_load_moves_them_onto_its_rate
     rig = Rig({"orders": [5.93, 8.07, 3.2, 0.42]}, RATE_HZ, rpm=1040, learn_s=None)
     readings = rig.feed(rumble(held(240, 0.3)) + own + 0.03 * blows / blows.std())
     assert not any(reading.findings for reading in readings)
+
+
+def test_knocks_that_come_close_together_say_nothing_of_the_frames_after_them():
+    machine, rig = Textbook(), Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
+    rig.feed(machine.run(30))
+    rig.feed(with_blows(machine.run(8), RATE_HZ))
+    assert not any(reading.findings for reading in rig.feed(machine.run(10)))
+
+
+def test_lines_that_a_neighbours_noise_had_hidden_have_not_grown_when_it_stops():
+    machine, rig = Textbook(), Rig(rate_hz=RATE_HZ, rpm=Textbook.rpm, learn_s=30)
+    white = machine.rng.normal(size=70 * RATE_HZ)
+    hiss = sosfilt(butter(4, (2300, 4300), "bandpass", fs=RATE_HZ, output="sos"), white)
+    hiss *= 0.1 / hiss.std() * (np.arange(len(hiss)) < 40 * RATE_HZ)
+    rig.feed(machine.run(70, "outer_race", -10) + hiss)
+    assert not rig.events
+
+
+def test_with_no_speed_given_a_tone_may_creep_from_a_wide_band_into_the_next():
+    whine = shaft(path((0, 49.6), (30, 49.6), (50, 39.4), (70, 39.4)), 0.04, [1])
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
+    rig.feed(rumble(held(70, 0.3)) + whine + tones(70, 0.02, *np.geomspace(400, 2000, 24)))
+    assert not rig.events
+
+
+@pytest.mark.parametrize(("speed", "story"), [(1.2, []), (1, ["raised watch unknown"])])
+def test_a_machine_that_was_always_spiky_may_be_more_so_at_another_speed(speed, story):
+    def sound(speed, gain):
+        blows = lfilter(*iirpeak(2200, 8, RATE_HZ), gain * (np.arange(30 * RATE_HZ) % 907 == 0))
+        return rumble(held(30, 0.3)) + blows + tones(30, 0.2, *np.array(FIXED_HZ) * 9 * speed)
+
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=None)
+    rig.feed(np.concatenate([sound(1, 6), sound(speed, 14)]))
+    assert rig.story()[:1] == story
+
+
+@pytest.mark.parametrize(("kept", "story"), [(0, []), (1, ["raised watch unknown"])])
+def test_with_no_speed_given_tones_in_new_places_are_a_change_only_if_the_old_ones_stay(
+    kept, story
+):
+    old = tones(30, 0.01, 131, 262, 393, 811)
+    new = tones(30, 0.01, 187, 521) + tones(30, 0.12, 1782)
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
+    rig.feed(rumble(held(60, 0.6)) + np.concatenate([old, kept * old + new]))
+    assert rig.story()[:1] == story
+
+
+def measured(speed, *hz, tracked=False):
+    samples = rumble(held(2, 0.3)) + tones(2, 0.05, *hz)
+    observed = Pool([Frame(samples, RATE_HZ)]).observe(speed)
+    return Measurement(observed, speed.rpm if tracked else None, None, tracked)
+
+
+def baseline_of(measurement):
+    baseline = Baseline(phase=Phase.LEARNING)
+    baseline.learn(measurement, measurement.observed.bands_db)
+    return baseline
+
+
+def test_a_speed_that_is_tracked_is_not_judged_by_a_baseline_that_has_none():
+    own = baseline_of(measured(Speed(17.0, 3), 17, 34, 51, 85))
+    hall = baseline_of(measured(None, 731))
+    now = measured(Speed(17.1, 3), 17.1, 34.2, 51.3, 85.5, 731, tracked=True)
+    assert nearest_change([hall, own], now, POLICY).baseline is own
+
+
+def test_a_baseline_whose_shaft_and_tones_agree_outranks_one_that_is_less_alike():
+    orders = np.array([1, 2, 3, 5, 8, 13, 21])
+    own = baseline_of(measured(Speed(17.0, 3), *17 * orders))
+    other = baseline_of(measured(Speed(24.0, 3), 111, 233))
+    now = measured(Speed(20.0, 3), *20 * orders, 111, 233)
+    assert nearest_change([other, own], now, POLICY).baseline is own

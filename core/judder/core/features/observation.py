@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from judder.core.speed.track import Track
 FRAME_S = 2.0
 POOLED_FRAMES = 5  # averaging brings out weak lines, and outvotes a knock
 _SAME_LEVELS = 0.015  # of the speed: a line climbs no resonance by much within it
+_KNOCK_SPIKINESS = 0.1  # by which a knock lifts a frame's; chance and load move it by less
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,15 +180,18 @@ class Pool:
 
     def observe(self, speed: Speed | None) -> Observation:
         frames = self._frames
+        spikiness = np.array([frame.grouped.shares @ frame.grouped.spikiness for frame in frames])
+        # Knocks that come close together outvote the rest, but tell nothing of a frame with none.
+        knocked = spikiness > spikiness[-1] + _KNOCK_SPIKINESS
+        if 2 * knocked.sum() > len(frames):
+            frames, spikiness = list(compress(frames, ~knocked)), spikiness[~knocked]
         return Observation(
             frames=self._count,
             frame_s=1 / self.spectrum.bin_hz,
             bands_db=_lower_median([frame.bands_db for frame in frames]),
             floor_db=_lower_median([frame.floor_db for frame in frames]),
             tones=self.tones,
-            spikiness=float(
-                _lower_median([f.grouped.shares @ f.grouped.spikiness for f in frames])
-            ),
+            spikiness=float(_lower_median(spikiness)),
             lines=self.read(speed) if speed else None,
         )
 
@@ -206,7 +211,7 @@ def heard_together(parts: Sequence[Frame | Pool]) -> tuple[Spectrum, Envelopes]:
     )
 
 
-def _lower_median(values: Sequence[Floats]) -> Floats:
+def _lower_median(values: Sequence[Floats] | Floats) -> Floats:
     """So that a knock in one frame of two does not count."""
     return np.asarray(np.sort(values, axis=0)[(len(values) - 1) // 2])
 

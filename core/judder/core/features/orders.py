@@ -161,6 +161,16 @@ class Contrast:
         heard_db = rises_db[~np.isnan(rises_db)]
         return float(np.median(heard_db)) if len(heard_db) else 0.0
 
+    def unmasked_db(self, low_hz: float, high_hz: float) -> float:
+        """By how much an envelope's lines stand higher only because the noise of their range has
+        fallen, as when a neighbour stops. A height goes with the square of the share of the noise.
+        A lighter load lowers the blows with all the rest."""
+        if self.floor_rises_db is None:
+            return 0.0
+        rises_db = self.floor_rises_db[_within(low_hz, high_hz)]
+        heard_db, general_db = rises_db[~np.isnan(rises_db)], min(self.usual_rise_db(0, np.inf), 0)
+        return 2 * max(general_db - float(heard_db.mean()), 0.0) if len(heard_db) else 0.0
+
     def tones_rule(self, low_hz: float, high_hz: float) -> bool:
         """Whether tones hold more of a range's power than noise does."""
         low, high = cell(np.array([low_hz, high_hz]) / self.now.shaft_hz)

@@ -1,5 +1,7 @@
 """The ratio of two speeds, from how far the tones have slid between two recordings."""
 
+from enum import Enum, auto
+
 import numpy as np
 
 from judder.core.dsp.signal import Floats
@@ -12,6 +14,17 @@ _BLUR = 41  # cells: what is broader than this is a resonance, and stays put
 _UNMOVED = 0.8  # a correlation that no other ratio can clearly beat
 _TONEFUL = 6.0  # a tone print's norm with a handful of clear lines
 _PRINT_HZ = 8.0 * np.exp(_PRINT_STEP * np.arange(1400))
+_GONE_SHARE = 0.5  # of a tone print: a change of load takes away less
+_COME_SHARE = 0.15  # of what has gone: a change of speed brings back twice as much, or more
+
+
+class Fate(Enum):
+    """Of most of a print's tones."""
+
+    STAYED = auto()
+    VANISHED = auto()
+    REPLACED = auto()
+    """By others, in other places."""
 
 
 def tone_print(spectrum: Spectrum) -> Floats:
@@ -35,16 +48,18 @@ def unshared(before: Floats, after: Floats) -> tuple[Floats, Floats]:
     return before * (near[1] < 0.3 * before), after * (near[0] < 0.3 * after)
 
 
+def fate(before: Floats, after: Floats) -> Fate:
+    gone, come = (float(tones @ tones) for tones in unshared(before, after))
+    if gone <= _GONE_SHARE * float(before @ before):
+        return Fate.STAYED
+    return Fate.VANISHED if come < _COME_SHARE * gone else Fate.REPLACED
+
+
 def slide(before: Floats, after: Floats, most: float = _WIDEST_RATIO) -> tuple[float, float, float]:
     """Between two tone prints: the best ratio of speeds up to `most` either way, the correlation
     at that ratio, and the correlation at the same speed."""
-    prints = np.stack([before, after])
-    total = np.zeros((2, len(before) + _BLUR), np.float32)
-    total[:, _BLUR // 2 + 1 : -(_BLUR // 2)] = prints
-    total = total.cumsum(axis=1)
-    prints -= (total[:, _BLUR:] - total[:, :-_BLUR]) / _BLUR
-    prints /= np.linalg.norm(prints, axis=1, keepdims=True) + np.float32(1e-9)
-    same = float(np.correlate(prints[1], prints[0, 1:-1]).max())
+    prints = _sharpened(before, after)
+    same = _unmoved(prints)
     if same > _UNMOVED:
         return 1.0, same, same
     spectra = amplitudes(prints, _PADDED)
@@ -53,3 +68,23 @@ def slide(before: Floats, after: Floats, most: float = _WIDEST_RATIO) -> tuple[f
     match = _PADDED**2 * np.fft.irfft(spectra[1] * spectra[0].conj())[lags]
     best = int(match.argmax())
     return float(np.exp(lags[best] * _PRINT_STEP)), float(match[best]), same
+
+
+def likeness(before: Floats, after: Floats) -> float:
+    """The correlation of two tone prints at the same speed."""
+    return _unmoved(_sharpened(before, after))
+
+
+def _sharpened(before: Floats, after: Floats) -> Floats:
+    """(2, cells) both prints without their resonances, at unit length."""
+    prints = np.stack([before, after])
+    total = np.zeros((2, len(before) + _BLUR), np.float32)
+    total[:, _BLUR // 2 + 1 : -(_BLUR // 2)] = prints
+    total = total.cumsum(axis=1)
+    prints -= (total[:, _BLUR:] - total[:, :-_BLUR]) / _BLUR
+    prints /= np.linalg.norm(prints, axis=1, keepdims=True) + np.float32(1e-9)
+    return prints
+
+
+def _unmoved(prints: Floats) -> float:
+    return float(np.correlate(prints[1], prints[0, 1:-1]).max())

@@ -21,7 +21,7 @@ from judder.core.speed.harmonics import (
     search_speed,
 )
 from judder.core.speed.impacts import race_speed
-from judder.core.speed.tones import slide, unshared
+from judder.core.speed.tones import likeness, slide, unshared
 from judder.core.speed.track import Track
 from judder.edge.analysis.policy import Policy
 from judder.edge.config.machine import SpeedRange
@@ -150,13 +150,13 @@ def speed_gap(before: Measurement, now: Measurement, policy: Policy) -> Gap:
     if abs(stated) > policy.same_speed:
         return Gap(stated, stated=True)
     if min(old.frame_s, new.frame_s) < LEAST_TONEFUL_S:
-        gap, believed = Gap(0.0, False, slide(old.tones, new.tones)[2]), not now.rpm
+        gap, believed = Gap(0.0, False, likeness(old.tones, new.tones)), not now.rpm
     elif (gap := tone_gap(old, new, policy)).likeness > policy.same_tones:
         if found is None or abs(found - gap.log_ratio) <= 2 * policy.same_speed:
             return gap
         return Gap(found, False) if _was_outvoted(before, now, found, gap, policy) else gap
     else:  # a stated speed stands against an estimate that a new fault may have moved
-        believed = before.sure_of_speed and (_as_spiky(old, new) or not now.rpm)
+        believed = before.sure_of_speed and (as_spiky(old, new) or not now.rpm)
     believed &= now.sure_of_speed
     return replace(gap, log_ratio=found if believed and found is not None else stated)
 
@@ -168,20 +168,20 @@ def _was_outvoted(
     by as much, or at least have left their places, which no fault and no neighbour makes them."""
     old, new = before.observed, now.observed
     gone, come = unshared(old.tones, new.tones)
-    ratio, likeness, _ = slide(gone, come)
-    slid = likeness > policy.same_tones and abs(np.log(ratio) - found) < policy.speed_step
+    ratio, best, _ = slide(gone, come)
+    slid = best > policy.same_tones and abs(np.log(ratio) - found) < policy.speed_step
     left = (
         abs(by_tones.log_ratio) <= policy.same_speed and before.sure_of_speed and now.sure_of_speed
     )
     left &= float(gone @ gone) > _LEFT_SHARE * float(old.tones @ old.tones)
-    return _as_spiky(old, new) and bool(slid or left)
+    return as_spiky(old, new) and bool(slid or left)
 
 
 def tone_gap(old: Observation, new: Observation, policy: Policy) -> Gap:
     """By how far the tones have slid, if they clearly have."""
     ratio, best, same = slide(old.tones, new.tones)
     # A new fault brings a comb that can mimic the old one at another speed, but it brings impacts.
-    alike = _as_spiky(old, new)
+    alike = as_spiky(old, new)
     # Where half of the tones are fixed or a neighbour's, the two speeds correlate about alike.
     lead = _CLEAR_LEAD * (not alike or same > policy.surely_same_tones)
     if best <= max(policy.same_tones if alike else policy.surely_same_tones, same + lead):
@@ -193,5 +193,5 @@ def tone_gap(old: Observation, new: Observation, policy: Policy) -> Gap:
     return Gap(float(np.log(ratio)), False, best)
 
 
-def _as_spiky(old: Observation, new: Observation) -> bool:
+def as_spiky(old: Observation, new: Observation) -> bool:
     return abs(new.spikiness - old.spikiness) < _SAME_SPIKINESS

@@ -81,8 +81,6 @@ class Gate:
     def __init__(self) -> None:
         self.unsettled_s = 0.0
         """How long the machine has run since it was last steady or stopped."""
-        self.speed_seen = True
-        """In the last frame that was judged. A nameplate says the same during a coast-down."""
         self._wait_s, self._tracked = 0.0, False
         self._ramp, self._rising, self._ramping = 0, False, False
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
@@ -109,6 +107,7 @@ class Gate:
         settle_s: float,
         policy: Policy,
         wary: bool,
+        speed_seen: bool,
     ) -> Motion:
         """`wary`: the machine may be starting for the first time, so even a slow climb is no steady
         running. Where nothing gives the speed, the level must, so no slow climb or fall is."""
@@ -123,7 +122,7 @@ class Gate:
         )
         moved = any(abs(level_db - before) > policy.level_step_db for before in self._levels_db)
         moved = moved or (toneful and self._tones_moved(frame.tones, policy.speed_step))
-        known = duty.reach and (self.speed_seen or duty.live or not cut.contiguous)
+        known = duty.reach and (speed_seen or duty.live or not cut.contiguous)
         creep_db = _creep_db([*self._levels_db, level_db], 3) if wary or not known else 0.0
         crept = (creep_db if known else abs(creep_db)) > 2 * policy.climbing_db
         moved = moved or crept

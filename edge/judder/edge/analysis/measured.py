@@ -57,7 +57,9 @@ class Measured:
     def unjudged(self, op_state: OpState) -> Self:
         return replace(self, op_state=op_state, pool=None, measurement=None, change=None)
 
-    def is_loud(self, baselines: Sequence[Baseline], policy: Policy) -> bool:
-        """Starts and stops are quieter than running, so the gate cannot hide what is louder."""
-        least_db = min((baseline.rms_db for baseline in baselines), default=np.inf)
-        return bool(self.levels.acc_rms_g > 10 ** ((least_db + self.motion.loud_db(policy)) / 20))
+    def is_loud(self, baselines: Sequence[Baseline], policy: Policy, usual_g: float = 0.0) -> bool:
+        """Starts and stops are quieter than running, so the gate cannot hide what is louder than
+        the quietest state, and than the running that it has left, at `usual_g`."""
+        least_g = 10 ** (min((baseline.rms_db for baseline in baselines), default=np.inf) / 20)
+        loud_g = max(least_g, usual_g) * 10 ** (self.motion.loud_db(policy) / 20)
+        return bool(self.levels.acc_rms_g > loud_g)

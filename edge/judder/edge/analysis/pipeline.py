@@ -277,7 +277,7 @@ class Pipeline:
         if change and point.learner.takes_back_rescale(change):
             self._notices[point.name].append(_SAME_READINGS)
         elif fit and self._learns and not (change and departed):
-            progress = point.learn(found, signs.naming, own, scale)
+            progress = point.learn(found, signs.naming, own, scale, recent)
         baseline = change.baseline if change and change.in_state else None
         if fit and change and change.covered:
             recent.learned = 1.0

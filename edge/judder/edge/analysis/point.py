@@ -50,6 +50,12 @@ class Recent:
     """How many in a row have shown the machine running as its baseline knows it."""
     others_ran: dict[str, int] = field(default_factory=dict)
     """Their `running_frames`, when this point first heard the machine stopped."""
+    usual_g: float = 0.0
+    """The RMS of its last steady running that was within a baseline."""
+    speed_seen: bool = True
+    """In the last frame that was judged. A nameplate says the same during a coast-down."""
+    knocks: int = 0
+    """How many frames in a row have held one."""
     hall: Hall = field(default_factory=Hall)
     background: Background = field(default_factory=Background)
     learned: float = 0.0
@@ -80,7 +86,6 @@ class Point:
         self.name, self.config = name, machine.points[name]
         self.learner = Learner(machine.learn_s, policy)
         self._machine, self._policy = machine, policy
-        self._knocks = 0
 
     def load_band(self, duty: Duty) -> int | None:
         return None if duty.load is None else round(duty.load / self._machine.load_step)
@@ -108,9 +113,7 @@ class Point:
         recent.forget()
         if not found.usable:
             return found
-        if not slow:
-            recent.slow_s = 0.0
-        elif duty.reach:
+        if slow and duty.reach:
             levels = self.levels(frame, Duty(), cut.scaled)
         return replace(found, levels=levels, op_state=OpState.STOPPED)
 
@@ -121,10 +124,14 @@ class Point:
         cut, duty = found.cut, found.duty
         if found.pool:
             found = self._compared(found, found.pool, speed, recent, context)
-            recent.gate.speed_seen = bool(speed and speed.certainty >= 1)
+            recent.speed_seen = bool(speed and speed.certainty >= 1)
             recent.analysed_s += cut.fresh_s * found.steady
         baselines, stopped = self.learner.in_force, found.op_state == OpState.STOPPED
         recent.hall.note(found, baselines, self._policy)
+        if (stopped or duty.at_rest) and recent.slow_s < self._policy.run_up_s:
+            recent.slow_s = 0.0
+        if stopped and not cut.snapshot:
+            self.learner.move_on()
         at_rest = stopped and cut.signal.duration_s >= LEAST_OBSERVED_S
         recent.background.hear(found.frame if at_rest else None, baselines, self._policy)
         unheard = stopped and duty.running
@@ -132,6 +139,8 @@ class Point:
         running = found.change and found.op_state == OpState.STEADY and not found.health.status
         usual = running and found.change and found.change.fall_db < self._policy.level_step_db
         recent.running_frames = recent.running_frames + 1 if usual else 0
+        if usual and found.measurement and found.change and not found.change.changed:
+            recent.usual_g = 10 ** (found.measurement.rms_db / 20)
         return self.unheard(found) if recent.unheard_s > self._policy.run_up_s else found
 
     def unheard(self, found: Measured) -> Measured:
@@ -139,12 +148,17 @@ class Point:
         return replace(found, health=_UNHEARD, op_state=OpState.TRANSIENT)
 
     def learn(
-        self, found: Measured, naming: Naming, findings: Sequence[Finding], scale: float | None
+        self,
+        found: Measured,
+        naming: Naming,
+        findings: Sequence[Finding],
+        scale: float | None,
+        recent: Recent,
     ) -> Progress:
         """`naming` may hold lines that were too faint for `findings`."""
         assert found.measurement
         cut = found.cut
-        if self._is_lone_knock(found):
+        if self._is_lone_knock(found, recent):
             return Progress()
         step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
         defect = next((finding.fault for finding in findings if finding.fault != UNKNOWN), None)
@@ -159,14 +173,14 @@ class Point:
         ]
         return replace(progress, notices=(*progress.notices, *doubts))
 
-    def _is_lone_knock(self, found: Measured) -> bool:
+    def _is_lone_knock(self, found: Measured, recent: Recent) -> bool:
         """With no other frame to outvote it. Blows in frame after frame are the machine's own, and
         in a short snapshot they would pass for knocks."""
         now, long = found.measurement, found.cut.signal.duration_s >= LEAST_TONEFUL_S
         alone = now and now.observed.frames == 1 and long and not now.sure_of_speed
         knocked = (found.duty.tracked or alone) and is_knocked(found.frame.samples)
-        self._knocks = self._knocks + 1 if knocked else 0
-        return 0 < self._knocks < self._policy.settle_frames
+        recent.knocks = recent.knocks + 1 if knocked else 0
+        return 0 < recent.knocks < self._policy.settle_frames
 
     def _gated(self, found: Measured, recent: Recent) -> Measured:
         frame, cut, duty = found.frame, found.cut, found.duty
@@ -180,7 +194,7 @@ class Point:
             motion = recent.gate.pass_tracked()
         else:
             settle_s = self._machine.gate.settle_s
-            motion = recent.gate.update(frame, cut, duty, settle_s, policy, wary)
+            motion = recent.gate.update(frame, cut, duty, settle_s, policy, wary, recent.speed_seen)
         # The gate cannot see the tones of a short snapshot move, so a drive's are not pooled.
         blind = duty.search and cut.snapshot and cut.signal.duration_s < LEAST_TONEFUL_S
         if motion.changed or blind:
@@ -191,7 +205,8 @@ class Point:
         found = replace(found, motion=motion, op_state=op_state, wary=wary)
         # A blow to a machine that stands still tells nothing of how it runs.
         struck = recent.hall.level_g and is_knocked(frame.samples)
-        wanted = motion.steady or (found.is_loud(baselines, policy) and not (wary or struck))
+        loud = found.is_loud(baselines, policy, recent.usual_g)
+        wanted = motion.steady or (loud and not (wary or struck))
         if cut.signal.duration_s < LEAST_OBSERVED_S or not wanted:
             return found
         return replace(found, pool=Pool(recent.frames or [frame], recent.shafts_hz))
@@ -214,7 +229,7 @@ class Point:
         if is_only_the_hall(found, recent.hall, baselines, self._machine, policy):
             return found.unjudged(OpState.STOPPED)
         fading = fading_sensor(change, policy)
-        if fading and recent.hall.since_s < policy.run_up_s:  # a neighbour steadies a slow start
+        if recent.hall.excuses(bool(fading), policy):
             return found.unjudged(OpState.TRANSIENT)
         # A fault that grows passes through every size, and is still a fault.
         doubt = None if context.changed and change.overall_db > 0 else wrong_gain(change, policy)

@@ -11,7 +11,7 @@ from judder.core.dsp.spectra import Spectrum
 from judder.core.features.observation import POOLED_FRAMES, Frame, Observation, Pool, heard_together
 from judder.core.speed.harmonics import Speed
 from judder.core.speed.tacho import tacho_track
-from judder.core.speed.tones import slide
+from judder.core.speed.tones import likeness
 from judder.edge.analysis.baseline.reference import Baseline
 from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, SpeedFinder, tone_gap
 from judder.edge.analysis.following import UNDOUBTED, Follower
@@ -130,7 +130,9 @@ class Speeds:
         fault's or a neighbour's. Within a range, the tones must not have moved either."""
         policy = self._policy
         known = [
-            (old, speed.rpm) for old, speed in _known(baselines) if self.stated.allows(speed.rpm)
+            (old, speed.rpm)
+            for old, speed in _known([b for b in baselines if b.frames >= policy.settle_frames])
+            if self.stated.allows(speed.rpm)
         ]
         misses = [abs(found.rpm / rpm - 1) for _, rpm in known]
         if max(misses, default=0) <= policy.same_speed:
@@ -138,8 +140,8 @@ class Speeds:
         alike, rpm = True, known[misses.index(min(misses))][1]
         if self.stated.search:
             tones = pool.tones
-            likeness, rpm = max((slide(old.tones, tones)[2], rpm) for old, rpm in known)
-            alike = likeness > policy.surely_same_tones
+            best, rpm = max((likeness(old.tones, tones), rpm) for old, rpm in known)
+            alike = best > policy.surely_same_tones
         if not alike or abs(found.rpm / rpm - 1) <= policy.same_speed:
             return found
         learned = self.finder.find(heard, Duty(rpm, _RECALLED_TOLERANCE))
@@ -163,8 +165,8 @@ class Speeds:
                     slid.append((gap.likeness, speed.rpm * math.exp(gap.log_ratio)))
         if any(abs(rpm / found.rpm - 1) <= policy.same_speed for _, rpm in slid):
             return None
-        likeness, rpm = max(slid, default=(0.0, None))
-        return rpm if likeness > policy.surely_same_tones else None
+        best, rpm = max(slid, default=(0.0, None))
+        return rpm if best > policy.surely_same_tones else None
 
     def note(
         self, source: str, points: Sequence[Measured], speed: Speed | None, memory: SpeedMemory

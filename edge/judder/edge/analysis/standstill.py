@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judder.core.dsp.spectra import BAND_CENTRES_HZ
-from judder.core.speed.tones import is_toneful
-from judder.edge.analysis.baseline.comparison import Change
-from judder.edge.analysis.baseline.plausibility import uniform_gain_db, wrong_gain
+from judder.core.dsp.spectra import BAND_CENTRES_HZ, total_db
+from judder.core.features.observation import POOLED_FRAMES, Observation
+from judder.core.speed.tones import Fate, fate, is_toneful, slide, unshared
+from judder.edge.analysis.baseline.comparison import Change, compare
+from judder.edge.analysis.baseline.plausibility import fading_sensor, uniform_gain_db, wrong_gain
 from judder.edge.analysis.baseline.reference import BANDS, Baseline
-from judder.edge.analysis.duty import LEAST_TONEFUL_S, Measurement, speed_gap
+from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, Measurement, speed_gap
 from judder.edge.analysis.findings import LOW_HZ
 from judder.edge.analysis.gate import is_bare_noise, is_knocked
 from judder.edge.analysis.measured import LEAST_OBSERVED_S, Measured
 from judder.edge.analysis.policy import Policy
 from judder.edge.analysis.readings import OpState
 from judder.edge.config.machine import MachineConfig
+
+_FOUND_AGAIN = 0.5  # the correlation of tones that have slid; another shaft's harmonics give less
 
 
 @dataclass
@@ -29,12 +32,25 @@ class Hall:
     followed_running: bool = False
     """The machine has been heard to grow quiet, so what was learned before was running."""
     since_s: float = math.inf
-    """Since it last stood still."""
+    """Since it last stood still, or ran up or down from running that was heard in full."""
+    ran: Observation | None = None
+    """The machine when it last ran as a baseline knows it, with the neighbours that it had."""
+    faded: bool = False
+    """Its latest steady frame was fainter than a sound sensor makes it."""
+
+    def excuses(self, faded: bool, policy: Policy) -> bool:
+        """Whether a faint signal may be a neighbour's, which steadies a slow start or stop."""
+        self.faded = faded
+        return faded and self.since_s < policy.run_up_s
 
     def note(self, found: Measured, baselines: Sequence[Baseline], policy: Policy) -> None:
-        self.since_s = 0.0 if found.op_state == OpState.STOPPED else self.since_s + found.since_s
+        ramping = not (found.motion.steady or found.motion.stepped or self.faded)
+        passing = ramping or found.op_state == OpState.STOPPED
+        self.since_s = 0.0 if passing else self.since_s + found.since_s
         if found.steady:
             self.level_g = 0.0
+            if found.measurement and found.change and _is_alike(found.change, policy):
+                self.ran = found.measurement.observed
         elif found.op_state == OpState.STOPPED:
             loudest_db = max((baseline.rms_db for baseline in baselines), default=-math.inf)
             quieter_g = 10 ** ((loudest_db - policy.level_step_db) / 20)
@@ -100,7 +116,9 @@ def is_only_the_hall(
     started = hall.is_exceeded(found, policy)
     if duty.running or (duty.tracked and started) or machine.gate.stopped_below_g:
         return False
-    alike = change.in_state and change.gap.likeness > policy.surely_same_tones
+    if hall.ran and _has_lost_its_tones(hall.ran, now, change, policy):
+        return True
+    alike = _is_alike(change, policy)
     usual = max(baselines, key=lambda baseline: baseline.frames)
     quieter = now.rms_db < usual.rms_db - policy.level_step_db
     if (duty.at_rest or not started) and quieter and not alike:
@@ -109,15 +127,21 @@ def is_only_the_hall(
     unseen = duty.search and now.observed.speed is None and not alike
     if unseen and now.rms_db < min(turning_db, default=-math.inf) - policy.level_step_db:
         return True  # no shaft turns within the range, and it is quieter than whenever one did
-    fixed = isinstance(machine.rpm, float)
-    if not _has_fallen(change, now, fixed, policy) or wrong_gain(change, policy):
+    if change.baseline.frames < policy.settle_frames and change.fall_db > policy.level_step_db:
+        # What was heard only in passing may have been a neighbour's speed, and vouches for nothing.
+        change = compare(usual, now, speed_gap(usual.typical, now, policy), policy)
+    low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
+    low_held = low_db > -policy.least_rise_db  # as it does on a loose mount
+    fallen = _has_fallen(change, now, _is_anothers(change, duty, machine), policy)
+    if not (fallen or (not low_held and fading_sensor(change, policy))):
+        return False
+    if wrong_gain(change, policy):
         return False
     coasted = found.motion.coasted
     if uniform_gain_db(change, policy) is not None:
         return coasted  # a twin next door, if this one was heard to run down
-    low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
     turning = not coasted and (now.sure_of_speed or not change.baseline.typical.sure_of_speed)
-    return not (alike and turning and low_db > -policy.least_rise_db)
+    return not (alike and turning and low_held)
 
 
 def has_started(found: Measured, alarmed: bool, policy: Policy) -> bool:
@@ -132,11 +156,39 @@ def has_started(found: Measured, alarmed: bool, policy: Policy) -> bool:
     return louder and other and int(now.sure_of_speed) + (found.motion.ran_up and toneful) > alarmed
 
 
-def _has_fallen(change: Change, now: Measurement, fixed: bool, policy: Policy) -> bool:
-    """`fixed`: the machine has one speed, so that tones which have slid are a neighbour's."""
-    slid = fixed and not (change.in_state or change.gap.stated)
+def _is_alike(change: Change, policy: Policy) -> bool:
+    return change.in_state and change.gap.likeness > policy.surely_same_tones
+
+
+def _has_lost_its_tones(ran: Observation, now: Measurement, change: Change, policy: Policy) -> bool:
+    """Whether they have left their places, and have come to no others. A slower machine's do."""
+    new, fall_db = now.observed, total_db(ran.bands_db) - now.rms_db
+    heard = new.frames >= POOLED_FRAMES and new.frame_s >= LEAST_TONEFUL_S
+    if not heard or fall_db < policy.level_step_db / 2 or (now.sure_of_speed and change.in_state):
+        return False
+    if fate(change.baseline.typical.observed.tones, new.tones) == Fate.STAYED:
+        return False
+    if (since := fate(ran.tones, new.tones)) != Fate.REPLACED:
+        return since == Fate.VANISHED
+    # Those that have come may be a neighbour's, which the machine's own noise had hidden.
+    ratio, best, _ = slide(ran.tones, new.tones)
+    slid = max(best * (ratio != 1), slide(*unshared(ran.tones, new.tones))[1]) > _FOUND_AGAIN
+    return fall_db > policy.fall_db and not (slid or now.sure_of_speed)
+
+
+def _is_anothers(change: Change, duty: Duty, machine: MachineConfig) -> bool:
+    """Whether the tones have slid to a speed that this machine does not have. Any shaft's harmonics
+    look like another's at some ratio."""
+    if change.in_state or change.gap.stated:
+        return False
+    if duty.search and (before := change.baseline.typical.observed.speed):
+        return not duty.allows(before.rpm * math.exp(change.gap.log_ratio))
+    return isinstance(machine.rpm, float)
+
+
+def _has_fallen(change: Change, now: Measurement, anothers: bool, policy: Policy) -> bool:
     # A lighter load or a loose mount leaves some of the machine's tones, if it has any.
     comparable = change.in_state and is_toneful(change.baseline.typical.observed.tones)
     tones_gone = comparable and not now.tracked and change.gap.likeness < policy.same_tones / 2
     least_db = policy.least_rise_db if tones_gone and not change.changed else policy.fall_db
-    return (-change.overall_db if slid else change.fall_db) > least_db
+    return (change.baseline.rms_db - now.rms_db if anothers else change.fall_db) > least_db

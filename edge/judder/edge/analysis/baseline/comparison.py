@@ -9,6 +9,7 @@ from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import BAND_CENTRES_HZ, decibels, total_db, velocity_per_g
 from judder.core.features.lines import SHAFT_ORDERS
 from judder.core.features.orders import Contrast
+from judder.core.speed.tones import Fate, fate
 from judder.edge.analysis.baseline.orders import contrast, fixed_tones_db
 from judder.edge.analysis.baseline.reference import (
     BANDS,
@@ -26,7 +27,7 @@ from judder.edge.analysis.baseline.reference import (
     profile,
     top_hz,
 )
-from judder.edge.analysis.duty import LEAST_TONEFUL_S, Gap, Measurement
+from judder.edge.analysis.duty import LEAST_TONEFUL_S, Gap, Measurement, as_spiky
 from judder.edge.analysis.policy import Policy
 
 # What a baseline has not had time to see: warm-up, then the day's cycle of load and temperature.
@@ -36,10 +37,10 @@ _OVER_PEAK_DB = 1.5  # a load that was learned may come back a little heavier
 _LEAST_LINE_DB = -20.0  # 0.1 mm/s
 _LEAST_HARMONIC_DB = 0.0  # 1 mm/s: at another speed, a smaller one may have met a resonance
 _FREAK_BANDS = 3  # at another speed a tone or two may sit on a resonance; damage lifts many bands
-_BAND_STEP = np.log(2) / 6  # between the centres of the narrowest bands
 _SAME_REACH = 1.2  # of two top bands: one band apart
 _TYPICAL_DB_PER_DECADE = 35.0  # of the RMS, for a tenth of the speed
 _MM_S_PER_G = velocity_per_g(BAND_CENTRES_HZ)
+_BAND_EDGES_HZ = np.sqrt(BAND_CENTRES_HZ[:-1] * BAND_CENTRES_HZ[1:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +94,17 @@ def hears_alike(baseline: Baseline, now: Measurement) -> bool:
 
 def is_in_state(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
     near = abs(gap.log_ratio) <= policy.same_speed and not other_load(baseline, now)
-    return near and hears_alike(baseline, now) and not _has_lost_a_tone(baseline, now, policy)
+    return near and hears_alike(baseline, now) and not _has_lost_a_tone(baseline, now, gap, policy)
 
 
-def _has_lost_a_tone(baseline: Baseline, now: Measurement, policy: Policy) -> bool:
+def _has_lost_a_tone(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
     """Where nothing else tells the speed. A fault only adds, and a loose mount takes noise too."""
     old, new = baseline.typical.observed, now.observed
     if now.rpm or now.sure_of_speed or _largest(old.floor_db - new.floor_db) > policy.bound_db:
         return False
+    unlike = gap.likeness < policy.same_tones / 2 and new.frame_s >= LEAST_TONEFUL_S
+    if unlike and as_spiky(old, new) and fate(old.tones, new.tones) == Fate.REPLACED:
+        return True
     loud = old.bands_db > total_db(old.bands_db) + decibels(np.array(policy.slight_share))
     return _largest((old.bands_db - new.bands_db)[loud]) > policy.bound_db
 
@@ -120,7 +124,7 @@ def compare(
     usual, levels = profile(baseline.typical.observed), profile(now.observed)
     usual = {group: usual[group] for group in levels if group in usual}
     # A speed that was searched for may be another shaft's, or that of a drive with few tones.
-    astray = not (in_state and now.rpm) and not _cursors_agree(baseline, now, gap, policy)
+    astray = not (in_state and now.rpm) and not cursors_agree(baseline, now, gap, policy)
     if astray:
         usual.pop(SHAFT, None)
     clear = {g: db for g, db in measurable(baseline.typical.observed).items() if g in usual}
@@ -129,7 +133,7 @@ def compare(
     if in_state:
         limit = _own_limits(baseline, clear, sigma, gap, policy)
         if not (now.rpm or now.sure_of_speed):  # a slow change of speed may have gone unseen
-            limit[BANDS] = _with_tones_moved(limit[BANDS], _BAND_STEP, -_BAND_STEP)
+            limit[BANDS] = _with_next_bands(limit[BANDS])
     else:
         expected[BANDS] = _with_tones_moved(expected[BANDS], gap.log_ratio)
         limit = _limits_elsewhere(baseline, clear, now, gap, policy)
@@ -155,7 +159,7 @@ def compare(
     wider = np.isnan(usual[BANDS]).sum() > np.isnan(levels[BANDS]).sum() + 1
     allowed_db = policy.plain_db + policy.other_state_db * (wider + other_load(baseline, now))
     allowed_db += resonance_db
-    whole_score = max(overall_db / allowed_db, _blows_score(baseline, now, policy))
+    whole_score = max(overall_db / allowed_db, _blows_score(baseline, now, gap, policy))
     score = max(whole_score, share_of_limit(rise, excess))
     fall_db = _TYPICAL_DB_PER_DECADE * min(decades, 0) - louder_db
     sigmas = (rise[BANDS] - _off_speed_db(baseline, gap, policy) - resonance_db) / sigma[BANDS]
@@ -184,15 +188,17 @@ def share_of_limit(rise: Profile, excess: Profile) -> float:
     return max(_largest(rise[group] / (rise[group] - excess[group])) for group in rise)
 
 
-def _blows_score(baseline: Baseline, now: Measurement, policy: Policy) -> float:
+def _blows_score(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> float:
     """With no speed no defect's lines can be read, but its blows still make the signal spiky."""
     old, new = baseline.typical.observed, now.observed
     if new.speed or new.frames < policy.settle_frames or new.frame_s < LEAST_TONEFUL_S:
         return 0.0
-    return (new.spikiness - old.spikiness) / policy.spikier
+    # A machine that was spiky when sound is more so at some speeds than at others.
+    same = abs(gap.log_ratio) <= policy.same_speed and gap.likeness > policy.surely_same_tones
+    return (new.spikiness - old.spikiness) / max(policy.spikier, 0.0 if same else old.spikiness)
 
 
-def _cursors_agree(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
+def cursors_agree(baseline: Baseline, now: Measurement, gap: Gap, policy: Policy) -> bool:
     """Whether both sets of lines were read at their true speeds, as far as the gap tells."""
     old, new = baseline.typical.observed.speed, now.observed.speed
     return bool(
@@ -290,16 +296,21 @@ def _with_slight_additions(
 def _band_velocities_db(levels: Profile, now: Measurement) -> Floats:
     """(SHAFT_ORDERS,) of the bands in which the shaft's lines now lie."""
     assert now.observed.speed
-    hz = SHAFT_ORDERS * now.observed.speed.shaft_hz
-    bands = np.abs(np.log(np.divide.outer(hz, BAND_CENTRES_HZ))).argmin(axis=1)
+    bands = _BAND_EDGES_HZ.searchsorted(SHAFT_ORDERS * now.observed.speed.shaft_hz)
     return np.asarray(levels[BANDS][bands] + decibels(_MM_S_PER_G[bands] ** 2))
 
 
-def _with_tones_moved(bands_db: Floats, *log_ratios: float) -> Floats:
-    """What bands may hold at other speeds: the resonances that stay, or the tones that move."""
+def _with_tones_moved(bands_db: Floats, log_ratio: float) -> Floats:
+    """What bands may hold at another speed: the resonances that stay, or the tones that move."""
     octaves = np.log(BAND_CENTRES_HZ)
-    moved = [np.interp(octaves - log_ratio, octaves, bands_db) for log_ratio in log_ratios]
-    return np.where(np.isnan(bands_db), np.nan, np.fmax.reduce([bands_db, *moved]))
+    moved_db = np.interp(octaves - log_ratio, octaves, bands_db)
+    return np.where(np.isnan(bands_db), np.nan, np.fmax(bands_db, moved_db))
+
+
+def _with_next_bands(bands_db: Floats) -> Floats:
+    """What they may hold if tones have crept over their edges."""
+    beside_db = np.fmax(np.append(bands_db[1:], np.nan), np.append(np.nan, bands_db[:-1]))
+    return np.where(np.isnan(bands_db), np.nan, np.fmax(bands_db, beside_db))
 
 
 def _largest(values: Floats) -> float:

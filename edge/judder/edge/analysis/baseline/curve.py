@@ -13,6 +13,7 @@ import numpy as np
 from judder.edge.analysis.baseline.comparison import (
     Change,
     compare,
+    cursors_agree,
     hears_alike,
     is_in_state,
     other_load,
@@ -81,11 +82,21 @@ def _change_among(
 
 def _placed(knots: Sequence[Knot], now: Measurement, policy: Policy) -> list[Knot]:
     """Those whose gap rests on evidence. Any other has a gap of 0, and would pass for any speed."""
-    if now.rpm or now.sure_of_speed:
+    if now.rpm:
         return [
             (b, gap)
             for b, gap in knots
-            if (b.typical.rpm if now.rpm else b.typical.observed.speed)
+            if b.typical.rpm or gap.stated or gap.likeness > policy.surely_same_tones
+        ]
+    if now.sure_of_speed:
+        # Where the shaft and the tones agree on one baseline, a less alike one cannot dispute it.
+        agreed = [(b, gap) for b, gap in knots if cursors_agree(b, now, gap, policy)]
+        least = max((gap.likeness for _, gap in agreed), default=0.0)
+        return [
+            (b, gap)
+            for b, gap in knots
+            if (b, gap) in agreed
+            or (b.typical.observed.speed and (gap.likeness >= least or b.false_alarm))
             or gap.likeness > policy.surely_same_tones
         ]
     if (best := max(gap.likeness for _, gap in knots)) < policy.same_tones:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from judder.core.dsp.signal import Floats
 from judder.core.dsp.spectra import total_db
-from judder.core.speed.tones import slide
+from judder.core.speed.tones import likeness
 from judder.edge.analysis.baseline.comparison import Change, is_in_state
 from judder.edge.analysis.baseline.plausibility import uniform_gain_db
 from judder.edge.analysis.baseline.reference import VELOCITY, Baseline, Phase, profile
@@ -125,6 +125,11 @@ class Learner:
                 baseline.set_ceiling(self._policy)
             baseline.provisional = baseline.suspect = False
 
+    def move_on(self) -> None:
+        """Any state but the first settles in one stay, or the ends of stops would add up to one."""
+        if self.in_force:
+            self.learned = [b for b in self.learned if b.phase != Phase.SETTLING]
+
     def learn(
         self, now: Measurement, step: Step, change: Change | None, defect: str | None
     ) -> Progress:
@@ -136,8 +141,8 @@ class Learner:
         if late and late.floor_rise_db() >= self._policy.level_step_db:
             return Progress()  # a speed that is filled in later must not absorb a young fault
         baseline = change.baseline if change and change.in_state else self._settling(now, step)
-        if change and change.in_state and not step.snapshot:  # a state settles in one stay
-            self.learned = [b for b in self.learned if b.phase != Phase.SETTLING]
+        if change and change.in_state and not step.snapshot:
+            self.move_on()
         if baseline is None or baseline.frozen:
             return Progress()
         late_knot = baseline.unannounced and not self.commissioning
@@ -250,8 +255,8 @@ def _has_outgrown(first: Measurement, tones: Floats, bands_db: Floats, policy: P
         return False
     before, now = profile(first.observed), profile(replace(first.observed, bands_db=bands_db))
     uneven_db = abs(louder_db - (now[VELOCITY] - before[VELOCITY])[0])
-    likeness = slide(first.observed.tones, tones, 1.03)[2]
-    return bool(uneven_db > policy.level_step_db / 2 and likeness > policy.surely_same_tones)
+    alike = likeness(first.observed.tones, tones) > policy.surely_same_tones
+    return bool(uneven_db > policy.level_step_db / 2 and alike)
 
 
 def _standing(*baselines: Baseline) -> str:

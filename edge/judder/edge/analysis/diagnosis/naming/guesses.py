@@ -98,7 +98,8 @@ def _is_sure(scene: Scene, guess: Guess) -> bool:
     # A ball that skids may show no line at all, but its blows then lift the floor.
     rings = heard.changed and heard.contrast.floor_rise_db() >= policy.level_step_db
     least_db = -np.inf if ball and rings else _LEAST_GROWTH_DB if rings else _BEYOND_NOISE_DB
-    grown = impact.family.growth_db >= least_db or (ball and not heard.compared)
+    growth_db = impact.family.growth_db - impact.unmasked_db
+    grown = growth_db >= least_db or (ball and not heard.compared)
     sure = guess.chance >= needed and grown and matched(guess.neighbours) is not None
     if ball and rings:
         return sure and not _rings_elsewhere(scene, impact)

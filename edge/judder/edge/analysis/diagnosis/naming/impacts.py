@@ -60,7 +60,11 @@ class Impact:
         family, contrast = self.family, self.heard.contrast
         lifted_db = contrast.usual_rise_db(*group_hz(family.group)) - contrast.general_rise_db
         held = self.heard.in_state and family.growth_db > -_AUDIBLE_DB
-        return family.growth_db + held * max(lifted_db - _LOAD_DB, 0)
+        return family.growth_db + held * max(lifted_db - _LOAD_DB, 0) - self.unmasked_db
+
+    @property
+    def unmasked_db(self) -> float:
+        return self.heard.in_state * self.heard.contrast.unmasked_db(*group_hz(self.family.group))
 
     @property
     def loudness_db(self) -> float:
@@ -175,7 +179,7 @@ def locked_defects(scene: Scene, raw: Cursors) -> list[Impact]:
     return sorted((one for one in found if is_clear(scene, one)), key=_merit)[-1:]
 
 
-def parent(scene: Scene, stray: Impact, raw: Cursor) -> Impact:
+def parent(scene: Scene, stray: Impact, raw: Cursor) -> Impact | None:
     """The described race of which it is a harmonic or a sideband, if any. That race's own lines
     may have been taken out with a shaft's or a cage's."""
     policy, blur = scene.policy, raw.now.resolution / 2 + SPEED_ERROR[True] * stray.family.order
@@ -186,7 +190,7 @@ def parent(scene: Scene, stray: Impact, raw: Cursor) -> Impact:
             grown = family.growth_db >= policy.family_growth_db + policy.doubt_db
             if grown and np.abs(kin - stray.family.order).min() < blur:
                 return Impact(stray.heard, family, forcing)
-    return stray
+    return None
 
 
 def _candidates(scene: Scene, heard: Heard, cursor: Cursor) -> Iterator[Impact]:

@@ -69,13 +69,12 @@ def _struck(
     defects = clear_defects(scene, cursors, teeth) or locked_defects(scene, raw)
     stirred = {heard: cursor for heard, cursor in cursors.items() if heard.may_strike(scene.policy)}
     guessed = [] if teeth else list(guesses(scene, namer, raw, stirred))
-    defects = [
-        parent(scene, one, raw[one.heard])
-        if name_bearing(scene, one, cursors).fault == BEARING
-        else one
-        for one in sharpened(scene, defects, guessed)
-    ]
-    return defects, [name_bearing(scene, defect, cursors) for defect in defects], teeth, guessed
+    defects = sharpened(scene, defects, guessed)
+    names = [name_bearing(scene, defect, cursors) for defect in defects]
+    for index, stray in enumerate(defects):
+        if names[index].fault == BEARING and (race := parent(scene, stray, raw[stray.heard])):
+            defects[index], names[index] = race, name_bearing(scene, race, cursors)
+    return defects, names, teeth, guessed
 
 
 def _comes_of(scene: Scene, defect: Impact, named: Named, others: Collection[str]) -> bool:
