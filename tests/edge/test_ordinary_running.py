@@ -220,7 +220,8 @@ def test_lines_that_a_neighbours_noise_had_hidden_have_not_grown_when_it_stops()
 
 
 def test_with_no_speed_given_a_tone_may_creep_from_a_wide_band_into_the_next():
-    whine = shaft(path((0, 49.6), (30, 49.6), (50, 39.4), (70, 39.4)), 0.04, [1])
+    whine = shaft(path((0, 49.6), (30, 49.6), (50, 39.4), (70, 39.4)), 1, [1])
+    whine *= path((0, 0.03), (30, 0.03), (50, 0.044), (70, 0.044))
     rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
     rig.feed(rumble(held(70, 0.3)) + whine + tones(70, 0.02, *np.geomspace(400, 2000, 24)))
     assert not rig.events
@@ -242,7 +243,7 @@ def test_with_no_speed_given_tones_in_new_places_are_a_change_only_if_the_old_on
     kept, story
 ):
     old = tones(30, 0.01, 131, 262, 393, 811)
-    new = tones(30, 0.01, 187, 521) + tones(30, 0.12, 1782)
+    new = tones(30, 0.01, 163, 617, 1103) + tones(30, 0.12, 1782)
     rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
     rig.feed(rumble(held(60, 0.6)) + np.concatenate([old, kept * old + new]))
     assert rig.story()[:1] == story
