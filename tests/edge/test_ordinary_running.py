@@ -242,8 +242,8 @@ def test_a_machine_that_was_always_spiky_may_be_more_so_at_another_speed(speed, 
 def test_with_no_speed_given_tones_in_new_places_are_a_change_only_if_the_old_ones_stay(
     kept, story
 ):
-    old = tones(30, 0.01, 131, 262, 393, 811)
-    new = tones(30, 0.01, 163, 617, 1103) + tones(30, 0.12, 1782)
+    old_hz, new_hz = np.random.default_rng(0).uniform(100, 1200, (2, 12))
+    old, new = tones(30, 0.01, *old_hz), tones(30, 0.01, *new_hz) + tones(30, 0.12, 1782)
     rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=20)
     rig.feed(rumble(held(60, 0.6)) + np.concatenate([old, kept * old + new]))
     assert rig.story()[:1] == story
