@@ -15,6 +15,7 @@ SPLICE_PERIODS = np.arange(7, 33)  # shorter ones look like a tone locked to the
 COMMONEST_SPLICE = 9  # one in ten is tried on the whole frame, even if the search misses it
 SPLICE_CONTRAST = 3.0  # tones and spikes disturb two places or more
 IN_STEP_CYCLES = 0.005  # either way, in each period: noise has a hundredth of its power there
+IN_STEP_SHARE = 0.05  # of the power: fainter tones fold into no odd place
 SPLICE_SIGMAS = 8.0  # never by chance, in years of frames
 # The lowest and highest harmonic of each period: splices raise both, a machine only the lowest.
 _SPLICE_BINS = np.rint(
@@ -85,7 +86,8 @@ def _keeps_step(steps: Floats, period: int) -> bool:
     """Whether the signal's tones repeat in about so many samples. They fold as a splice does."""
     power = np.square(np.abs(np.fft.rfft(steps)))
     cycles = np.fft.rfftfreq(len(steps)) * period
-    return bool(power[np.abs(cycles - np.rint(cycles)) < IN_STEP_CYCLES].sum() > power.sum() / 4)
+    in_step = np.abs(cycles - np.rint(cycles)) < IN_STEP_CYCLES
+    return bool(power[in_step].sum() > IN_STEP_SHARE * power.sum())
 
 
 def _in_every_turn(excess: Floats) -> bool:
