@@ -110,7 +110,7 @@ SOUND = {
     "a mesh at a seventh of the clock": lambda b: (
         b.noise(0.02) + np.resize([0.0, 0.1, 0, 0.1, 0, 0.1, 0.2], len(b.t))
     ),
-    "a faint one": lambda b: b.noise(0.1) + np.arange(len(b.t)) % 7 / 50,
+    "a faint one": lambda b: b.noise(0.1) + np.arange(len(b.t)) % 7 / 40,
     "impacts in step with the clock": lambda b: b.noise(0.02) + b.ringing(b.t % 0.02, 2, 0.002),
 }
 

@@ -249,6 +249,14 @@ def test_with_no_speed_given_tones_in_new_places_are_a_change_only_if_the_old_on
     assert rig.story()[:1] == story
 
 
+def test_a_sister_machines_slight_1x_beside_a_small_one_is_no_change():
+    own = rumble(held(70, 0.1)) + tones(70, 0.001, 13) + shaft(held(70, 13), 0.03, range(2, 7))
+    sister = tones(70, 0.0035, 13.7) * (np.arange(len(own)) > 40 * RATE_HZ)
+    rig = Rig(rate_hz=RATE_HZ, rpm=780, learn_s=30)
+    rig.feed(own + sister)
+    assert not rig.events
+
+
 def measured(speed, *hz, tracked=False):
     samples = rumble(held(2, 0.3)) + tones(2, 0.05, *hz)
     observed = Pool([Frame(samples, RATE_HZ)]).observe(speed)

@@ -276,8 +276,8 @@ def _with_slight_additions(
     velocity = power[BANDS] @ _MM_S_PER_G**2 * policy.slight_velocity_share
     # A short record shows no defect lines, so its floor is the only early sign, and gets less room.
     floor_share = policy.slight_floor_share / (2 if now.observed.frame_s < LEAST_TONEFUL_S else 1)
-    # Sooner or later a 1x that moves will cross a neighbour's.
-    first_share = now.tracked * policy.slight_share / policy.slight_velocity_share
+    # A neighbour's 1x may lie on the machine's own, but an unbalance must show early.
+    first_share = policy.slight_share / policy.slight_velocity_share
     slight = {
         BANDS: np.minimum(policy.slight_share * power[BANDS].sum(), velocity / _MM_S_PER_G**2),
         FLOOR: np.full(1, floor_share * power[BANDS].sum()),
