@@ -3,6 +3,12 @@
 import numpy as np
 import pytest
 
+from judder.core.features.observation import Frame, Pool
+from judder.core.speed.harmonics import Speed
+from judder.edge.analysis.baseline.curve import nearest_change
+from judder.edge.analysis.baseline.learning import Learner, Step
+from judder.edge.analysis.duty import Measurement
+from judder.edge.analysis.policy import POLICY
 from judder.edge.analysis.readings import Controller
 from tests.machines import RATE_HZ
 from tests.rig import Rig
@@ -83,3 +89,44 @@ def test_a_neighbour_that_turns_at_the_machines_speed_is_no_loose_mount():
     rig.feed(rumble(held(30, 0.5)) + shaft(held(30, 47), 0.03))
     other = rumble(held(30, 0.1)) + shaft(held(30, 47), 0.03, (2, 4, 5))
     assert rig.feed(other)[-1].op_state == "stopped" and not rig.events
+
+
+@pytest.mark.parametrize(
+    ("own", "beside", "hiss"),
+    [
+        ([(30, 1), (44, 0.05), (45, 0)], [], [(47, 1), (47.9, 1), (48, 1.7)]),
+        ([(30, 1), (30.1, 0)], [(30, 1), (30.1, 0), (50, 0), (50.1, 1)], []),
+    ],
+    ids=["a coast-down that ends in a bump", "a neighbour that starts during a stop"],
+)
+def test_a_stop_is_no_loose_mount_though_the_low_bands_and_tones_are_the_halls(own, beside, hiss):
+    def gains(corners):
+        return path((0, 1), *corners, (130, corners[-1][1] if corners else 1))
+
+    samples = np.diff(rumble(3 * gains(own)), prepend=0)
+    samples += gains(beside) * tones(130, 0.004, *FIXED_HZ)
+    samples += gains(hiss) * np.random.default_rng(1).normal(0, 0.01, len(samples))
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=None)
+    assert rig.feed(samples)[-1].op_state == "stopped" and not rig.events
+
+
+def test_the_slowest_first_run_up_is_not_learned():
+    gains = 10 ** (path((0, -4.5), (30, 0), (60, 0)) / 20)
+    rig = Rig(rate_hz=RATE_HZ, rpm=None, learn_s=None)
+    readings = rig.feed(rumble(gains) + tones(60, 0.01, *FIXED_HZ))
+    [first] = [reading for reading in readings if reading.first_baseline]
+    assert 30 < first.t_s < 50
+
+
+def test_a_neighbour_whose_speed_was_followed_for_a_moment_leaves_no_baseline():
+    def heard(hz, gain, tracked, starting=False):
+        frame = Frame(gain * running(held(2, hz)), RATE_HZ)
+        now = Measurement(Pool([frame]).observe(Speed(hz, 3)), 60 * hz, None, tracked)
+        change = nearest_change(learner.in_force, now, POLICY)
+        learner.learn(now, Step(frame.bands_db, 2, 2, False, None, starting), change, None)
+        return len(learner.in_force)
+
+    learner = Learner(86_400, POLICY)
+    assert [heard(40, 1, False) for _ in range(8)][-1] == 1
+    assert heard(46, 0.45, True) == heard(36, 1, True, starting=True) == 1
+    assert heard(43, 1, True) == 2

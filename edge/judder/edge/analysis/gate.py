@@ -55,16 +55,13 @@ class Motion:
     ramp: int = 0
     """How many changes in a row, up to the latest, have gone the same way."""
     rising: bool = False
+    coasted: bool = False
+    """The latest changes held a coast-down, and no run-up after it."""
 
     @property
     def ran_up(self) -> bool:
         """The latest change was a run-up, and not a step."""
         return self.ramp > 1 and self.rising
-
-    @property
-    def coasted(self) -> bool:
-        """The latest change was a coast-down, and not a step."""
-        return self.ramp > 1 and not self.rising
 
     @property
     def stepped(self) -> bool:
@@ -83,6 +80,7 @@ class Gate:
         """How long the machine has run since it was last steady or stopped."""
         self._wait_s, self._tracked = 0.0, False
         self._ramp, self._rising, self._ramping = 0, False, False
+        self._coasted = False
         self._levels_db: deque[float] = deque(maxlen=POOLED_FRAMES - 1)
         self._tones: deque[Floats] = deque(maxlen=POOLED_FRAMES - 1)
 
@@ -96,7 +94,7 @@ class Gate:
         changed = not self._tracked
         self._forget()
         self._wait_s, self.unsettled_s, self._ramp, self._ramping = 0.0, 0.0, 0, False
-        self._tracked = True
+        self._tracked, self._coasted = True, False
         return Motion(True, changed)
 
     def update(
@@ -139,12 +137,13 @@ class Gate:
         if moving or (moved and cut.contiguous):
             self._wait_s = settle_s
             self._ramp = self._ramp + 1 if self._ramping and rising == self._rising else 1
+            self._coasted = not rising if self._ramp > 1 else self._coasted and self._ramping
             self._rising, self._ramping = bool(rising), True
         elif not cut.contiguous or self._settled(cut.fresh_s, policy.climbing_db):
             self._wait_s, self.unsettled_s, self._ramping = 0.0, 0.0, False
-            return Motion(True, changed, False, self._ramp, self._rising)
+            return Motion(True, changed, False, self._ramp, self._rising, self._coasted)
         self.unsettled_s += cut.fresh_s
-        return Motion(False, changed, moving, self._ramp, self._rising)
+        return Motion(False, changed, moving, self._ramp, self._rising, self._coasted)
 
     def _settled(self, fresh_s: float, climbing_db: float) -> bool:
         """The wait after a change is over once its time is up and the level has stopped moving."""

@@ -160,7 +160,10 @@ class Point:
         cut = found.cut
         if self._is_lone_knock(found, recent):
             return Progress()
-        step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale)
+        starting = recent.hall.since_s < self._policy.run_up_s and not (
+            found.duty.live or cut.snapshot
+        )
+        step = Step(found.frame.bands_db, cut.fresh_s, found.since_s, cut.snapshot, scale, starting)
         defect = next((finding.fault for finding in findings if finding.fault != UNKNOWN), None)
         progress = self.learner.learn(found.measurement, step, found.change, defect)
         if not progress.settled:

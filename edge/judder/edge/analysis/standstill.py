@@ -137,7 +137,7 @@ def is_only_the_hall(
         return False
     if wrong_gain(change, policy):
         return False
-    coasted = found.motion.coasted
+    coasted = found.motion.coasted or not started
     if uniform_gain_db(change, policy) is not None:
         return coasted  # a twin next door, if this one was heard to run down
     turning = not coasted and (now.sure_of_speed or not change.baseline.typical.sure_of_speed)

@@ -39,6 +39,8 @@ class Step:
     """Since the point's frame before."""
     snapshot: bool
     scale: float | None
+    starting: bool = False
+    """The machine may still be running up."""
 
 
 @dataclass(frozen=True)
@@ -155,11 +157,9 @@ class Learner:
         baseline.span_s += pause_s
         baseline.scale = step.scale
         notices = []
-        # A drive does not stay to let a speed settle; the speeds before it vouch for it instead.
-        passing = now.tracked and (change or now.observed.frames >= self._policy.settle_frames)
         first = not self.in_force
         if settled := baseline.phase == Phase.SETTLING and bool(
-            passing or self._has_settled(baseline, step)
+            self._is_vouched_for(now, step, change) or self._has_settled(baseline, step)
         ):
             baseline.unannounced = now.tracked or bool(change and change.covered)
             notices += self._put_in_force(baseline, change, defect)
@@ -186,9 +186,13 @@ class Learner:
 
     def _settling(self, now: Measurement, step: Step) -> Baseline | None:
         """The one that is settling, if this frame agrees with it; else a new one in its place."""
+        # With no speed to go by, the slowest first run-up shows only in its level.
+        blind = not (self.in_force or step.snapshot or now.sure_of_speed or now.tracked)
+        below_db = total_db(step.bands_db) - 2 * self._policy.climbing_db if blind else -math.inf
         for baseline in [b for b in self.learned if b.phase == Phase.SETTLING]:
             gap = speed_gap(baseline.typical, now, self._policy)
             same_level = abs(now.rms_db - baseline.rms_db) < self._policy.least_rise_db
+            same_level &= baseline.rms_db > below_db
             if same_level and is_in_state(baseline, now, gap, self._policy):
                 return baseline
             # Snapshots catch a drive at any speed, so each speed gathers its own.
@@ -201,6 +205,13 @@ class Learner:
             self.learned.remove(least)
         self.learned.append(Baseline(now.load_band))
         return self.learned[-1]
+
+    def _is_vouched_for(self, now: Measurement, step: Step, change: Change | None) -> bool:
+        """A drive does not stay to let a speed settle, so the speeds before it vouch for it. They
+        cannot for a neighbour's, which may be followed during a start or a stop."""
+        if not (now.tracked and change):
+            return now.tracked and now.observed.frames >= self._policy.settle_frames
+        return change.fall_db < self._policy.least_rise_db and not step.starting
 
     def _has_settled(self, baseline: Baseline, step: Step) -> bool:
         long_enough = step.snapshot or baseline.span_s >= min(
