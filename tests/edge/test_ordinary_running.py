@@ -276,6 +276,15 @@ def test_a_speed_that_is_tracked_is_not_judged_by_a_baseline_that_has_none():
     assert nearest_change([hall, own], now, POLICY).baseline is own
 
 
+@pytest.mark.parametrize("tracked", [False, True])
+def test_a_speed_that_was_heard_in_passing_does_not_judge_a_machine_that_stays_there(tracked):
+    orders = np.array([1, 2, 3, 5])
+    full, passing = (baseline_of(measured(Speed(hz, 3), *hz * orders)) for hz in (20.0, 17.0))
+    passing.unannounced = True
+    now = measured(Speed(17.0, 3), *17 * orders, tracked=tracked)
+    assert nearest_change([full, passing], now, POLICY).baseline is (passing if tracked else full)
+
+
 def test_a_baseline_whose_shaft_and_tones_agree_outranks_one_that_is_less_alike():
     orders = np.array([1, 2, 3, 5, 8, 13, 21])
     own = baseline_of(measured(Speed(17.0, 3), *17 * orders))

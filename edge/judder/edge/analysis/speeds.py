@@ -131,7 +131,7 @@ class Speeds:
         policy = self._policy
         known = [
             (old, speed.rpm)
-            for old, speed in _known([b for b in baselines if b.frames >= policy.settle_frames])
+            for old, speed in _known([b for b in baselines if not b.is_passing(policy)])
             if self.stated.allows(speed.rpm)
         ]
         misses = [abs(found.rpm / rpm - 1) for _, rpm in known]

@@ -9,7 +9,7 @@ import numpy as np
 from judder.core.dsp.spectra import BAND_CENTRES_HZ, total_db
 from judder.core.features.observation import POOLED_FRAMES, Observation
 from judder.core.speed.tones import Fate, fate, is_toneful, slide, unshared
-from judder.edge.analysis.baseline.comparison import Change, compare
+from judder.edge.analysis.baseline.comparison import Change
 from judder.edge.analysis.baseline.plausibility import fading_sensor, uniform_gain_db, wrong_gain
 from judder.edge.analysis.baseline.reference import BANDS, Baseline
 from judder.edge.analysis.duty import LEAST_TONEFUL_S, Duty, Measurement, speed_gap
@@ -127,9 +127,6 @@ def is_only_the_hall(
     unseen = duty.search and now.observed.speed is None and not alike
     if unseen and now.rms_db < min(turning_db, default=-math.inf) - policy.level_step_db:
         return True  # no shaft turns within the range, and it is quieter than whenever one did
-    if change.baseline.frames < policy.settle_frames and change.fall_db > policy.level_step_db:
-        # What was heard only in passing may have been a neighbour's speed, and vouches for nothing.
-        change = compare(usual, now, speed_gap(usual.typical, now, policy), policy)
     low_db = np.nanmedian(change.rise[BANDS][BAND_CENTRES_HZ < LOW_HZ])
     low_held = low_db > -policy.least_rise_db  # as it does on a loose mount
     fallen = _has_fallen(change, now, _is_anothers(change, duty, machine), policy)

@@ -30,7 +30,9 @@ def nearest_change(
     baselines: Sequence[Baseline], now: Measurement, policy: Policy
 ) -> Change | None:
     """The kindest comparison within this operating state or, failing that, with the nearest."""
-    knots = [(baseline, speed_gap(baseline.typical, now, policy)) for baseline in baselines]
+    # A frame or two may have caught a beat at its null, or a neighbour's speed.
+    heard = [b for b in baselines if now.tracked or not b.is_passing(policy)] or baselines
+    knots = [(baseline, speed_gap(baseline.typical, now, policy)) for baseline in heard]
     if not knots:
         return None
     change = _change_among(_placed(knots, now, policy) or knots, baselines, now, policy)

@@ -204,6 +204,10 @@ class Baseline:
             moved[SHAFT] = np.where(FIRST_ORDER, moved[SHAFT], np.nan)
         return {group: levels for group, levels in moved.items() if group != BANDS}
 
+    def is_passing(self, policy: Policy) -> bool:
+        """A drive has only passed through its speed, so it cannot speak for one that stays."""
+        return self.unannounced and self.frames < policy.settle_frames
+
     def amplify(self, ratio: float) -> None:
         """As if every sample had been so many times as large."""
         gain_db = np.float32(20 * np.log10(ratio))
