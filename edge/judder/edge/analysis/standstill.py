@@ -143,13 +143,15 @@ def is_only_the_hall(
 
 def has_started(found: Measured, alarmed: bool, policy: Policy) -> bool:
     """Out of the hall. A fault adds to the tones that were there; a start brings its own. Once
-    an alarm is open, it takes both signs of a start."""
+    an alarm is open, it takes both signs of a start. A shaft that comes out of a long ramp need
+    not be much louder than the sensor's noise."""
     now, change = found.measurement, found.change
     if not (now and change and found.wary):
         return False
     toneful = now.observed.tones.sum() >= change.baseline.typical.observed.tones.sum() / 2
     other = change.gap.likeness < policy.surely_same_tones or not change.in_state
-    louder = change.overall_db > policy.level_step_db
+    plain = now.sure_of_speed and toneful and not (found.motion.stepped or alarmed)
+    louder = change.overall_db > (0.0 if plain else policy.level_step_db)
     return louder and other and int(now.sure_of_speed) + (found.motion.ran_up and toneful) > alarmed
 
 
