@@ -133,7 +133,7 @@ def test_a_neighbour_whose_speed_was_followed_for_a_moment_leaves_no_baseline():
 
 
 def test_a_first_start_that_is_barely_louder_than_the_hall_is_a_start():
-    hz, own = path((0, 0), (20, 0), (30, 47), (60, 47)), path((0, 0), (20, 0), (30, 1), (60, 1))
+    hz, own = path((0, 0), (20, 0), (40, 47), (60, 47)), path((0, 0), (20, 0), (40, 1), (60, 1))
     hall = rumble(10 ** (2.4 * own / 20)) + tones(60, 0.01, 731)
     rig = Rig(rate_hz=RATE_HZ, rpm=2820, learn_s=None)
     readings = rig.feed(hall + own * shaft(hz, 0.02, range(2, 7)))
